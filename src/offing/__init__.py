@@ -1,0 +1,56 @@
+"""Checked forecasts of the sea surface, from daily maps of temperature or sea level."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from offing.errors import InputError
+from offing.version import __version__
+
+if TYPE_CHECKING:
+    from offing.fields.assemble import as_field
+    from offing.fields.reader import open_field
+    from offing.fields.simulated import simulate_sea
+    from offing.fields.summary import inspect
+    from offing.jobs.checked import CheckedModel, fit, load
+    from offing.jobs.results import write_results
+    from offing.verify.backtest import backtest
+    from offing.verify.scorecard import Scorecard
+
+__all__ = [
+    "CheckedModel",
+    "InputError",
+    "Scorecard",
+    "__version__",
+    "as_field",
+    "backtest",
+    "fit",
+    "inspect",
+    "load",
+    "open_field",
+    "simulate_sea",
+    "write_results",
+]
+
+# Imported on first use, so that `offing --help` loads no numerical library.
+_HOMES = {
+    "as_field": "fields.assemble",
+    "open_field": "fields.reader",
+    "simulate_sea": "fields.simulated",
+    "inspect": "fields.summary",
+    "CheckedModel": "jobs.checked",
+    "fit": "jobs.checked",
+    "load": "jobs.checked",
+    "write_results": "jobs.results",
+    "backtest": "verify.backtest",
+    "Scorecard": "verify.scorecard",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'offing' has no attribute {name!r}")
+    return getattr(import_module(f"offing.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

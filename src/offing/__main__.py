@@ -1,0 +1,3 @@
+from offing.cli.app import app
+
+app(prog_name="offing")

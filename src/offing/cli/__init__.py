@@ -1,0 +1,1 @@
+"""Arguments, progress and messages. The work is imported only once a command runs."""

@@ -1,0 +1,63 @@
+"""Results on standard output, for people or as JSON."""
+
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import typer
+
+if TYPE_CHECKING:
+    from offing.jobs.runs import Outcome
+
+
+def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        return _print_json(summary)
+    gaps = summary["gaps"]
+    listed = f" ({', '.join(gaps[:6])}{', ...' if gaps[6:] else ''})" if gaps else ""
+    rows = {
+        "Variable": f"{summary['variable']} ({summary['long_name']})",
+        "Units": summary["units"],
+        "Values": "{:g} to {:g}".format(*summary["range"]),
+        "Latitude": _axis(summary["lat"]),
+        "Longitude": _axis(summary["lon"]),
+        "Sea cells": f"{summary['sea_cells']:,}, of which {summary['cells_with_gaps']:,} have gaps",
+        "Dates": f"{summary['start']} to {summary['end']} ({summary['days']:,} days)",
+        "Missing days": f"{summary['missing_days']:,}{listed}",
+        "Source": summary["source"],
+    }
+    return typer.echo("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))
+
+
+def print_outcome(outcome: "Outcome", as_json: bool) -> None:
+    from offing.report import verdict
+
+    scorecard, forecast = outcome.scorecard, outcome.forecast
+    cautions, findings = verdict.judge(scorecard, forecast)
+    files = [str(path) for path in outcome.files]
+    if as_json:
+        attrs = (scorecard.by_lead if forecast is None else forecast).attrs
+        return _print_json(
+            {
+                "issued": None if forecast is None else str(forecast["issued"].values[-1])[:10],
+                "simulated": verdict.is_simulated(scorecard, forecast),
+                "cautions": cautions,
+                "findings": findings,
+                "notices": attrs.get("notices", "").splitlines(),
+                "scores": scorecard.scores.to_dict("records"),
+                "files": files,
+            }
+        )
+    outlook = [] if forecast is None else [verdict.describe_forecast(forecast)]
+    details = [f"  {line}" for line in verdict.describe_leads(scorecard)]
+    lines = [*cautions, *outlook, verdict.describe_test(scorecard), *findings, *details]
+    return typer.echo("\n".join([*lines, f"Wrote {', '.join(files)}"]))
+
+
+def _print_json(result: dict[str, Any]) -> None:
+    typer.echo(msgspec.json.format(msgspec.json.encode(result)).decode())  # NaN becomes null
+
+
+def _axis(axis: dict[str, Any]) -> str:
+    if axis["size"] == 1:
+        return f"{axis['first']:g}"
+    return "{first:g} to {last:g}, {size} steps of {step:.4g}°".format(**axis)

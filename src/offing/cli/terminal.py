@@ -1,0 +1,50 @@
+"""Progress, notices and errors, on standard error."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from offing.errors import InputError
+from offing.progress import logger
+
+
+class _Display(logging.Handler):
+    """A live bar on a terminal; in a log, a line for each step."""
+
+    def __init__(self, bar: Progress) -> None:
+        super().__init__()
+        self.bar, self.task, self.step = bar, bar.add_task("Starting", total=1), ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno >= logging.WARNING:
+            self.bar.console.out(f"Note: {text}", style="yellow", highlight=False)
+        elif not self.bar.disable:
+            self.bar.update(self.task, description=text, completed=getattr(record, "done", 0))
+        elif text != self.step:
+            self.bar.console.out(f"{text}...", highlight=False)
+            self.step = text
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show a job's progress, and turn a failure into one message and an exit status."""
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
+    display, level = _Display(bar), logger.level
+    logger.addHandler(display)
+    logger.setLevel(logging.INFO)
+    try:
+        with bar:
+            yield
+    except (InputError, OSError, MemoryError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    finally:
+        logger.removeHandler(display)
+        logger.setLevel(level)

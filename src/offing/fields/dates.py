@@ -1,0 +1,92 @@
+"""Dates as users write them and as files store them."""
+
+import datetime
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from offing.errors import InputError
+
+Dates = NDArray[np.datetime64]
+DateLike = str | datetime.date | np.datetime64
+
+DAY = np.timedelta64(1, "D")
+
+
+def parse_date(date: DateLike, *, last: bool = False) -> np.datetime64:
+    """Read a date. A year or a month stands for its first day, or for its `last`."""
+    match = re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ].*)?)?)?", str(date).strip())
+    try:
+        period = np.datetime64("-".join(p.zfill(2) for p in match.groups() if p) if match else "?")
+    except ValueError:
+        raise InputError(f"{str(date)!r} is not a date. Write it as YYYY-MM-DD.") from None
+    return np.datetime64(period + 1, "D") - DAY if last else np.datetime64(period, "D")
+
+
+class Period(NamedTuple):
+    """A run of days with both ends included. None leaves an end open."""
+
+    start: np.datetime64 | None = None
+    end: np.datetime64 | None = None
+
+    def __str__(self) -> str:
+        return f"{self.start or 'the first day'} to {self.end or 'the last day'}"
+
+    @classmethod
+    def parse(cls, start: DateLike | None, end: DateLike | None) -> "Period":
+        period = cls(
+            None if start is None else parse_date(start),
+            None if end is None else parse_date(end, last=True),
+        )
+        if period.start is not None and period.end is not None and period.start > period.end:
+            raise InputError(f"The start, {period.start}, is after the end, {period.end}.")
+        return period
+
+    def holds(self, stamps: Dates) -> NDArray[np.bool_]:
+        inside = np.ones(stamps.shape, bool)
+        if self.start is not None:
+            inside &= stamps >= self.start
+        if self.end is not None:
+            inside &= stamps < self.end + DAY
+        return inside
+
+
+def dates_of(field: xr.DataArray) -> Dates:
+    return field["time"].to_numpy().astype("M8[D]")
+
+
+def read_stamps(time: xr.DataArray) -> Dates:
+    """A time axis as stamps on the real calendar, to the nearest minute."""
+    if time.dtype.kind in "iuf":
+        try:
+            time = xr.decode_cf(xr.Dataset({"stamps": time.variable}))["stamps"]
+        except ValueError:
+            raise InputError(f"its time units, {time.attrs['units']!r}, cannot be read") from None
+    if time.dtype.kind in "iufm":
+        raise InputError(
+            "its time axis holds no dates: it lacks units like 'days since 1970-01-01'"
+        )
+    stamps = time.to_numpy()
+    if time.dtype.kind != "M":
+        if any(getattr(stamp, "calendar", "") == "360_day" for stamp in stamps[:1]):
+            raise InputError("it has a 360-day calendar, whose dates are not real ones")
+        stamps = pd.to_datetime(list(map(str, stamps)), format="ISO8601", errors="coerce").values
+    if np.isnat(stamps).any():
+        raise InputError("some of its time stamps are missing or are not real dates")
+    return np.asarray(stamps + np.timedelta64(30, "s"), "M8[m]")
+
+
+def runs(dates: Dates) -> list[str]:
+    """Rising dates as runs of consecutive days, in words."""
+    parts = np.split(dates, np.flatnonzero(np.diff(dates) > DAY) + 1) if dates.size else []
+    return [f"{part[0]} to {part[-1]}" if part.size > 1 else str(part[0]) for part in parts]
+
+
+def list_dates(dates: Dates, most: int = 4) -> str:
+    named = runs(dates)
+    rest = f" and {len(named) - most} more gaps" if len(named) > most else ""
+    return ", ".join(named[:most]) + rest

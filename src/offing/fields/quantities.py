@@ -1,0 +1,225 @@
+"""What a variable measures, which one a file is about, and its units."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from offing.errors import InputError
+from offing.fields.axes import is_gridded
+
+Values = NDArray[np.float32]
+
+# Spellings of a unit, once normalised -> the factor and offset that convert it.
+TEMPERATURE = {
+    "(deg(rees?)?)?c(elsius|elcius|entigrade)?": (1.0, 0.0),
+    "(deg(rees?)?)?k(elvins?)?": (1.0, -273.15),
+    "(deg(rees?)?)?f(ahrenheit)?": (5 / 9, -160 / 9),
+}
+LENGTH = {
+    "m|met(er|re)s?": (1.0, 0.0),
+    "cm|centimet(er|re)s?": (0.01, 0.0),
+    "mm|millimet(er|re)s?": (0.001, 0.0),
+}
+SALINITY = {"1|1e-0?3|0.001|psu|pss(-?78)?|ppt|g/kg|gkg-1|practicalsalinity.*": (1.0, 0.0)}
+
+# Numbers that providers store for "no value" without always declaring it.
+FILL_MARKERS = np.array(
+    [-9.99, -99, -99.9, -999, -999.9, -9999, -32767, -32768, 999, 9999, 32767], "f4"
+)
+HUGE_FILL = 1e19  # and anything larger, such as 1e20 and NetCDF's default of 9.97e36
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A kind of field that Offing knows by name."""
+
+    name: str
+    title: str
+    units: str
+    aliases: tuple[str, ...]
+    standard_names: str  # a pattern; its first alternative is the one that Offing writes
+    conversions: Mapping[str, tuple[float, float]]
+    plausible: tuple[float, float]
+    unlabelled: Mapping[str, tuple[float, float]]  # units that values in a range can only be in
+
+    def admits(self, values: ArrayLike) -> NDArray[np.bool_]:
+        low, high = self.plausible
+        return np.greater_equal(values, low) & np.less_equal(values, high)
+
+
+# In order of preference, where a file holds several.
+QUANTITIES = {
+    quantity.name: quantity
+    for quantity in (
+        Quantity(
+            "sst",
+            "sea surface temperature",
+            "degC",
+            ("analysed_sst", "tos", "thetao", "water_temp", "sosstsst"),
+            "sea_surface_temperature|sea_surface_(foundation|skin|subskin)_temperature"
+            "|sea_water_(potential_|conservative_)?temperature",
+            TEMPERATURE,
+            (-5, 60),
+            {"degC": (-5, 37), "K": (268, 315)},
+        ),
+        Quantity(
+            "sla",
+            "sea level anomaly",
+            "m",
+            ("ssha",),
+            "sea_surface_height_above_sea_level|sea_surface_height_above_mean_sea_level",
+            LENGTH,
+            (-9, 9),
+            {"m": (-2, 2)},
+        ),
+        Quantity(
+            "adt",
+            "absolute dynamic topography",
+            "m",
+            ("zos", "ssh", "sossheig"),
+            "sea_surface_height_above_geoid",
+            LENGTH,
+            (-9, 9),
+            {"m": (-2.5, 2.5)},
+        ),
+        Quantity(
+            "sss",
+            "sea surface salinity",
+            "1e-3",
+            ("sos", "so"),
+            "sea_surface_salinity|sea_water_(practical_)?salinity",
+            SALINITY,
+            (0, 70),
+            {"1e-3": (1, 70)},
+        ),
+    )
+}
+
+
+def identify(variable: xr.DataArray) -> Quantity | None:
+    """The quantity that a variable holds, by its name, its standard name or its long name."""
+    name = str(variable.name).lower()
+    title = str(variable.attrs.get("long_name", "")).lower().replace("_", " ")
+    standard = str(variable.attrs.get("standard_name", ""))
+    derived = re.search("anom|error|uncert|deviation|bias", f"{name} {title}")
+    for quantity in QUANTITIES.values():
+        if name in (quantity.name, *quantity.aliases):
+            return None if derived and quantity.name == "sst" else quantity
+    for quantity in QUANTITIES.values():
+        described = re.fullmatch(quantity.standard_names, standard) or title.endswith(
+            quantity.title
+        )
+        if described and not (derived and (quantity.name != "sla" or "err" in name + title)):
+            return quantity
+    return None
+
+
+def choose_variable(dataset: xr.Dataset, var: str | None) -> tuple[xr.DataArray, list[str]]:
+    """The variable asked for, or the one that the file is about, with any notice on the choice."""
+    if var in dataset.data_vars:
+        return dataset[var], []
+    grids = {str(name): item for name, item in dataset.data_vars.items() if is_gridded(item)}
+    if not grids:
+        # The largest variable is the likeliest to be meant: let it say what it lacks.
+        return max(
+            dataset.data_vars.values(), key=lambda item: item.size, default=xr.DataArray()
+        ), []
+    known = {name: quantity for name, item in grids.items() if (quantity := identify(item))}
+    wanted = var or next((name for name in QUANTITIES if QUANTITIES[name] in known.values()), None)
+    matches = [name for name in known if known[name].name == wanted] if wanted else list(grids)
+    if not matches:
+        raise InputError(f"it has no variable {var!r}; it holds {', '.join(grids)}")
+    if len(matches) > 1 and wanted not in matches:
+        raise InputError(
+            f"it holds several variables ({', '.join(matches)}); choose one with --var"
+        )
+    chosen = wanted if wanted in matches else matches[0]
+    others = ", ".join(name for name in known if name != chosen)
+    told = others and not var
+    return dataset[chosen], [f"Using {chosen}; --var chooses another ({others})."] if told else []
+
+
+def field_labels(variable: xr.DataArray, units: str | None) -> tuple[str, dict[str, Any]]:
+    """The name and the CF attributes of the field made from a variable."""
+    if quantity := identify(variable):
+        return quantity.name, {
+            "long_name": quantity.title,
+            "standard_name": quantity.standard_names.split("|")[0],
+            "units": quantity.units,
+        }
+    name = str(variable.name or "value")
+    attrs = {
+        "long_name": name,
+        "units": "",
+        **variable.attrs,
+        **({"units": units} if units else {}),
+    }
+    return name, {k: str(attrs[k]) for k in ("long_name", "standard_name", "units") if k in attrs}
+
+
+def read_values(variable: xr.DataArray, units: str | None) -> tuple[Values, list[str]]:
+    """A variable's values in its quantity's units, with NaN for fill markers, and any notices."""
+    values, quantity = variable.to_numpy().astype(np.float32, copy=False), identify(variable)
+    if quantity is None:
+        return _without_fill(values, FILL_MARKERS[:0])
+    units = units or str(variable.attrs.get("units", "")).strip()
+    factor, offset = _conversion(quantity, units or quantity.units)
+    impossible = ~quantity.admits(FILL_MARKERS * factor + offset)
+    values, notices = _without_fill(values, FILL_MARKERS[impossible])
+    sample = values.ravel()[:: values.size // 100_000 + 1]
+    sample = sample[np.isfinite(sample)]
+    if sample.size and units:
+        _check_units(quantity, units, float(np.median(sample)))
+    elif sample.size:
+        units = _only_possible_units(quantity, sample)
+        factor, offset = _conversion(quantity, units)
+        notices.append(f"{variable.name} has no units; its values can only be in {units}.")
+    if (factor, offset) != (1, 0):
+        values = values * np.float32(factor) + np.float32(offset)
+    return values, notices
+
+
+def _without_fill(values: Values, markers: Values) -> tuple[Values, list[str]]:
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    markers = markers[(markers >= low) & (markers <= high)]
+    if not (markers.size or max(-low, high) >= HUGE_FILL):
+        return values, []
+    fill = np.isin(values, markers) | (np.abs(values) >= HUGE_FILL)
+    named = ", ".join(f"{marker:g}" for marker in np.unique(values[fill])[:3])
+    return np.where(fill, np.nan, values), [
+        f"Values of {named} were read as missing."
+    ] if named else []
+
+
+def _check_units(quantity: Quantity, units: str, typical: float) -> None:
+    """Refuse values that were converted while their label was not, or the reverse."""
+    factor, offset = _conversion(quantity, units)
+    for likely, (low, high) in quantity.unlabelled.items():
+        if low <= typical <= high and not quantity.admits(typical * factor + offset):
+            raise InputError(
+                f"its units are given as {units}, but values around {typical:.4g} look like "
+                f"{likely}; name the true units with --units"
+            )
+
+
+def _only_possible_units(quantity: Quantity, sample: Values) -> str:
+    for units, (low, high) in quantity.unlabelled.items():
+        if low <= sample.min() and sample.max() <= high:
+            return units
+    raise InputError(
+        f"it gives no units, and values of {sample.min():.4g} to {sample.max():.4g} "
+        "do not settle them; name them with --units"
+    )
+
+
+def _conversion(quantity: Quantity, units: str) -> tuple[float, float]:
+    spelling = re.sub(r"[\s_°º]", "", units.lower())
+    for pattern, conversion in quantity.conversions.items():
+        if re.fullmatch(pattern, spelling):
+            return conversion
+    raise InputError(f"{units!r} is not a unit of {quantity.title}; name the true one with --units")

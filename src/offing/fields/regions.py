@@ -1,0 +1,124 @@
+"""Boxes on the globe, and the cells of a grid that lie in one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offing.errors import InputError
+
+# Degrees. Coordinates stored as float32 are off by up to 2e-5.
+TOLERANCE = 1e-4
+
+
+class Region(NamedTuple):
+    """A box with both ends included. West above east crosses the dateline."""
+
+    west: float
+    east: float
+    south: float
+    north: float
+
+    def __str__(self) -> str:
+        return ",".join(f"{bound:.7g}" for bound in self)
+
+    @classmethod
+    def around(cls, lat: NDArray[np.float64], lon: NDArray[np.float64]) -> "Region":
+        """The box through the outermost cell centres of rising axes."""
+        return cls(float(lon[0]), float(lon[-1]), float(lat[0]), float(lat[-1]))
+
+
+RegionLike = str | Sequence[float]
+
+# The first three hold exactly the quarter-degree cells of the papers' boxes.
+NAMED_REGIONS = {
+    "bohai": Region(119.25, 122, 37, 41),
+    "south-china-sea": Region(106.25, 130.5, 6.25, 30.75),
+    "luzon": Region(115, 125, 15, 25),
+    "california-current": Region(-130, -117, 30, 49.25),
+    "east-china-sea": Region(120, 130, 24, 34),
+    "gulf-of-maine": Region(-71, -66, 41, 44.5),
+    "tasman-sea": Region(147, 175, -46, -30),
+}
+
+
+def parse_region(region: RegionLike) -> Region:
+    """Read a name, `"west,east,south,north"` or those four numbers."""
+    if isinstance(region, str) and (name := region.strip().lower()) in NAMED_REGIONS:
+        return NAMED_REGIONS[name]
+    try:
+        box = Region(*map(float, region.split(",") if isinstance(region, str) else region))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Unknown region {region!r}. Give west,east,south,north in degrees, "
+            f"or one of: {', '.join(NAMED_REGIONS)}."
+        ) from None
+    if not (-90 <= box.south <= box.north <= 90 and abs(box.west) <= 540 and abs(box.east) <= 540):
+        raise InputError(
+            f"Region {box} is not west,east,south,north with south at most north, both within ±90."
+        )
+    return box
+
+
+class Selection(NamedTuple):
+    """Positions along a stored axis, in rising order, and their coordinates."""
+
+    positions: NDArray[np.intp]
+    degrees: NDArray[np.float64]
+
+
+def select_cells(
+    lat: NDArray[np.float64], lon: NDArray[np.float64], region: Region | None
+) -> tuple[Selection, Selection]:
+    """Order a grid south to north and west to east, and cut it to the region.
+
+    Longitudes run on from the region's west bound, so they rise across any seam.
+    """
+    rows, columns = Selection(np.argsort(lat), np.sort(lat)), _eastward(lon, _western_edge(lon))
+    if region is None:
+        return rows, columns
+    extent = Region.around(rows.degrees, columns.degrees)
+    width = region.east - region.west
+    east = region.west + (width if width >= 0 else width % 360)
+    rows = _between(rows, region.south, region.north)
+    columns = _between(_eastward(lon, region.west), region.west, east)
+    if not (rows.positions.size and columns.positions.size):
+        raise InputError(
+            f"Region {region} holds no cell of the data, which covers {extent} "
+            "(west,east,south,north)."
+        )
+    return rows, columns
+
+
+def same_axis(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
+    """Whether two axes hold the same positions, whichever way longitude is counted."""
+    return first.shape == second.shape and bool(
+        np.all(np.abs((first - second + 180) % 360 - 180) < 10 * TOLERANCE)
+    )
+
+
+def describe_grid(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> str:
+    return (
+        f"{lat.size}×{lon.size} cells, lat {lat[0]:g} to {lat[-1]:g}, lon {lon[0]:g} to {lon[-1]:g}"
+    )
+
+
+def _western_edge(lon: NDArray[np.float64]) -> float:
+    """The least longitude, unless the grid is stored in two halves around a seam."""
+    rising = np.sort(lon)
+    gaps = np.diff(rising, prepend=rising[-1] - 360)
+    split = gaps.max() > 1.5 * max(gaps[0], np.median(gaps))
+    return float(rising[gaps.argmax() if split else 0])
+
+
+def _eastward(lon: NDArray[np.float64], west: float) -> Selection:
+    turned = lon - 360 * np.floor((lon - west + TOLERANCE) / 360)
+    index = np.argsort(turned, kind="stable")
+    index = index[np.diff(turned[index], prepend=-np.inf) > TOLERANCE]  # 0 and 360 are one column
+    return Selection(index, turned[index])
+
+
+def _between(axis: Selection, low: float, high: float) -> Selection:
+    inside = (axis.degrees >= low - TOLERANCE) & (axis.degrees <= high + TOLERANCE)
+    return Selection(axis.positions[inside], axis.degrees[inside])

@@ -1,0 +1,91 @@
+"""A fitted model together with its record: what `fit` returns, and what a model file holds."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from offing.errors import InputError
+from offing.fields.assemble import as_field
+from offing.fields.dates import DateLike
+from offing.fields.files import OUTPUT_MARK, PathLike
+from offing.jobs.outputs import netcdf_writer, write_outputs
+from offing.models.forecaster import Forecaster
+from offing.models.issuing import Issued
+from offing.models.registry import create_models
+from offing.models.storage import from_groups, to_groups
+from offing.models.training import train
+from offing.verify.backtest import backtest
+from offing.verify.scorecard import Scorecard
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CheckedModel:
+    forecaster: Forecaster
+    backtest: Scorecard  # of the same model, fitted without the test days
+
+    def forecast(self, field: xr.DataArray, issued: Issued | None = None) -> xr.Dataset:
+        """Forecast from the field's last day with data, or from each of the `issued` dates.
+
+        The coordinate `checked` says which leads the backtest could test.
+        """
+        checked = self.backtest.by_lead["checked"].to_numpy()[0]
+        label = {"long_name": "whether the backtest tested this lead"}
+        return self.forecaster.forecast(field, issued).assign_coords(
+            checked=("lead", checked, label)
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write one NetCDF file that `load` reads back."""
+        root = xr.Dataset(attrs={"format_version": FORMAT_VERSION, **self.forecaster.description()})
+        groups = to_groups(self.forecaster) | vars(self.backtest)
+        write_outputs({Path(path).expanduser(): "model"}, [netcdf_writer("model", root, groups)])
+
+    def __repr__(self) -> str:
+        own = self.forecaster
+        return (
+            f"<{own.model.name} model of {own.variable}: {own.grid.area.size:,} cells, "
+            f"{own.leads} days ahead, fitted on {own.normal.start} to {own.normal.end}>"
+        )
+
+
+def fit(
+    field: xr.DataArray,
+    model: str = "auto",
+    days: int = 7,
+    seed: int = 0,
+    *,
+    test_from: DateLike | None = None,
+    **settings: Any,
+) -> CheckedModel:
+    """Backtest a model, then fit it on all of the field's days to forecast up to `days` ahead.
+
+    Further keywords are the model's settings.
+    """
+    chosen, field = create_models([model], settings), as_field(field)
+    scorecard = backtest(field, [model], days, test_from, seed, **settings)
+    (forecaster,) = train(field, chosen, days, seed)
+    return CheckedModel(forecaster, scorecard)
+
+
+def load(path: PathLike) -> CheckedModel:
+    """Read a model that `save` or `offing train` wrote."""
+    if not Path(path).expanduser().is_file():
+        raise InputError(f"No such model file: {path}")
+    try:
+        with xr.open_datatree(path, engine="netcdf4", decode_timedelta=False) as tree:
+            if tree.attrs.get(OUTPUT_MARK) != "model":
+                raise InputError(f"{path} is not a model file. Make one with `offing train`.")
+            if tree.attrs["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} was saved by Offing {tree.attrs['offing_version']}, in a format "
+                    "newer than this version reads. Upgrade Offing."
+                )
+            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+        scorecard = Scorecard(*(groups[part.name] for part in fields(Scorecard)))
+        return CheckedModel(from_groups(groups), scorecard)
+    except (OSError, RuntimeError, KeyError) as error:
+        raise InputError(f"{path} is damaged or is not a model file.") from error

@@ -1,0 +1,41 @@
+"""The folder of results that `forecast` and `backtest` leave."""
+
+from pathlib import Path
+
+import xarray as xr
+
+from offing.fields.files import PathLike
+from offing.jobs.outputs import Writer, netcdf_writer, write_outputs
+from offing.progress import step
+from offing.report.page import render_page
+from offing.verify.scorecard import Scorecard
+
+
+def result_files(out: PathLike, *, with_forecast: bool) -> dict[Path, str]:
+    """The paths that a run writes, and the kind of output at each."""
+    kinds = {"forecast.nc": "forecast"} if with_forecast else {}
+    kinds |= {
+        "scores.csv": "table",
+        "scores_by_cell.nc": "set of scores",
+        "scores_by_date.nc": "set of scores",
+        "report.html": "report",
+    }
+    return {Path(out).expanduser() / name: kind for name, kind in kinds.items()}
+
+
+def write_results(
+    out: PathLike, scorecard: Scorecard, forecast: xr.Dataset | None = None
+) -> list[Path]:
+    """Write the scores, the report and any forecast into a folder, and return their paths."""
+    step("Writing the report")
+    page = render_page(scorecard, forecast)
+    writers: list[Writer] = [] if forecast is None else [netcdf_writer("forecast", forecast)]
+    writers += [
+        lambda path: scorecard.scores.to_csv(path, index=False, float_format="%.7g"),
+        netcdf_writer("set of scores", scorecard.by_cell),
+        netcdf_writer("set of scores", scorecard.by_date),
+        lambda path: path.write_text(page, encoding="utf-8"),
+    ]
+    targets = result_files(out, with_forecast=forecast is not None)
+    write_outputs(targets, writers)
+    return list(targets)

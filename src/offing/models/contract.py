@@ -1,0 +1,75 @@
+"""What a model must provide, and the one way in which it is asked for forecasts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from offing.fields.quantities import Values
+from offing.models.anomalies import Anomalies
+
+Days = NDArray[np.intp]  # rising positions along a record's days
+
+# Values in one call's forecasts. This bounds memory however many issue dates are asked for.
+BLOCK_VALUES = 8_000_000
+
+
+class Needs(NamedTuple):
+    """What one cell's forecast reads."""
+
+    history: int  # days, the issue day among them
+    halo: int | None  # cells to each side, or None for the whole region
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a fit is given. There is no way from here to any other day."""
+
+    training: Anomalies
+    validation: int  # issue days from this position on are held out, for choosing and calibrating
+    leads: int
+    seed: int
+
+    @cached_property
+    def held_out(self) -> Anomalies:
+        """The record to validate on. A normal that had seen those days would flatter its users."""
+        return self.training.with_normal_before(self.validation)
+
+
+class Fit(NamedTuple):
+    """Fitted arrays. A dimension named `cell` or `lead` runs over the sea cells or the leads."""
+
+    final: xr.Dataset  # the best that the training days give
+    trial: xr.Dataset  # learned from issue days before the validation days only
+
+
+class Model(Protocol):
+    """A frozen dataclass whose fields are the settings. It holds nothing that was fitted."""
+
+    name: ClassVar[str]
+
+    def needs(self, seasonal: bool) -> Needs:
+        """`seasonal` says whether the record was long enough to show the seasons."""
+        ...
+
+    def fit(self, task: Task) -> Fit: ...
+
+    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
+        """Anomalies as (lead, cell, issue). Each issue day's may use that day and earlier ones."""
+        ...
+
+
+def predict_blocks(
+    model: Model, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
+) -> Iterator[tuple[Days, Values]]:
+    """Forecast from many issue days, a block at a time, cutting the record after each block."""
+    history = model.needs(record.normal.seasonal).history
+    span = max(1, BLOCK_VALUES // (max(leads, 4) * len(record.values)))
+    for block in np.unique(issues // span):
+        days = issues[issues // span == block]
+        first = days[0] + 1 - history
+        yield days, model.predict(weights, record[first : days[-1] + 1], days - first, leads)

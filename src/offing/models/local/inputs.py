@@ -1,0 +1,117 @@
+"""The regression's inputs, built for a batch of cells over a run of issue days."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offing.fields.quantities import Values
+from offing.models.anomalies import Anomalies, Grid
+from offing.models.contract import Needs
+from offing.models.normal import season_angle
+from offing.parallel import batches, thread_map
+
+OWN_LAGS = (*range(10), 12, 15, 20)
+MEAN_DAYS = (30, 75)
+NEIGHBOUR_LAGS = (0, 1, 2, 4)
+SMOOTH_LAGS = (0, 1, 2, 3, 5, 8)
+GRADIENT_LAGS = (0, 1, 3)
+SEASON_LAGS = (0, 1, 3)
+CHANGE_LAGS = 5  # the furthest lag on a record too short for seasons
+
+SIGMAS = (1, 2, 4, 8)  # cells
+REACH = 4  # sigmas, past which the smoothing is cut off
+
+# Cell-days in one batch: its inputs then stay in the processor's cache.
+BATCH_SIZE = 10_000
+
+
+def needs(seasonal: bool) -> Needs:
+    history = max(MEAN_DAYS) if seasonal else CHANGE_LAGS + 2
+    return Needs(history, halo=REACH * max(SIGMAS) + 1)
+
+
+class Inputs:
+    """Inputs for the issue days `days` of a record, which must hold the history before them.
+
+    With seasons they are anomalies; without, day-to-day changes, which a wrong normal leaves alone.
+    """
+
+    def __init__(self, record: Anomalies, days: slice) -> None:
+        self.seasonal = record.normal.seasonal
+        self.count = days.stop - days.start
+        window = record.values[:, days.start + 1 - needs(self.seasonal).history : days.stop]
+        self.own = window if self.seasonal else np.diff(window)
+        self.smooth = _smoothed(self.own[:, -(self.count + max(SMOOTH_LAGS)) :], record.grid)
+        self.neighbours = _neighbours(record.grid)
+        angle = season_angle(record.dates[days])
+        self.season = np.stack([np.sin(angle), np.cos(angle)]).astype(np.float32)
+
+    def batches(self) -> list[slice]:
+        return batches(len(self.own), BATCH_SIZE // self.count)
+
+    def of(self, cells: slice) -> Values:
+        """The inputs as (cell, input, issue day)."""
+        own, (west, east, south, north) = self.own[cells, None], self.neighbours[cells].T
+        inputs = [
+            *self._lagged(own, OWN_LAGS),
+            *self._lagged(self.own[self.neighbours[cells]], NEIGHBOUR_LAGS),
+            *self._lagged(self.smooth[cells], SMOOTH_LAGS),
+            *self._lagged(self.smooth[east] - self.smooth[west], GRADIENT_LAGS),
+            *self._lagged(self.smooth[north] - self.smooth[south], GRADIENT_LAGS),
+        ]
+        if self.seasonal:
+            means = self._running_means(own)
+            slow = [*self._lagged(own, SEASON_LAGS), *means]
+            inputs += [*means, *(self.season * series for series in slow)]
+        return np.concatenate(inputs, axis=1)
+
+    def _lagged(self, series: Values, lags: Iterable[int]) -> list[Values]:
+        end = series.shape[-1]
+        usable = (lag for lag in lags if self.seasonal or lag <= CHANGE_LAGS)
+        return [series[..., end - self.count - lag : end - lag] for lag in usable]
+
+    def _running_means(self, series: Values) -> list[Values]:
+        totals = np.zeros((*series.shape[:-1], series.shape[-1] + 1))
+        np.cumsum(series, axis=-1, dtype=float, out=totals[..., 1:])
+        now = totals[..., -self.count :]
+        return [
+            ((now - totals[..., -self.count - days : -days]) / days).astype(np.float32)
+            for days in MEAN_DAYS
+        ]
+
+
+def _neighbours(grid: Grid) -> NDArray[np.intp]:
+    """Each cell's west, east, south and north neighbour; itself in place of land or the edge."""
+    rows, columns = np.nonzero(grid.sea)
+    cells = np.arange(rows.size)
+    number = np.full((grid.lat.size + 2, grid.lon.size + 2), -1)
+    number[rows + 1, columns + 1] = cells
+    beside = number[np.add.outer(rows, [1, 1, 0, 2]), np.add.outer(columns, [0, 2, 1, 1])]
+    return np.where(beside < 0, cells[:, None], beside)
+
+
+def _smoothed(values: Values, grid: Grid) -> Values:
+    """Gaussian means over sea cells, as (cell, sigma, day).
+
+    The filter runs as two matrix products, which BLAS does faster than any convolution routine.
+    """
+    rows, columns = grid.sea.shape
+    smooth = np.empty((len(values), len(SIGMAS), values.shape[1]), np.float32)
+    kernels = [(_kernel(rows, sigma), _kernel(columns, sigma)) for sigma in SIGMAS]
+    totals = [(across @ grid.sea @ along)[grid.sea][:, None] for across, along in kernels]
+
+    def smooth_days(days: slice) -> None:
+        maps = np.zeros((rows, columns, days.stop - days.start), np.float32)
+        maps[grid.sea] = values[:, days]
+        for index, (across, along) in enumerate(kernels):
+            blurred = along @ (across @ maps.reshape(rows, -1)).reshape(maps.shape)
+            np.divide(blurred[grid.sea], totals[index], out=smooth[:, index, days])
+
+    thread_map(smooth_days, batches(values.shape[1], max(32, 200_000 // grid.sea.size)))
+    return smooth
+
+
+def _kernel(size: int, sigma: int) -> Values:
+    distance = np.abs(np.subtract.outer(np.arange(size), np.arange(size))) / sigma
+    return np.where(distance <= REACH, np.exp(-0.5 * distance**2), 0).astype(np.float32)

@@ -1,0 +1,110 @@
+"""Solve the regression, choosing how much each cell learns from the whole region."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+import xarray as xr
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from offing.fields.quantities import Values
+from offing.models.anomalies import Anomalies
+from offing.models.contract import Days, Fit, Needs, Task
+from offing.models.local import inputs
+from offing.models.local.moments import Moments, Sums, accumulate
+from offing.parallel import batches, thread_map
+
+# The days' worth of the region's equations that may be added to each cell's. The last is so many
+# that only the region's count.
+SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), 1e9])
+
+# On a short record, the samples per day of lead at which a lone input's weight is halved.
+DOUBT = 50
+
+CELLS_SOLVED_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Local:
+    """Regress each lead's change in anomaly on the recent past, cell by cell."""
+
+    name: ClassVar[str] = "local"
+
+    ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
+    share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
+
+    def needs(self, seasonal: bool) -> Needs:
+        return inputs.needs(seasonal)
+
+    def fit(self, task: Task) -> Fit:
+        record = task.training
+        first = self.needs(record.normal.seasonal).history - 1
+        early = accumulate(record, first, task.validation, task.leads)
+        late = accumulate(record, task.validation, len(record), task.leads)
+        if not record.normal.seasonal:
+            return Fit(self._pooled_weights(early + late), self._pooled_weights(early))
+        shares = np.full(task.leads, self.share) if self.share else self._best_shares(early, late)
+        return Fit(self._cell_weights(early + late, shares), self._cell_weights(early, shares))
+
+    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
+        days = slice(issues[0], issues[-1] + 1)
+        x, w = inputs.Inputs(past, days), weights["weights"].to_numpy()
+        w = np.broadcast_to(w, (len(past.values), *w.shape[-2:]))
+        forecasts = np.empty((leads, len(past.values), x.count), np.float32)
+
+        def batch(cells: slice) -> None:
+            change = (w[cells] @ x.of(cells)).swapaxes(0, 1)
+            np.add(change, past.values[cells, days], out=forecasts[:, cells])
+
+        thread_map(batch, x.batches())
+        return forecasts if x.count == issues.size else forecasts.take(issues - issues[0], axis=2)
+
+    def _best_shares(self, early: Moments, late: Moments) -> NDArray[np.float64]:
+        """For each lead, the share that leaves the least squared error on the validation days."""
+        region = early.pooled()
+
+        def errors(cells: slice) -> list[Sums]:
+            gram, cross = late.gram[cells].astype(float), late[cells].matched_cross()
+            candidates = (self._solve(early[cells], region, share) for share in SHARES)
+            # |y - Xw|² is w'(Gw - 2X'y), plus a constant.
+            return [(w * (gram @ w - 2 * cross)).sum(axis=(0, 1)) for w in candidates]
+
+        parts = thread_map(errors, batches(len(early.days), CELLS_SOLVED_AT_ONCE))
+        best: NDArray[np.float64] = SHARES[np.sum(parts, axis=0).argmin(axis=0)]
+        return best
+
+    def _cell_weights(self, moments: Moments, shares: NDArray[np.float64]) -> xr.Dataset:
+        region, weights = moments.pooled(), np.empty(moments.cross.mT.shape, np.float32)
+
+        def batch(cells: slice) -> None:
+            for share in np.unique(shares):
+                leads = shares == share
+                weights[cells, leads] = self._solve(moments[cells], region, share).mT[:, leads]
+
+        thread_map(batch, batches(len(weights), CELLS_SOLVED_AT_ONCE))
+        return xr.Dataset(
+            {"weights": (("cell", "lead", "input"), weights), "share": ("lead", shares)}
+        )
+
+    def _solve(self, cells: Moments, region: Moments, share: float) -> Sums:
+        """Weights as (cell, input, lead), with `share` days of the region's equations added."""
+        scale = share / max(region.days[0], 1)
+        gram = cells.gram + scale * region.gram
+        cross = cells.matched_cross() + scale * region.matched_cross()
+        return np.linalg.solve(_with_ridge(gram, self.ridge), cross)
+
+    def _pooled_weights(self, region: Moments) -> xr.Dataset:
+        """One set of weights for all cells, drawn towards no change where samples are few."""
+        leads = np.arange(1, region.pairs.shape[1] + 1)
+        ridge = self.ridge + DOUBT * leads / np.maximum(region.pairs[0], 1)
+        gram = _with_ridge(region.gram.repeat(leads.size, axis=0), ridge[:, None])
+        weights = np.linalg.solve(gram, region.matched_cross().T)[..., 0]
+        return xr.Dataset({"weights": (("lead", "input"), weights.astype(np.float32))})
+
+
+def _with_ridge(gram: Sums, ridge: float | Sums) -> Sums:
+    """Raise the diagonals by a share, in place. An input that is always zero gets a one."""
+    diagonal = np.einsum("...ii->...i", gram)
+    diagonal[...] = np.where(diagonal > 0, diagonal * (1 + ridge), 1)
+    return gram

@@ -1,0 +1,47 @@
+"""Models by name. Each is imported on first use, so a heavy one costs nothing until then."""
+
+import dataclasses
+import pkgutil
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from offing.errors import InputError
+from offing.models.contract import Model
+
+MODELS = {
+    "auto": "offing.models.auto:Auto",
+    "local": "offing.models.local.model:Local",
+    "persistence": "offing.models.baselines:Persistence",
+    "climatology": "offing.models.baselines:Climatology",
+    "damped": "offing.models.baselines:Damped",
+}
+
+BASELINES = ("persistence", "climatology", "damped")
+
+
+def create_models(names: Sequence[str], settings: Mapping[str, Any]) -> list[Model]:
+    """Build the named models. Each setting, as a value or as text, goes to those that have it."""
+    kinds = [_kind(name) for name in dict.fromkeys(names)]
+    known = [field.name for kind in kinds for field in dataclasses.fields(kind)]
+    if unknown := [key for key in settings if key not in known]:
+        offer = f"The settings are: {', '.join(known)}." if known else "There are none to set."
+        raise InputError(f"Unknown setting {unknown[0]!r} for {', '.join(names)}. {offer}")
+    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
+    try:
+        return [msgspec.convert(plain, kind, strict=False) for kind in kinds]
+    except msgspec.ValidationError as error:
+        raise InputError(f"Bad setting: {str(error).replace('$.', '')}.") from None
+
+
+def settings_of(model: Model) -> str:
+    """A model's settings as JSON."""
+    return msgspec.json.encode(model).decode()
+
+
+def _kind(name: str) -> Any:
+    if name not in MODELS:
+        raise InputError(f"Unknown model {name!r}. The models are: {', '.join(MODELS)}.")
+    return pkgutil.resolve_name(MODELS[name])

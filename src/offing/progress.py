@@ -1,0 +1,15 @@
+"""What a run says as it goes. Steps are logged at INFO and notices at WARNING, on `offing`."""
+
+import logging
+
+logger = logging.getLogger("offing")
+
+
+def step(description: str, done: float = 0.0) -> None:
+    """Report the step under way, and the share of it that is done."""
+    logger.info("%s", description, extra={"done": done})
+
+
+def notice(message: str) -> None:
+    """Tell the user of something that was assumed, filled or left out."""
+    logger.warning("%s", message)

@@ -1,0 +1,1 @@
+"""Results in, words, figures and the page out."""

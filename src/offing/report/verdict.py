@@ -1,0 +1,120 @@
+"""What a backtest says, in words. Whatever should lower the reader's trust comes first."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from offing.verify.scorecard import Scorecard
+
+# A loss smaller than this rounds to 0.0% and counts as a tie.
+TIE = 0.0005
+
+
+class Verdict(NamedTuple):
+    cautions: list[str]
+    findings: list[str]
+
+
+def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
+    """Judge each model that was asked for against the best free baseline at each lead."""
+    attrs, scores = scorecard.by_lead.attrs, scorecard.scores
+    cautions, findings = [], []
+    if is_simulated(scorecard, forecast):
+        cautions.append("This sea is SIMULATED: nothing here describes a real one.")
+    for model in models_asked(scorecard):
+        rows = scores[(scores.model == model) & scores.checked].set_index("lead")
+        if (losses := rows[rows.gain < -TIE]).size:
+            cautions.append(
+                f"{model} lost to a free baseline ({' or '.join(losses.baseline.unique())}) at "
+                f"{name_days(losses.index)}, with up to {-losses.gain.min():.1%} more error."
+            )
+        if rows.size:
+            findings.append(_standing(model, rows))
+    if (unchecked := scores.lead[~scores.checked].unique()).size:
+        cautions.append(
+            f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
+            f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
+        )
+    return Verdict(cautions, findings)
+
+
+def describe_leads(scorecard: Scorecard) -> list[str]:
+    """A line on each of a few leads, for each model that was asked for."""
+    scores, units = scorecard.scores, units_label(scorecard)
+    lines = []
+    for model in models_asked(scorecard):
+        rows = scores[(scores.model == model) & scores.checked].set_index("lead")
+        for lead in key_leads(rows.index.to_numpy()):
+            row = rows.loc[lead]
+            rivals = {"persistence": row.skill, row.baseline: row.gain}
+            against = [
+                f"{abs(gain):.1%} {'over' if gain < 0 else 'under'} {rival}"
+                for rival, gain in rivals.items()
+                if rival != model and np.isfinite(gain)
+            ]
+            error = f"{model}, day {lead}: RMSE {row.rmse:#.3g} {units}".rstrip()
+            lines.append(", ".join([error, *against]))
+    return lines
+
+
+def describe_test(scorecard: Scorecard) -> str:
+    attrs = scorecard.by_lead.attrs
+    return (
+        f"Tested on {attrs['test_start']} to {attrs['test_end']}, "
+        f"after learning from {attrs['training_start']} to {attrs['training_end']} only."
+    )
+
+
+def describe_forecast(forecast: xr.Dataset) -> str:
+    """What the region as a whole is expected to do by the last lead."""
+    name = forecast.attrs["variable"]
+    last = forecast.isel(issued=-1, lead=-1)
+    mean = last.weighted(last["lat"].copy(data=np.cos(np.deg2rad(last["lat"].values)))).mean()
+    units, anomaly = pretty_units(last[name].attrs["units"]), float(mean[f"{name}_anomaly"])
+    base = last[f"{name}_anomaly"].attrs["long_name"].removeprefix("departure from ")
+    return " ".join(
+        f"On {last['valid'].to_numpy().astype('M8[D]')}, {last[name].attrs['long_name']} should "
+        f"average {float(mean[name]):#.3g} {units} over the region, "
+        f"{abs(anomaly):#.2g} {units} {'below' if anomaly < 0 else 'above'} {base}.".split()
+    )
+
+
+def is_simulated(scorecard: Scorecard, forecast: xr.Dataset | None) -> bool:
+    return "simulated" in (scorecard.by_lead if forecast is None else forecast).attrs
+
+
+def models_asked(scorecard: Scorecard) -> list[str]:
+    return str(scorecard.by_lead.attrs["model"]).split(",")
+
+
+def key_leads(leads: np.ndarray) -> list[int]:
+    """The first lead, the last, and a round one between them."""
+    between = [lead for lead in (2, 3, 7) if lead in leads and lead <= (leads[-1] + 1) / 2]
+    return sorted({int(lead) for lead in (*leads[:1], *between[-1:], *leads[-1:])})
+
+
+def name_days(leads: pd.Index | np.ndarray) -> str:
+    """Leads in words, such as "days 1–3, 7"."""
+    parts = np.split(np.asarray(leads), np.flatnonzero(np.diff(leads) > 1) + 1)
+    spans = ", ".join(f"{part[0]}–{part[-1]}" if part.size > 1 else str(part[0]) for part in parts)
+    return f"day{'s' if len(leads) > 1 else ''} {spans}"
+
+
+def pretty_units(units: str) -> str:
+    return {"degC": "°C", "1e-3": "psu"}.get(units, units)
+
+
+def units_label(scorecard: Scorecard) -> str:
+    return pretty_units(scorecard.by_lead.attrs["units"])
+
+
+def _standing(model: str, rows: pd.DataFrame) -> str:
+    clear, ahead = rows.index[rows.gain_low > 0], rows.index[rows.gain > TIE]
+    unsure = ahead.difference(clear)
+    if not (clear.size or unsure.size):
+        return f"{model} did no better than the best free baseline."
+    parts = [f"{name_days(clear)}, with 95% confidence"] if clear.size else []
+    parts += [f"{name_days(unsure)}, but by a margin that could be chance"] if unsure.size else []
+    return f"{model} beat every free baseline at {'; and at '.join(parts)}."

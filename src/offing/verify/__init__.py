@@ -1,0 +1,1 @@
+"""Forecasts and truth in, scores out."""

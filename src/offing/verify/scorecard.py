@@ -1,0 +1,117 @@
+"""A backtest's scores, by lead, by cell and by date."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from offing.fields.dates import Dates
+from offing.models.anomalies import Grid
+from offing.models.forecaster import ISSUED_ATTRS, LEAD_ATTRS
+from offing.models.registry import BASELINES
+from offing.models.validation import MIN_ISSUES
+from offing.verify.significance import gain_interval
+from offing.verify.statistics import STATISTICS, Array, Sums, metrics, ratio
+
+COLUMNS = (
+    *("model", "lead", "rmse", "mae", "bias", "correlation", "skill", "skill_low", "skill_high"),
+    *("coverage", "n", "issue_dates", "checked", "baseline", "gain", "gain_low", "gain_high"),
+    "simulated",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scorecard:
+    """Each dataset has `rmse`, `mae`, `bias`, `correlation`, `skill`, `coverage` and `n`."""
+
+    by_lead: xr.Dataset  # (model, lead), with the intervals and the gain over the best baseline
+    by_cell: xr.Dataset  # (model, lead, lat, lon)
+    by_date: xr.Dataset  # (model, lead, issued)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The table of `scores.csv`: a row per model and lead."""
+        table = self.by_lead.to_dataframe(["model", "lead"]).reset_index()
+        return table.assign(simulated="simulated" in self.by_lead.attrs)[list(COLUMNS)]
+
+    def up_to(self, lead: int) -> "Scorecard":
+        return Scorecard(*(part.isel(lead=slice(lead)) for part in vars(self).values()))
+
+    def __repr__(self) -> str:
+        label = "SIMULATED data. " if "simulated" in self.by_lead.attrs else ""
+        return f"{label}RMSE by lead:\n{self.by_lead['rmse'].to_pandas().T.round(4)}"
+
+
+def make_scorecard(
+    sums: Mapping[str, Sums], grid: Grid, issued: Dates, attrs: dict[str, Any]
+) -> Scorecard:
+    """Score each model's sums. A lead with too few issue dates is left unscored, as unchecked."""
+    names = list(sums)
+    cells_by_date = sums["persistence"].cells_by_date
+    checked = np.count_nonzero(cells_by_date, axis=1) >= MIN_ISSUES
+    cells_by_date = cells_by_date * checked[:, None]
+    # Both are (statistic, model, lead, ...).
+    by_cell = np.stack([own.by_cell for own in sums.values()], axis=1) * checked[:, None]
+    by_date = np.stack([own.by_date for own in sums.values()], axis=1) * checked[:, None]
+    leads = np.arange(1, checked.size + 1, dtype=np.int32)
+
+    def dataset(arrays: Mapping[str, Any], coords: Mapping[str, Any]) -> xr.Dataset:
+        dims = ("model", "lead", *coords)
+        shape = arrays["rmse"].shape
+        variables = {
+            key: (dims, np.broadcast_to(array, shape).copy()) for key, array in arrays.items()
+        }
+        labels = {"model": names, "lead": ("lead", leads, LEAD_ATTRS), **coords}
+        return xr.Dataset(variables, labels, attrs)
+
+    def scores(totals: Array) -> dict[str, Array]:
+        found = metrics(totals)
+        return found | {
+            "skill": 1 - ratio(found["rmse"], found["rmse"][names.index("persistence")])
+        }
+
+    per_lead = scores(by_date.sum(axis=-1))
+    counts = {
+        "n": cells_by_date.sum(axis=1).astype(int),
+        "issue_dates": np.count_nonzero(cells_by_date, axis=1),
+        "checked": checked,
+    }
+    squared = by_date[STATISTICS.index("ee")]
+    gains = _gains(names, per_lead["rmse"], squared, cells_by_date > 0, attrs["seed"])
+    per_cell = {key: grid.to_maps(array) for key, array in scores(by_cell).items()}
+    per_cell["n"] = np.nan_to_num(grid.to_maps(by_cell[0]))
+    return Scorecard(
+        dataset(per_lead | counts | gains, {}),
+        dataset(per_cell | {"n": per_cell["n"].astype(np.int32)}, grid.coords),
+        dataset(
+            scores(by_date) | {"n": cells_by_date.astype(np.int32)},
+            {"issued": ("issued", issued.astype("M8[ns]"), ISSUED_ATTRS)},
+        ),
+    )
+
+
+def _gains(
+    names: list[str], rmse: Array, squared: Array, scored: np.ndarray, seed: int
+) -> dict[str, np.ndarray]:
+    """Intervals on skill, and the gain over each lead's best baseline with its interval."""
+    baselines = np.array([names.index(name) for name in BASELINES])
+    best = baselines[rmse[baselines].argmin(axis=0)]
+    bounds = np.empty((2, 2, *rmse.shape))
+    for model, lead in np.ndindex(rmse.shape):
+        errors = squared[:, lead, scored[lead]]
+        for kind, rival in enumerate((names.index("persistence"), best[lead])):
+            bounds[kind, :, model, lead] = gain_interval(
+                errors[model], errors[rival], lead + 1, seed
+            )
+    (skill_low, skill_high), (gain_low, gain_high) = bounds
+    return {
+        "skill_low": skill_low,
+        "skill_high": skill_high,
+        "baseline": np.where(scored.any(axis=1), np.array(names)[best], ""),
+        "gain": 1 - ratio(rmse, rmse[baselines].min(axis=0)),
+        "gain_low": gain_low,
+        "gain_high": gain_high,
+    }

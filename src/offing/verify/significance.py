@@ -1,0 +1,36 @@
+"""How sure a gain in RMSE is: a paired block bootstrap over issue dates."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from offing.verify.statistics import ratio
+
+Array = NDArray[np.float64]
+
+CONFIDENCE = 0.95
+RESAMPLES = 1000
+
+
+def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tuple[float, float]:
+    """Bounds on 1 - RMSE / the reference's RMSE, from each issue date's sum of squared errors.
+
+    Blocks are long enough to keep overlapping forecasts together. With few of them a percentile
+    interval is too narrow, so this is Student's interval around the log of the ratio, with the
+    bootstrap's standard error. With fewer than two, the bounds are NaN.
+    """
+    days = squared.size
+    length = max(int(np.ceil(np.sqrt(days))), 2 * lead)
+    blocks = days // length
+    if blocks < 2 or not (squared.sum() > 0 and reference.sum() > 0):
+        return np.nan, np.nan
+    pair = np.stack([squared, reference])
+    totals = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair]), axis=1)  # blocks wrap around
+    block_sums = totals[:, length : days + length] - totals[:, :days]
+    starts = np.random.default_rng(seed).integers(days, size=(RESAMPLES, blocks))
+    above, below = block_sums[:, starts].sum(axis=-1)
+    logs = np.log(ratio(above, below)[(above > 0) & (below > 0)]) / 2
+    error = logs.std() * np.sqrt(blocks / (blocks - 1) * blocks * length / days)
+    reach = min(stdtrit(blocks - 1, (1 + CONFIDENCE) / 2) * error, 20)
+    centre = np.sqrt(squared.sum() / reference.sum())
+    return float(1 - centre * np.exp(reach)), float(1 - centre * np.exp(-reach))
