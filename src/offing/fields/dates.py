@@ -24,7 +24,8 @@ def parse_date(date: DateLike, *, last: bool = False) -> np.datetime64:
         period = np.datetime64("-".join(p.zfill(2) for p in match.groups() if p) if match else "?")
     except ValueError:
         raise InputError(f"{str(date)!r} is not a date. Write it as YYYY-MM-DD.") from None
-    return np.datetime64(period + 1, "D") - DAY if last else np.datetime64(period, "D")
+    day: np.datetime64 = (period + 1).astype("M8[D]") - DAY if last else period.astype("M8[D]")
+    return day
 
 
 class Period(NamedTuple):

@@ -28,7 +28,9 @@ def calibrate(model: Model, trial: xr.Dataset, task: Task) -> Values:
         squared[lead - 1] += np.vecdot(errors, errors)
     leads, squared = np.arange(1, task.leads + 1), squared[: len(counts)]
     pooled = squared.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
-    variance = (squared + POOLED_DAYS * pooled) / (counts + POOLED_DAYS)
+    own = np.maximum(squared / np.maximum(counts, 1), 1e-3 * pooled)
+    trust = counts / (counts + POOLED_DAYS)
+    variance = own**trust * pooled ** (1 - trust)  # a plain mean would swamp the calm cells
     # Errors of neighbouring days overlap, so a few weeks of them leave the variance in doubt.
     independent = counts.max(axis=1, keepdims=True) / leads[: len(counts), None]
     return widths_at(Z * np.sqrt(variance * (1 + 1 / independent)), leads)

@@ -52,8 +52,8 @@ def ages(record: Anomalies, issues: Days, history: int) -> NDArray[np.intp]:
 
 
 def gap_notices(record: Anomalies, issues: Days, age: NDArray[np.intp], history: int) -> list[str]:
-    """What was filled in the days that the forecasts read, and which cells were left out."""
-    read = np.unique(issues[:, None] - np.arange(history))
+    """What was filled in the days before the forecasts, and which cells were left out."""
+    read = np.unique(np.maximum(issues[:, None] - np.arange(max(history, STALE_DAYS)), 0))
     filled = ~record.observed[(age < STALE_DAYS).any(axis=0)][:, read]
     notices = []
     if filled.any():

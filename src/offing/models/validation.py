@@ -24,7 +24,7 @@ def validation_counts(task: Task) -> NDArray[np.intp]:
 def validation_errors(
     model: Model, weights: xr.Dataset, task: Task
 ) -> Iterator[tuple[int, Values]]:
-    """Each lead with a block of its errors as (cell, day), which are zero where truth is unknown."""
+    """Each lead with a block of its errors as (cell, day): zero where the truth is unknown."""
     record = task.held_out
     issues = np.arange(task.validation, len(record))
     for days, forecasts in predict_blocks(model, weights, record, issues, task.leads):

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import cmocean
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import Colormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -15,31 +14,30 @@ from offing.report.verdict import key_leads, pretty_units, units_label
 from offing.verify.scorecard import Scorecard
 
 WIDTH = 10  # inches
-LAND = "#c9c4ba"
+LAND = "#a6a6a6"
 BASELINE_STYLES = {"persistence": "--", "damped": "-", "climatology": ":"}
 MODEL_COLOURS = ("#0b6e99", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-VALUE_COLOURS = {"sst": cmocean.cm.thermal, "sss": cmocean.cm.haline}
 
 
 def forecast_maps(forecast: xr.Dataset) -> Figure:
     """The newest forecast at a few leads."""
     name = forecast.attrs["variable"]
     maps = _at_key_leads(forecast[name])
-    colours = VALUE_COLOURS.get(name, cmocean.cm.deep_r)
+    colours = "magma" if name == "sst" else "viridis"
     return _map_row(maps, colours, Normalize(*np.nanpercentile(maps, [0.2, 99.8])), _units(maps))
 
 
 def anomaly_maps(forecast: xr.Dataset) -> Figure:
     """The newest forecast's departure from the normal at a few leads."""
     maps = _at_key_leads(forecast[f"{forecast.attrs['variable']}_anomaly"])
-    return _map_row(maps, cmocean.cm.balance, _about_zero(maps), _units(maps))
+    return _map_row(maps, "RdBu_r", _about_zero(maps), _units(maps))
 
 
 def skill_maps(scorecard: Scorecard, model: str) -> Figure:
     """Where a model beat persistence, at a few of the checked leads."""
     leads = scorecard.by_lead["lead"].to_numpy()[scorecard.by_lead["checked"].to_numpy()[0]]
     maps = 100 * scorecard.by_cell["skill"].sel(model=model, lead=key_leads(leads))
-    return _map_row(maps, cmocean.cm.curl_r, _about_zero(maps), "% less error than persistence")
+    return _map_row(maps, "BrBG", _about_zero(maps.clip(-100)), "Skill, %")
 
 
 def error_by_lead(scorecard: Scorecard) -> Figure:
@@ -89,12 +87,12 @@ def _about_zero(maps: xr.DataArray) -> Normalize:
     return Normalize(-(limit or 1), limit or 1)
 
 
-def _map_row(maps: xr.DataArray, colours: Colormap, scale: Normalize, label: str) -> Figure:
+def _map_row(maps: xr.DataArray, colours: str, scale: Normalize, label: str) -> Figure:
     """A map for each lead, at true aspect, side by side or stacked if the region is very wide."""
     lat, lon = _edges(maps["lat"].to_numpy()), _edges(maps["lon"].to_numpy())
     stretch = 1 / max(np.cos(np.deg2rad(lat.mean())), 0.1)
     shape = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))  # height over width
-    stacked = shape < 0.4
+    stacked = shape < 0.5
     rows, columns = (len(maps), 1) if stacked else (1, len(maps))
     panel = min(0.75 * WIDTH / columns * shape, 2.4 if stacked else 4)
     height = rows * (panel + 0.45) + 0.3

@@ -74,10 +74,12 @@ def describe_forecast(forecast: xr.Dataset) -> str:
     mean = last.weighted(last["lat"].copy(data=np.cos(np.deg2rad(last["lat"].values)))).mean()
     units, anomaly = pretty_units(last[name].attrs["units"]), float(mean[f"{name}_anomaly"])
     base = last[f"{name}_anomaly"].attrs["long_name"].removeprefix("departure from ")
+    spread = float(mean["upper"] - mean["lower"]) / 2
     return " ".join(
         f"On {last['valid'].to_numpy().astype('M8[D]')}, {last[name].attrs['long_name']} should "
         f"average {float(mean[name]):#.3g} {units} over the region, "
-        f"{abs(anomaly):#.2g} {units} {'below' if anomaly < 0 else 'above'} {base}.".split()
+        f"{abs(anomaly):#.2g} {units} {'below' if anomaly < 0 else 'above'} {base}. "
+        f"A cell's 90% interval is about ±{spread:#.2g} {units}.".split()
     )
 
 

@@ -10,6 +10,7 @@ Array = NDArray[np.float64]
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000
+MOST_BLOCKS = 16  # longer blocks hold slow spells of good and bad weather too
 
 
 def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tuple[float, float]:
@@ -20,7 +21,7 @@ def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tup
     bootstrap's standard error. With fewer than two, the bounds are NaN.
     """
     days = squared.size
-    length = max(int(np.ceil(np.sqrt(days))), 2 * lead)
+    length = max(2 * lead, int(np.ceil(np.sqrt(days))), days // MOST_BLOCKS)
     blocks = days // length
     if blocks < 2 or not (squared.sum() > 0 and reference.sum() > 0):
         return np.nan, np.nan

@@ -104,7 +104,10 @@ class Local:
 
 
 def _with_ridge(gram: Sums, ridge: float | Sums) -> Sums:
-    """Raise the diagonals by a share, in place. An input that is always zero gets a one."""
+    """Raise the diagonals by a share, in place.
+
+    The floor keeps large weights off inputs that are only rounding, such as a flat sea's gradients.
+    """
     diagonal = np.einsum("...ii->...i", gram)
-    diagonal[...] = np.where(diagonal > 0, diagonal * (1 + ridge), 1)
+    diagonal += ridge * diagonal + 1e-8 * diagonal.mean(axis=-1, keepdims=True) + 1e-30
     return gram

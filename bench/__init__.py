@@ -1,0 +1,1 @@
+"""Benchmarks on the real records in ../shared. Run them with `make bench`."""

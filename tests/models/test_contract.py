@@ -1,0 +1,124 @@
+"""What must hold for every model in the registry."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from seas import maps
+
+import offing
+from offing.cli.options import MODEL_NAMES
+from offing.models.anomalies import Anomalies
+from offing.models.registry import MODELS
+from offing.models.storage import to_groups
+from offing.models.training import train
+
+pytestmark = pytest.mark.parametrize("name", MODELS)
+
+# Settings that make the slow models quick.
+QUICK = {}
+
+
+def fit(field, name, days=3):
+    return offing.fit(field, name, days, **QUICK.get(name, {}))
+
+
+def with_gaps(field, seed=0):
+    random = np.random.default_rng(seed)
+    gappy = field.where(random.random(field.shape) > 0.05)
+    gappy[random.random(len(field)) < 0.05] = np.nan
+    return gappy
+
+
+@pytest.mark.parametrize("length", [200, 1461], ids=["short", "seasonal"])
+def test_nothing_leaks(name, length, sea, monkeypatch):
+    field = with_gaps(sea.sst[:length, :6, :6])
+    first = length - 60
+    field[first + 10 : first + 13] = field[first + 20, 3:] = np.nan  # gaps open on an issue day
+
+    def changed_from(day):
+        other = field.copy()
+        other[day:] = with_gaps(sea.sst[-(length - day) :, 4:, 6:] + 5, seed=1).values
+        return other
+
+    fitted = []
+
+    def spy(*arguments):
+        forecasters = train(*arguments)
+        fitted.append(forecasters[0])
+        return forecasters
+
+    monkeypatch.setattr("offing.verify.backtest.train", spy)
+    for version in (field, changed_from(first)):
+        offing.backtest(version, name, 3, field.time.values[first], **QUICK.get(name, {}))
+    groups = [to_groups(forecaster) for forecaster in fitted]
+    for key in groups[0]:
+        xr.testing.assert_identical(groups[0][key], groups[1][key])
+
+    # All dates are issued in one call, as a backtest does, so that the later days are within reach.
+    issued = field.time[first:]
+    forecast = fitted[0].forecast(field, issued)
+    for offset in (0, 9, 11, 13, 20):
+        other = fitted[0].forecast(changed_from(first + offset + 1), issued)
+        seen, later = {"issued": slice(offset + 1)}, {"issued": slice(offset + 5, None)}
+        xr.testing.assert_allclose(forecast[seen], other[seen], atol=1e-5, rtol=0)
+        assert name == "climatology" or not forecast[later].equals(other[later])
+
+
+@pytest.mark.parametrize("length", [200, 1461], ids=["short", "seasonal"])
+def test_it_reads_no_more_than_it_declares(name, length):
+    field = offing.simulate_sea(length, (2, 48)).sst
+    fitted = fit(field, name).forecaster
+    history, halo = fitted.model.needs(fitted.normal.seasonal)
+    record = Anomalies.of(field, fitted.grid, fitted.normal)
+
+    def last_cell():
+        return fitted.model.predict(fitted.weights, record, np.array([length - 1]), 3)[:, -1]
+
+    before = last_cell()
+    record.values[:, :-history] += 3
+    if halo is not None:
+        record.values[np.nonzero(fitted.grid.sea)[1] < 47 - halo] += 3
+    assert_allclose(last_cell(), before, atol=1e-4)
+
+
+def test_it_repeats_exactly_and_survives_saving(name, sea, tmp_path):
+    field = sea.sla[:, :5, :5]
+    model = fit(field, name)
+    model.save(tmp_path / "sea.model.nc")
+    loaded = offing.load(tmp_path / "sea.model.nc")
+    for other in (fit(field, name), loaded):
+        xr.testing.assert_identical(other.forecast(field), model.forecast(field))
+        assert other.backtest.scores.equals(model.backtest.scores)
+
+
+def test_gaps_in_the_history(name, caplog):
+    values = np.tile(20 + np.sin(2 * np.pi * np.arange(400) / 30)[:, None, None], (1, 3, 3))
+    values[:, 0, 0] = np.nan
+    model = fit(maps(values[:300]), name, days=5)
+
+    values[395] = values[398, 1, 1] = np.nan
+    forecast = model.forecast(maps(values)).sst[0].values.reshape(5, 9)
+    assert np.isnan(forecast[:, 0]).all() and (np.abs(forecast[:, 1:] - 20) < 3).all()
+    assert "Gaps in the history were filled" in caplog.text
+
+    values[386:] = np.nan
+    with pytest.raises(offing.InputError, match="2021-01-21 to 2021-02-03 are missing"):
+        model.forecast(maps(values))
+
+
+def test_two_months_of_one_cell_give_thirty_days(name, sea):
+    field = sea.sst[:59, 5:6, 8:9]
+    forecast = fit(field, name, days=30).forecast(field)
+    assert (np.abs(forecast.sst - field.mean()) < 5).all()
+    assert ((forecast.lower < forecast.sst) & (forecast.sst < forecast.upper)).all()
+    assert_array_equal(forecast.checked, np.arange(1, 31) <= 3)
+
+
+def test_a_constant_sea_stays_constant(name):
+    field = maps(np.full(120, -1.8))
+    assert_allclose(fit(field, name).forecast(field).sst, -1.8, atol=1e-2)
+
+
+def test_the_help_names_it(name):
+    assert name in MODEL_NAMES

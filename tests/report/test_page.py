@@ -1,0 +1,51 @@
+import re
+
+import numpy as np
+from seas import fading_noise, maps
+
+import offing
+from offing.report import figures
+from offing.report.page import render_page
+from offing.report.verdict import judge, name_days
+
+
+def test_the_page_is_whole_offline_and_labels_simulated_data(sea, model):
+    page = render_page(model.backtest, model.forecast(sea.sst))
+    assert page.count('<img src="data:image/png') == 4
+    assert not re.search(r"(src|href)=\"(?!data:)", page)
+    assert page.index("SIMULATED") < page.index("should average")
+    assert f"{model.backtest.scores.rmse[0]:#.3g}" in page
+
+
+def test_a_loss_comes_before_anything_else():
+    scorecard = offing.backtest(maps(15 + fading_noise(900, memory=0.3)), "persistence", days=3)
+    cautions, findings = judge(scorecard)
+    assert re.match(r"persistence lost to a free baseline .* days 1–3", cautions[0])
+    assert findings == ["persistence did no better than the best free baseline."]
+    page = render_page(scorecard)
+    assert page.index("lost to") < page.index("did no better")
+
+
+def test_a_clear_win_is_called_one(sea):
+    _, findings = judge(offing.backtest(sea.sla, days=3))
+    assert findings == ["auto beat every free baseline at days 1–3, with 95% confidence."]
+
+
+def test_users_text_stays_text():
+    field = maps(fading_noise(80), name="chl", units=r"<b>$\oops$")
+    field.attrs |= {"long_name": "<script>x</script>", "inputs": '"><img src=x>.nc'}
+    model = offing.fit(field, days=2)
+    page = render_page(model.backtest, model.forecast(field))
+    assert "&lt;script&gt;" in page
+    assert not any(markup in page for markup in ("<script", "<img src=x", "<b>$"))
+
+
+def test_maps_draw_the_forecast_at_its_place(sea, model):
+    forecast = model.forecast(sea.sst)
+    image = figures.forecast_maps(forecast).axes[2].images[0]
+    np.testing.assert_array_equal(image.get_array().filled(np.nan), forecast.sst[0, -1])
+    assert list(image.get_extent()) == [-45, -42, 30, 32.5] and image.origin == "lower"
+
+
+def test_days_in_words():
+    assert (name_days(np.array([4])), name_days(np.array([1, 2, 3, 7]))) == ("day 4", "days 1–3, 7")

@@ -1,0 +1,44 @@
+"""Made-up fields, and the real ones where they are at hand."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+needs_real_data = pytest.mark.skipif(
+    not (SHARED / "data").is_dir(), reason="the real data in ../shared is absent"
+)
+
+
+def maps(values, start="2020-01-01", lat=None, lon=None, name="sst", units="degC", time=None):
+    """A DataArray of (day, lat, lon) values. A series is spread over a 2×2 grid."""
+    values = np.asarray(values, float)
+    if values.ndim == 1:
+        values = np.tile(values[:, None, None], (1, 2, 2))
+    coords = {
+        "time": pd.date_range(start, periods=len(values)) if time is None else pd.to_datetime(time),
+        "lat": 10.0 + np.arange(values.shape[1]) if lat is None else np.asarray(lat, float),
+        "lon": 20.0 + np.arange(values.shape[2]) if lon is None else np.asarray(lon, float),
+    }
+    return xr.DataArray(values, coords, list(coords), name, {"units": units} if units else {})
+
+
+def saved(array, path, **options):
+    array.to_netcdf(path, **options)
+    return path
+
+
+def fading_noise(days, shape=(3, 3), memory=0.9, seed=0):
+    """Anomalies that keep `memory` of themselves each day, with shocks of size 1."""
+    noise = np.random.default_rng(seed).standard_normal((days, *shape))
+    for day in range(1, days):
+        noise[day] += memory * noise[day - 1]
+    return noise
+
+
+def dates(array):
+    return [str(date)[:10] for date in np.ravel(array.values)]
