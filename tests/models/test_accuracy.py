@@ -62,7 +62,7 @@ def test_local_solves_the_regression_that_it_states(sea):
     expected = np.linalg.solve(left + 0.01 * np.diag(np.diag(left)), right)
 
     (fitted,) = train(field, [Local(ridge=0.01, share=500)], 1, 0)
-    assert_allclose(fitted.weights.weights[0, 0], expected, atol=1e-3, rtol=0.02)
+    assert_allclose(fitted.weights.weights[0, 0].values @ x[0], expected @ x[0], atol=1e-4)
 
 
 def test_local_puts_no_weight_on_rounding():

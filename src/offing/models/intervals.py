@@ -12,7 +12,7 @@ from offing.models.validation import validation_counts, validation_errors
 Z = 1.645
 
 # How many days' worth of the region's errors each cell's own are blended with.
-POOLED_DAYS = 30
+POOLED_DAYS = 10
 
 
 def calibrate(model: Model, trial: xr.Dataset, task: Task) -> Values:

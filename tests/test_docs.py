@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from offing.fields.regions import NAMED_REGIONS
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = {
+    f"{page.name}-{number}": code
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S))
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(EXAMPLES[name], names)
+    assert "offing" in names
+
+
+def test_the_manual_lists_the_named_regions():
+    page = (ROOT / "docs/data.md").read_text("utf-8")
+    assert all(f"| `{name}` | {box} |" in page for name, box in NAMED_REGIONS.items())
