@@ -59,7 +59,8 @@ def test_local_solves_the_regression_that_it_states(sea):
     gram, cross = x @ x.mT, np.einsum("cid,cd->ci", x[..., :-1], change)
     left = gram[0] + 500 * gram.sum(axis=0) / days.sum()
     right = cross[0] * days[0] / pairs[0] + 500 * cross.sum(axis=0) / pairs.sum()
-    expected = np.linalg.solve(left + 0.01 * np.diag(np.diag(left)), right)
+    ridge = 0.01 * np.diag(left) + 1e-8 * np.diag(left).mean()
+    expected = np.linalg.solve(left + np.diag(ridge), right)
 
     (fitted,) = train(field, [Local(ridge=0.01, share=500)], 1, 0)
     assert_allclose(fitted.weights.weights[0, 0].values @ x[0], expected @ x[0], atol=1e-4)
