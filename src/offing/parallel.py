@@ -22,7 +22,10 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
     BLAS is held to one thread meanwhile: on matrices this small, its own threads gain nothing.
     """
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    items = list(items)
+    threads = min(os.cpu_count() or 1, MAX_THREADS, len(items))
+    if threads < 2:
+        return list(map(work, items))
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
 

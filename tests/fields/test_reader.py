@@ -142,6 +142,7 @@ def test_calendars(tmp_path):
         ("zos", "meters", 0.5, ("adt", "m", 0.5)),
         ("so", "PSU", 35, ("sss", "1e-3", 35)),
         ("chl", "mg m-3", 2, ("chl", "mg m-3", 2)),
+        ("lower", "m", 2, ("lower_value", "m", 2)),
         ("sst_anomaly", "K", 2, ("sst_anomaly", "K", 2)),
     ],
 )
@@ -163,10 +164,45 @@ def test_doubtful_units_are_refused_until_named(
     assert_allclose(open_field(path, units=true_units), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("marker", [-999, -9.99, 1e20, np.inf])
+@pytest.mark.parametrize("marker", [-999, -9.99, -327.68, 85, 1e20, np.inf])
 def test_undeclared_fill_values_become_missing(marker, caplog):
     assert_array_equal(offing.as_field(maps([15, marker, 16]))[:, 0, 0], [15, np.nan, 16])
     assert "read as missing" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "sea", "land"), [("sst", "K", 290, 0), ("u", "m/s", 1, -999)]
+)
+def test_land_stored_as_a_number_becomes_missing(name, units, sea, land):
+    field = offing.as_field(maps([[[land, land], [land, sea]]], name=name, units=units))
+    assert_array_equal(field[0].notnull(), [[False, False], [False, True]])
+
+
+def test_centimetres_labelled_as_metres_are_refused():
+    with pytest.raises(InputError, match="cannot be sea level anomaly in m"):
+        offing.as_field(maps(np.linspace(-20, 20, 25).reshape(1, 5, 5), name="sla", units="m"))
+
+
+def test_a_day_with_under_half_its_hours_is_missing():
+    hourly = maps(np.ones(55), time=pd.date_range("2022-07-01", periods=55, freq="h"))
+    assert_array_equal(offing.as_field(hourly)[:, 0, 0], [1, 1, np.nan])
+
+
+def test_dates_in_a_time_zone_keep_their_day():
+    local = maps([1, 2], time=pd.date_range("2020-01-01", periods=2, tz="Asia/Shanghai"))
+    assert dates(offing.as_field(local).time) == ["2020-01-01", "2020-01-02"]
+
+
+def test_axes_stored_as_plain_variables(tmp_path):
+    dataset = maps([1, 2]).swap_dims(time="k", lat="j", lon="i").to_dataset().reset_coords()
+    assert open_field(saved(dataset, tmp_path / "a.nc")).shape == (2, 2, 2)
+
+
+def test_what_is_left_out_or_lies_deep_is_told(tmp_path, caplog):
+    saved(maps([9]).expand_dims(depth=[100.0, 200.0]), tmp_path / "a.nc")
+    (tmp_path / "b.nc.gz").touch()
+    open_field(tmp_path)
+    assert "lies at 100" in caplog.text and "b.nc.gz" in caplog.text
 
 
 def test_the_variable_is_chosen_or_asked_for(tmp_path, caplog):

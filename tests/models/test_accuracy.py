@@ -102,6 +102,15 @@ def test_auto_foresees_the_simulated_eddies_even_with_days_missing(sea):
         assert offing.backtest(field).by_lead.skill.sel(model="auto", lead=7) > 0.5
 
 
+@pytest.mark.parametrize("days", [200, 1400], ids=["short", "seasonal"])
+def test_a_patch_that_returns_after_a_gap_is_not_taken_for_a_trend(sea, days):
+    model, truth = offing.fit(sea.sla[:days], days=3), sea.sla[days + 33]
+    field = sea.sla[: days + 31].copy()
+    whole = np.abs(model.forecast(field).sla[0, -1] - truth)[:5].mean()
+    field[-4:-1, :5] = np.nan
+    assert np.abs(model.forecast(field).sla[0, -1] - truth)[:5].mean() < 1.5 * whole
+
+
 @pytest.mark.parametrize("name", ["auto", "persistence", "climatology"])
 def test_intervals_hold_nine_values_in_ten_in_calm_and_rough_cells(name):
     field = maps(15 + fading_noise(6000, (6, 6), 0.7) * np.linspace(0.1, 1, 6), "2000")

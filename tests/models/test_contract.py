@@ -69,7 +69,7 @@ def test_nothing_leaks(name, length, sea, monkeypatch):
 def test_it_reads_no_more_than_it_declares(name, length):
     field = offing.simulate_sea(length, (2, 48)).sst
     fitted = fit(field, name).forecaster
-    history, halo = fitted.model.needs(fitted.normal.seasonal)
+    history, halo = fitted.model.needs(fitted.weights)
     record = Anomalies.of(field, fitted.grid, fitted.normal)
 
     def last_cell():

@@ -48,6 +48,16 @@ def test_empty_days_at_the_end_move_the_issue_date(sea, model):
     assert "The last day with data is 2020-09-13" in forecast.notices
 
 
+def test_empty_days_at_the_end_are_no_training_days(sea):
+    field = sea.sst[:100].copy()
+    field[-1] = np.nan
+    assert "no test" not in offing.fit(field, "damped").forecast(field).notices
+
+
+def test_an_old_model_says_so(sea):
+    assert "train it again" in offing.fit(sea.sst[:400], "damped").forecast(sea.sst).notices
+
+
 def test_an_issue_day_with_no_map_continues_the_last_forecast(sea, model):
     field = sea.sst.copy()
     field[-2:] = np.nan

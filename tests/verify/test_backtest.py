@@ -82,6 +82,12 @@ def test_the_last_fifteen_percent_are_the_default_test():
     assert_array_equal(issued, pd.date_range("2020-01-01", periods=200)[170:193])
 
 
+def test_the_default_test_days_are_counted_among_days_with_data():
+    values = fading_noise(400)
+    values[200:-3] = np.nan
+    assert offing.backtest(maps(values), "damped").scores.checked.all()
+
+
 def test_leads_too_long_for_the_test_days_are_unchecked():
     scorecard = offing.backtest(maps(fading_noise(60)), days=10)
     auto = scorecard.scores.query("model == 'auto'")
@@ -93,7 +99,7 @@ def test_leads_too_long_for_the_test_days_are_unchecked():
 def test_test_days_that_are_all_missing_check_nothing():
     values = fading_noise(100)
     values[85:] = np.nan
-    assert not offing.backtest(maps(values)).scores.checked.any()
+    assert not offing.backtest(maps(values), test_from="2020-03-26").scores.checked.any()
 
 
 @pytest.mark.parametrize(("days", "lead"), [(700, 1), (700, 7), (1500, 30), (40, 3)])

@@ -50,7 +50,10 @@ def assemble(pieces: Sequence[Piece], period: Period) -> xr.DataArray:
     notices = list(dict.fromkeys(text for piece in pieces for text in piece.notices))
     if _is_subdaily(pieces):
         values = _daily_means(pieces, dates)
-        notices.append("The input has several steps a day; each day is their mean.")
+        notices.append(
+            "The input has several steps a day. Each day is their mean, or missing if under half "
+            "of them are there."
+        )
     else:
         values = _place(pieces, dates, "D")
     for text in notices:
@@ -135,5 +138,7 @@ def _daily_means(pieces: Sequence[Piece], dates: Dates) -> Values:
     sums = np.add.reduceat(np.nan_to_num(steps), starts, dtype=np.float64)
     counts = np.add.reduceat(np.isfinite(steps), starts, dtype=np.int32)
     means = np.full((dates.size, *steps.shape[1:]), np.nan, np.float32)
+    per_day = np.diff(starts, append=stamps.size)
+    counts[per_day < np.percentile(per_day, 75) / 2] = 0  # a morning alone is no daily mean
     means[np.searchsorted(dates, days)] = sums / np.where(counts, counts, np.nan)
     return means

@@ -1,6 +1,7 @@
 """Find time, latitude, longitude and depth among a variable's coordinates."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from cf_xarray.criteria import coordinate_criteria
 
@@ -31,6 +32,20 @@ def find_axis(variable: xr.DataArray, role: str) -> xr.DataArray | None:
     return max(found, key=lambda coord: (coord.ndim > 0, evidence(coord)), default=None)
 
 
+def with_axes(dataset: xr.Dataset) -> xr.Dataset:
+    """Take plain variables that are named like axes as coordinates."""
+    usual = set().union(*USUAL_NAMES.values())
+    return dataset.set_coords(
+        [name for name, item in dataset.items() if item.ndim < 2 and str(name).lower() in usual]
+    )
+
+
+def top_depth(variable: xr.DataArray) -> float:
+    vertical = find_axis(variable, "vertical")
+    numeric = vertical is not None and vertical.dtype.kind in "iuf"
+    return float(np.abs(vertical).min()) if vertical is not None and numeric else 0.0
+
+
 def is_gridded(variable: xr.DataArray) -> bool:
     """Whether a variable holds numbers on a regular grid of times and places."""
     try:
@@ -57,10 +72,14 @@ def on_standard_axes(variable: xr.DataArray) -> xr.DataArray:
         surface.drop_vars(list(surface.coords))
         .rename({axis.dims[0]: name for name, axis in axes.items() if axis.ndim})
         .expand_dims([name for name, axis in axes.items() if not axis.ndim])
-        .assign_coords(
-            {name: (name, np.atleast_1d(axis.values), axis.attrs) for name, axis in axes.items()}
-        )
+        .assign_coords({name: (name, _positions(axis), axis.attrs) for name, axis in axes.items()})
     )
+
+
+def _positions(axis: xr.DataArray) -> np.ndarray:
+    if isinstance(axis.dtype, pd.DatetimeTZDtype):  # keep the dates of that time zone
+        return pd.DatetimeIndex(axis.to_index()).tz_localize(None).to_numpy()
+    return np.atleast_1d(axis.values)
 
 
 def _grid_axes(variable: xr.DataArray) -> dict[str, xr.DataArray]:
@@ -82,7 +101,10 @@ def _grid_axes(variable: xr.DataArray) -> dict[str, xr.DataArray]:
 def _required_axis(variable: xr.DataArray, role: str) -> xr.DataArray:
     axis = find_axis(variable, role)
     if axis is None:
-        raise InputError(f"it is not a grid of daily maps: it has no {role} coordinate")
+        raise InputError(
+            f"it is not a grid of daily maps: it has no {role} coordinate "
+            f"(one named {role!r}, or marked as such by CF attributes)"
+        )
     if not axis.size:
         raise InputError(f"its {role} axis is empty")
     return axis

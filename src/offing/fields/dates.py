@@ -35,7 +35,9 @@ class Period(NamedTuple):
     end: np.datetime64 | None = None
 
     def __str__(self) -> str:
-        return f"{self.start or 'the first day'} to {self.end or 'the last day'}"
+        if self.start is None:
+            return "all days" if self.end is None else f"up to {self.end}"
+        return f"from {self.start}" if self.end is None else f"{self.start} to {self.end}"
 
     @classmethod
     def parse(cls, start: DateLike | None, end: DateLike | None) -> "Period":
@@ -58,6 +60,11 @@ class Period(NamedTuple):
 
 def dates_of(field: xr.DataArray) -> Dates:
     return field["time"].to_numpy().astype("M8[D]")
+
+
+def mapped_days(field: xr.DataArray) -> NDArray[np.intp]:
+    """The positions of the days that have any value."""
+    return np.flatnonzero(np.isfinite(np.fmax.reduce(field.to_numpy(), axis=(1, 2))))
 
 
 def read_stamps(time: xr.DataArray) -> Dates:

@@ -10,11 +10,13 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
+from offing.progress import notice
 
 PathLike = str | os.PathLike[str]
 Inputs = PathLike | Sequence[PathLike]
 
 NETCDF_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
+SIDECARS = {".md5", ".sha256", ".xml", ".json"}
 ZARR_MARKS = ("zarr.json", ".zgroup")
 
 # The global attribute that says which of Offing's outputs a NetCDF file is.
@@ -23,6 +25,8 @@ OUTPUT_MARK = "offing_output"
 
 def input_names(inputs: Inputs) -> list[str]:
     items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    if isinstance(inputs, xr.DataArray | xr.Dataset):
+        raise InputError("open_field reads files. Give an array to as_field, fit or backtest.")
     return [os.fspath(item) for item in items]
 
 
@@ -96,3 +100,5 @@ def _within(folder: Path) -> Iterator[Path]:
             yield from _within(path)
         elif path.suffix.lower() in NETCDF_SUFFIXES:
             yield path
+        elif NETCDF_SUFFIXES.intersection(path.suffixes) and path.suffix not in SIDECARS:
+            notice(f"Left out {path}: it looks packed or unfinished.")

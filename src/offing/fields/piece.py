@@ -8,13 +8,16 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.fields.axes import on_standard_axes
+from offing.fields.axes import on_standard_axes, top_depth
 from offing.fields.dates import Dates, Period, read_stamps
-from offing.fields.quantities import Values, field_labels, read_values
+from offing.fields.quantities import Values, field_labels
 from offing.fields.regions import Region, select_cells
+from offing.fields.values import read_values
 
 # Cells × days held at once: 8 GB as float32.
 MAX_VALUES = 2_000_000_000
+
+SURFACE_DEPTH = 12  # metres; coarse ocean models have their top level at 5 to 10
 
 # Attributes that follow a field into its forecast and report.
 PROVENANCE = ("inputs", "source", "simulated", "notices")
@@ -51,6 +54,8 @@ def read_piece(
             time=_compact(steps), lat=_compact(rows.positions), lon=_compact(columns.positions)
         )
         values, notices = read_values(cut.compute().transpose("time", "lat", "lon"), units)
+    if (depth := top_depth(variable)) > SURFACE_DEPTH:
+        notices.append(f"The level nearest the surface lies at {depth:g}, well below it.")
     name, attrs = field_labels(variable, units)
     attrs |= {key: variable.attrs[key] for key in PROVENANCE if key in variable.attrs}
     return Piece(

@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from offing.errors import InputError
-from offing.fields.axes import is_gridded
+from offing.fields.axes import is_gridded, with_axes
 
 Values = NDArray[np.float32]
 
@@ -27,11 +27,8 @@ LENGTH = {
 }
 SALINITY = {"1|1e-0?3|0.001|psu|pss(-?78)?|ppt|g/kg|gkg-1|practicalsalinity.*": (1.0, 0.0)}
 
-# Numbers that providers store for "no value" without always declaring it.
-FILL_MARKERS = np.array(
-    [-9.99, -99, -99.9, -999, -999.9, -9999, -32767, -32768, 999, 9999, 32767], "f4"
-)
-HUGE_FILL = 1e19  # and anything larger, such as 1e20 and NetCDF's default of 9.97e36
+# The other variables and coordinates of a forecast.
+RESERVED_NAMES = {"issued", "lead", "valid", "checked", "lower", "upper", "time", "lat", "lon"}
 
 
 @dataclass(frozen=True)
@@ -121,6 +118,7 @@ def identify(variable: xr.DataArray) -> Quantity | None:
 
 def choose_variable(dataset: xr.Dataset, var: str | None) -> tuple[xr.DataArray, list[str]]:
     """The variable asked for, or the one that the file is about, with any notice on the choice."""
+    dataset = with_axes(dataset)
     if var in dataset.data_vars:
         return dataset[var], []
     grids = {str(name): item for name, item in dataset.data_vars.items() if is_gridded(item)}
@@ -152,7 +150,8 @@ def field_labels(variable: xr.DataArray, units: str | None) -> tuple[str, dict[s
             "standard_name": quantity.standard_names.split("|")[0],
             "units": quantity.units,
         }
-    name = str(variable.name or "value")
+    name = str(variable.name or "value").replace("/", "_")  # NetCDF allows no slash
+    name += "_value" if name in RESERVED_NAMES else ""
     attrs = {
         "long_name": name,
         "units": "",
@@ -160,66 +159,3 @@ def field_labels(variable: xr.DataArray, units: str | None) -> tuple[str, dict[s
         **({"units": units} if units else {}),
     }
     return name, {k: str(attrs[k]) for k in ("long_name", "standard_name", "units") if k in attrs}
-
-
-def read_values(variable: xr.DataArray, units: str | None) -> tuple[Values, list[str]]:
-    """A variable's values in its quantity's units, with NaN for fill markers, and any notices."""
-    values, quantity = variable.to_numpy().astype(np.float32, copy=False), identify(variable)
-    if quantity is None:
-        return _without_fill(values, FILL_MARKERS[:0])
-    units = units or str(variable.attrs.get("units", "")).strip()
-    factor, offset = _conversion(quantity, units or quantity.units)
-    impossible = ~quantity.admits(FILL_MARKERS * factor + offset)
-    values, notices = _without_fill(values, FILL_MARKERS[impossible])
-    sample = values.ravel()[:: values.size // 100_000 + 1]
-    sample = sample[np.isfinite(sample)]
-    if sample.size and units:
-        _check_units(quantity, units, float(np.median(sample)))
-    elif sample.size:
-        units = _only_possible_units(quantity, sample)
-        factor, offset = _conversion(quantity, units)
-        notices.append(f"{variable.name} has no units; its values can only be in {units}.")
-    if (factor, offset) != (1, 0):
-        values = values * np.float32(factor) + np.float32(offset)
-    return values, notices
-
-
-def _without_fill(values: Values, markers: Values) -> tuple[Values, list[str]]:
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    markers = markers[(markers >= low) & (markers <= high)]
-    if not (markers.size or max(-low, high) >= HUGE_FILL):
-        return values, []
-    fill = np.isin(values, markers) | (np.abs(values) >= HUGE_FILL)
-    named = ", ".join(f"{marker:g}" for marker in np.unique(values[fill])[:3])
-    return np.where(fill, np.nan, values), [
-        f"Values of {named} were read as missing."
-    ] if named else []
-
-
-def _check_units(quantity: Quantity, units: str, typical: float) -> None:
-    """Refuse values that were converted while their label was not, or the reverse."""
-    factor, offset = _conversion(quantity, units)
-    for likely, (low, high) in quantity.unlabelled.items():
-        if low <= typical <= high and not quantity.admits(typical * factor + offset):
-            raise InputError(
-                f"its units are given as {units}, but values around {typical:.4g} look like "
-                f"{likely}; name the true units with --units"
-            )
-
-
-def _only_possible_units(quantity: Quantity, sample: Values) -> str:
-    for units, (low, high) in quantity.unlabelled.items():
-        if low <= sample.min() and sample.max() <= high:
-            return units
-    raise InputError(
-        f"it gives no units, and values of {sample.min():.4g} to {sample.max():.4g} "
-        "do not settle them; name them with --units"
-    )
-
-
-def _conversion(quantity: Quantity, units: str) -> tuple[float, float]:
-    spelling = re.sub(r"[\s_°º]", "", units.lower())
-    for pattern, conversion in quantity.conversions.items():
-        if re.fullmatch(pattern, spelling):
-            return conversion
-    raise InputError(f"{units!r} is not a unit of {quantity.title}; name the true one with --units")

@@ -48,9 +48,7 @@ def open_field(
     field = assemble(pieces, period)
     if np.isnan(np.fmax.reduce(field.to_numpy(), axis=None)):
         where = f" in region {box}" if box else ""
-        raise InputError(
-            f"{names} holds no data{where} from {period}: only land or missing values."
-        )
+        raise InputError(f"{names} holds no data{where} ({period}): only land or missing values.")
     return field
 
 

@@ -15,7 +15,7 @@ from offing.jobs.outputs import check_targets, netcdf_writer, write_outputs
 from offing.jobs.results import result_files, write_results
 from offing.models.registry import create_models
 from offing.models.training import check_request
-from offing.progress import step
+from offing.progress import notice, step
 from offing.verify.backtest import backtest
 from offing.verify.scorecard import Scorecard
 
@@ -75,6 +75,8 @@ def run_train(read: Source, plan: Plan, out: Path) -> Outcome:
 def run_backtest(read: Source, plan: Plan, out: Path) -> Outcome:
     check_targets(result_files(out, with_forecast=False))
     scorecard = backtest(read(), plan.models, plan.days, plan.test_from, plan.seed, **plan.settings)
+    if (earlier := out / "forecast.nc").exists():
+        notice(f"{earlier} is from an earlier run; the scores beside it are now this backtest's.")
     return Outcome(write_results(out, scorecard), scorecard)
 
 

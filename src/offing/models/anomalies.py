@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from offing.fields.assemble import grid_coords
 from offing.fields.dates import Dates, dates_of
 from offing.fields.quantities import Values
-from offing.models.gaps import fill_gaps
+from offing.models import gaps
 from offing.models.normal import Normal, fit_normal
 from offing.parallel import batches
 
@@ -37,6 +37,16 @@ class Grid:
         """Each cell's weight: the cosine of its latitude."""
         return np.cos(np.deg2rad(self.lat[np.nonzero(self.sea)[0]])).astype(np.float32)
 
+    @cached_property
+    def neighbours(self) -> NDArray[np.intp]:
+        """Each cell's west, east, south and north neighbour; itself for land or the edge."""
+        rows, columns = np.nonzero(self.sea)
+        cells = np.arange(rows.size)
+        number = np.full((self.lat.size + 2, self.lon.size + 2), -1)
+        number[rows + 1, columns + 1] = cells
+        beside = number[np.add.outer(rows, [1, 1, 0, 2]), np.add.outer(columns, [0, 2, 1, 1])]
+        return np.where(beside < 0, cells[:, None], beside)
+
     def to_cells(self, maps: Values) -> Values:
         """(day, lat, lon) to (cell, day)."""
         cells = np.empty((self.area.size, len(maps)), np.float32)
@@ -55,8 +65,9 @@ class Grid:
 class Anomalies:
     """A run of consecutive days. Arrays are (cell, day)."""
 
-    values: Values
-    observed: NDArray[np.bool_]  # False where a value was filled in
+    values: Values  # gaps are carried over from earlier days
+    bridged: Values  # gaps are filled from both sides, so later days show through
+    observed: NDArray[np.bool_]  # False in the gaps
     dates: Dates
     grid: Grid
     normal: Normal
@@ -68,20 +79,37 @@ class Anomalies:
         normal = normal or fit_normal(values, dates)
         for days in batches(dates.size, 1_000_000 // len(values)):
             values[:, days] -= normal.on(dates[days])
-        observed = np.isfinite(values)
-        fill_gaps(values, observed)
-        return cls(values, observed, dates, grid, normal)
+        return cls._filled(values, dates, grid, normal)
+
+    @classmethod
+    def _filled(cls, values: Values, dates: Dates, grid: Grid, normal: Normal) -> "Anomalies":
+        seen = np.isfinite(values)
+        if seen.all():
+            return cls(values, values, seen, dates, grid, normal)
+        return cls(
+            gaps.carried(values, seen), gaps.bridged(values, seen), seen, dates, grid, normal
+        )
 
     def with_normal_before(self, day: int) -> "Anomalies":
         """The same days, as departures from the normal that the days before `day` alone give."""
-        early = self[:day]
-        normal = self.normal.refit(np.where(early.observed, early.values, np.nan), early.dates)
+        values = np.where(self.observed, self.values, np.nan)
+        normal = self.normal.refit(values[:, :day], self.dates[:day])
         shift = replace(normal, coefficients=self.normal.coefficients - normal.coefficients)
-        return replace(self, values=self.values + shift.on(self.dates), normal=normal)
+        for days in batches(len(self), 1_000_000 // len(values)):
+            values[:, days] += shift.on(self.dates[days])
+        return self._filled(values, self.dates, self.grid, normal)
+
+    def known_at_end(self) -> "Anomalies":
+        """These days as they are known on the last of them: gaps closed by then are bridged."""
+        if self.observed.all():
+            return self
+        closed = np.logical_or.accumulate(self.observed[:, ::-1], axis=1)[:, ::-1]
+        values = np.where(closed, self.bridged, self.values)
+        return replace(self, values=values, bridged=values)
 
     def __len__(self) -> int:
         return self.dates.size
 
     def __getitem__(self, days: slice) -> "Anomalies":
-        values, observed = self.values[:, days], self.observed[:, days]
-        return replace(self, values=values, observed=observed, dates=self.dates[days])
+        arrays = {name: getattr(self, name)[:, days] for name in ("values", "bridged", "observed")}
+        return replace(self, dates=self.dates[days], **arrays)

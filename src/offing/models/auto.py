@@ -27,8 +27,8 @@ class Auto:
 
     name: ClassVar[str] = "auto"
 
-    def needs(self, seasonal: bool) -> Needs:
-        return MEMBERS[0].needs(seasonal)
+    def needs(self, weights: xr.Dataset) -> Needs:
+        return Local().needs(_unpack(weights, Local.name))
 
     def fit(self, task: Task) -> Fit:
         finals, trials = zip(*(member.fit(task) for member in MEMBERS), strict=True)
@@ -37,8 +37,9 @@ class Auto:
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         forecasts = np.zeros((leads, len(past.values), issues.size), np.float32)
-        for member in MEMBERS:
-            shares = weights["blend"].sel(member=member.name).to_numpy()
+        blend = weights["blend"].to_numpy()
+        for number, member in enumerate(MEMBERS):
+            shares = blend[:, number]
             if shares.any():
                 own = member.predict(_unpack(weights, member.name), past, issues, leads)
                 for lead in np.flatnonzero(shares):

@@ -14,7 +14,7 @@ from offing.parallel import batches, thread_map
 
 
 class _Baseline:
-    def needs(self, seasonal: bool) -> Needs:
+    def needs(self, weights: xr.Dataset) -> Needs:
         return Needs(history=1, halo=0)
 
     def fit(self, task: Task) -> Fit:

@@ -52,11 +52,9 @@ class Model(Protocol):
 
     name: ClassVar[str]
 
-    def needs(self, seasonal: bool) -> Needs:
-        """`seasonal` says whether the record was long enough to show the seasons."""
-        ...
-
     def fit(self, task: Task) -> Fit: ...
+
+    def needs(self, weights: xr.Dataset) -> Needs: ...
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         """Anomalies as (lead, cell, issue). Each issue day's may use that day and earlier ones."""
@@ -66,10 +64,24 @@ class Model(Protocol):
 def predict_blocks(
     model: Model, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
 ) -> Iterator[tuple[Days, Values]]:
-    """Forecast from many issue days, a block at a time, cutting the record after each block."""
-    history = model.needs(record.normal.seasonal).history
+    """Forecast from many issue days, a block at a time."""
+    history, halo = model.needs(weights)
+
+    def predict(days: Days) -> Values:
+        first = days[0] + 1 - history
+        return model.predict(
+            weights, record[first : days[-1] + 1].known_at_end(), days - first, leads
+        )
+
     span = max(1, BLOCK_VALUES // (max(leads, 4) * len(record.values)))
     for block in np.unique(issues // span):
         days = issues[issues // span == block]
-        first = days[0] + 1 - history
-        yield days, model.predict(weights, record[first : days[-1] + 1], days - first, leads)
+        runs = [days] if halo == 0 else _between_closings(record, days)
+        yield days, np.concatenate(list(map(predict, runs)), axis=2) if runs[1:] else predict(days)
+
+
+def _between_closings(record: Anomalies, days: Days) -> list[Days]:
+    """Split issue days where a gap closes, so that none sees a neighbour bridged to a later day."""
+    seen = record.observed[:, days[0] : days[-1] + 1]
+    closings = days[0] + 1 + np.flatnonzero((seen[:, 1:] > seen[:, :-1]).any(axis=0))
+    return np.split(days, np.unique(np.searchsorted(days, closings)))

@@ -17,7 +17,7 @@ from offing.fields.regions import Region, describe_grid, same_axis
 from offing.models.anomalies import Anomalies, Grid
 from offing.models.contract import Days, Model, predict_blocks
 from offing.models.intervals import widths_at
-from offing.models.issuing import STALE_DAYS, Issued, ages, gap_notices, issue_days
+from offing.models.issuing import STALE_DAYS, Issued, ages, gap_notices, issue_days, last_issue_day
 from offing.models.normal import Normal
 from offing.models.registry import settings_of
 from offing.progress import notice
@@ -50,6 +50,7 @@ class Forecaster:
             "settings": settings_of(self.model),
             "seed": self.seed,
             "variable": self.variable,
+            "normal": "trend and seasons" if self.normal.seasonal else "mean",
             "training_start": str(self.normal.start),
             "training_end": str(self.normal.end),
             "offing_version": __version__,
@@ -60,14 +61,12 @@ class Forecaster:
         field = as_field(field)
         self._check_fits(field)
         dates = dates_of(field)
-        issues = np.array([dates.size - 1]) if issued is None else issue_days(dates, issued)
+        issues = last_issue_day(field) if issued is None else issue_days(dates, issued)
         past = field[: issues[-1] + 1]
         record = Anomalies.of(past, self.grid, self.normal)
-        history = self.model.needs(self.normal.seasonal).history
+        history = self.model.needs(self.weights).history
         age, notices = ages(record, issues, history), []
-        if issued is None and (late := age.min()):
-            issues = issues - late
-            age = ages(record, issues, history)
+        if issued is None and len(past) < len(field):
             notices.append(
                 f"The last day with data is {dates[issues[0]]}; the forecast starts there."
             )
@@ -101,6 +100,11 @@ class Forecaster:
             notices.append(
                 f"The model learned from days up to {self.normal.end}, so a forecast issued on "
                 f"{issued[0]} is no test of it."
+            )
+        if issued[-1] > self.normal.end + 365 * DAY:
+            notices.append(
+                f"The model last learned on {self.normal.end}, over a year before {issued[-1]}. "
+                "Its normal drifts from the sea's with time: train it again."
             )
         return notices
 

@@ -1,4 +1,4 @@
-"""Fill gaps so that no day with data is filled from a later day's."""
+"""Two ways to fill the gaps in (cell, day) anomalies: from the past alone, and from both sides."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,27 +6,27 @@ from numpy.typing import NDArray
 from offing.fields.quantities import Values
 
 
-def fill_gaps(anomalies: Values, observed: NDArray[np.bool_]) -> None:
-    """Fill the gaps of (cell, day) anomalies in place.
+def bridged(anomalies: Values, observed: NDArray[np.bool_]) -> Values:
+    """Each gap on the line between its ends. This is known only once the gap has closed.
 
-    A cell missing from a map keeps its anomaly from the map before, or zero at the start. A day
-    with no map at all lies on the line between the maps around it, since a stall and a jump would
-    read as a trend. That is no leak: forecasts start only from days that have a map.
+    It is the better filling: a stall followed by a jump would read as a sudden trend.
     """
-    mapped = np.flatnonzero(observed.any(axis=0))
-    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[mapped]):
-        day = mapped[position]
-        missing = ~observed[:, day]
-        anomalies[missing, day] = anomalies[missing, mapped[position - 1]] if position else 0
+    filled, days = np.nan_to_num(anomalies), np.arange(observed.shape[1])
+    for cell in np.flatnonzero(observed.any(axis=1) & ~observed.all(axis=1)):
+        seen = observed[cell]
+        filled[cell, ~seen] = np.interp(days[~seen], days[seen], anomalies[cell, seen])
+    return filled
 
-    empty = np.setdiff1d(np.arange(observed.shape[1]), mapped)
-    if not mapped.size:
-        anomalies[:] = 0
-    elif empty.size:
-        place = np.interp(empty, mapped, np.arange(mapped.size))
-        before, after = (
-            mapped[np.floor(place).astype(int)],
-            mapped[np.ceil(place).astype(int)],
-        )
-        share = (place % 1).astype(np.float32)
-        anomalies[:, empty] = (1 - share) * anomalies[:, before] + share * anomalies[:, after]
+
+def carried(anomalies: Values, observed: NDArray[np.bool_]) -> Values:
+    """A filling in which nothing up to a day that has a map depends on any later day.
+
+    A cell missing from a map keeps its anomaly from the map before, or zero at the start. Days
+    with no map at all are bridged, since no forecast starts from one.
+    """
+    filled, has_map = anomalies.copy(), np.asarray(observed.any(axis=0))
+    mapped = np.flatnonzero(has_map)
+    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[mapped]):
+        missing = ~observed[:, mapped[position]]
+        filled[missing, mapped[position]] = filled[missing, mapped[position - 1]] if position else 0
+    return filled if has_map.all() else bridged(filled, np.broadcast_to(has_map, observed.shape))

@@ -7,7 +7,7 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from offing.errors import InputError
-from offing.fields.dates import DAY, DateLike, Dates, list_dates, parse_date
+from offing.fields.dates import DAY, DateLike, Dates, list_dates, mapped_days, parse_date
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days
 
@@ -28,6 +28,16 @@ def issue_days(dates: Dates, issued: Issued | ArrayLike) -> Days:
             f"the data runs from {dates[0]} to {dates[-1]}."
         )
     return np.searchsorted(dates, wanted)
+
+
+def last_issue_day(field: xr.DataArray) -> Days:
+    """The last day with data. If that is long past, the very last day, which `ages` refuses."""
+    recent = mapped_days(field[-STALE_DAYS:])
+    return (
+        np.array([len(field) - 1])
+        if not recent.size
+        else recent[-1:] + max(len(field) - STALE_DAYS, 0)
+    )
 
 
 def ages(record: Anomalies, issues: Days, history: int) -> NDArray[np.intp]:

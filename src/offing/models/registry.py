@@ -24,7 +24,8 @@ BASELINES = ("persistence", "climatology", "damped")
 
 def create_models(names: Sequence[str], settings: Mapping[str, Any]) -> list[Model]:
     """Build the named models. Each setting, as a value or as text, goes to those that have it."""
-    kinds = [_kind(name) for name in dict.fromkeys(names)]
+    kinds = [_kind(name) for name in names]
+    kinds = list(dict.fromkeys(kinds))
     known = [field.name for kind in kinds for field in dataclasses.fields(kind)]
     if unknown := [key for key in settings if key not in known]:
         offer = f"The settings are: {', '.join(known)}." if known else "There are none to set."
@@ -42,6 +43,6 @@ def settings_of(model: Model) -> str:
 
 
 def _kind(name: str) -> Any:
-    if name not in MODELS:
+    if not isinstance(name, str) or name not in MODELS:
         raise InputError(f"Unknown model {name!r}. The models are: {', '.join(MODELS)}.")
     return pkgutil.resolve_name(MODELS[name])

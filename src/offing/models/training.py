@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from numbers import Integral
 
-import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.dates import dates_of
+from offing.fields.dates import dates_of, mapped_days
 from offing.models.anomalies import Anomalies, Grid
 from offing.models.contract import Model, Task
 from offing.models.forecaster import Forecaster
@@ -30,7 +29,7 @@ def check_request(days: int, seed: int) -> None:
 
 def train(field: xr.DataArray, models: Sequence[Model], leads: int, seed: int) -> list[Forecaster]:
     """Fit each model to all of a field's days."""
-    mapped = np.flatnonzero(np.isfinite(field.to_numpy()).any(axis=(1, 2)))
+    mapped = mapped_days(field)
     dates = dates_of(field)
     if mapped.size < MIN_TRAINING_DAYS:
         raise InputError(
@@ -39,7 +38,9 @@ def train(field: xr.DataArray, models: Sequence[Model], leads: int, seed: int) -
         )
     held = max(round(VALIDATION_SHARE * mapped.size), min(MIN_VALIDATION_DAYS, mapped.size // 3))
     grid = Grid.of(field)
-    task = Task(Anomalies.of(field, grid), int(mapped[-held]), int(leads), int(seed))
+    task = Task(
+        Anomalies.of(field[: mapped[-1] + 1], grid), int(mapped[-held]), int(leads), int(seed)
+    )
     forecasters = []
     for number, model in enumerate(models):
         step(f"Fitting on {dates[0]} to {dates[-1]}", number / len(models))

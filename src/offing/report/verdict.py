@@ -1,6 +1,6 @@
 """What a backtest says, in words. Whatever should lower the reader's trust comes first."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from offing.verify.scorecard import Scorecard
 
 # A loss smaller than this rounds to 0.0% and counts as a tie.
 TIE = 0.0005
+
+LEAST_COVERAGE = 0.8
 
 
 class Verdict(NamedTuple):
@@ -30,12 +32,22 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
                 f"{model} lost to a free baseline ({' or '.join(losses.baseline.unique())}) at "
                 f"{name_days(losses.index)}, with up to {-losses.gain.min():.1%} more error."
             )
+        if (narrow := rows[rows.coverage < LEAST_COVERAGE]).size:
+            cautions.append(
+                f"The 90% interval of {model} was too narrow at {name_days(narrow.index)}: it held "
+                f"as few as {narrow.coverage.min():.0%} of the test values."
+            )
         if rows.size:
             findings.append(_standing(model, rows))
     if (unchecked := scores.lead[~scores.checked].unique()).size:
         cautions.append(
             f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
             f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
+        )
+    if forecast is not None and forecast.attrs["normal"] != attrs["normal"]:
+        cautions.append(
+            "The forecast uses the seasons, but the backtest had under three years to learn from "
+            "and could not. Its scores are those of a simpler model."
         )
     return Verdict(cautions, findings)
 
@@ -47,14 +59,14 @@ def describe_leads(scorecard: Scorecard) -> list[str]:
     for model in models_asked(scorecard):
         rows = scores[(scores.model == model) & scores.checked].set_index("lead")
         for lead in key_leads(rows.index.to_numpy()):
-            row = rows.loc[lead]
+            row: Any = rows.loc[lead]
             rivals = {"persistence": row.skill, row.baseline: row.gain}
             against = [
                 f"{abs(gain):.1%} {'over' if gain < 0 else 'under'} {rival}"
                 for rival, gain in rivals.items()
                 if rival != model and np.isfinite(gain)
             ]
-            error = f"{model}, day {lead}: RMSE {row.rmse:#.3g} {units}".rstrip()
+            error = f"{model}, day {lead}: RMSE {rounded(row.rmse)} {units}".rstrip()
             lines.append(", ".join([error, *against]))
     return lines
 
@@ -77,9 +89,9 @@ def describe_forecast(forecast: xr.Dataset) -> str:
     spread = float(mean["upper"] - mean["lower"]) / 2
     return " ".join(
         f"On {last['valid'].to_numpy().astype('M8[D]')}, {last[name].attrs['long_name']} should "
-        f"average {float(mean[name]):#.3g} {units} over the region, "
-        f"{abs(anomaly):#.2g} {units} {'below' if anomaly < 0 else 'above'} {base}. "
-        f"A cell's 90% interval is about ±{spread:#.2g} {units}.".split()
+        f"average {rounded(float(mean[name]))} {units} over the region, "
+        f"{rounded(abs(anomaly), 2)} {units} {'below' if anomaly < 0 else 'above'} {base}. "
+        f"A cell's 90% interval is about ±{rounded(spread, 2)} {units}.".split()
     )
 
 
@@ -102,6 +114,11 @@ def name_days(leads: pd.Index | np.ndarray) -> str:
     parts = np.split(np.asarray(leads), np.flatnonzero(np.diff(leads) > 1) + 1)
     spans = ", ".join(f"{part[0]}–{part[-1]}" if part.size > 1 else str(part[0]) for part in parts)
     return f"day{'s' if len(leads) > 1 else ''} {spans}"
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """A number to so many significant digits, with no exponent."""
+    return np.format_float_positional(value, digits, unique=False, fractional=False).rstrip(".")
 
 
 def pretty_units(units: str) -> str:

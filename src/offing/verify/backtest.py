@@ -37,7 +37,7 @@ def backtest(
     candidates = create_models(names, settings) + baselines
     field = as_field(field)
     dates = dates_of(field)
-    first, issues = split_days(dates, days, test_from)
+    first, issues = split_days(field, days, test_from)
 
     forecasters = train(field[:first], candidates, days, seed)
     leader = forecasters[0]

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.dates import DateLike, Dates, parse_date
+from offing.fields.dates import DateLike, dates_of, mapped_days, parse_date
 from offing.models.contract import Days
 from offing.models.validation import MIN_ISSUES
 
@@ -17,13 +18,16 @@ class Split(NamedTuple):
     issues: Days
 
 
-def split_days(dates: Dates, leads: int, test_from: DateLike | None) -> Split:
+def split_days(field: xr.DataArray, leads: int, test_from: DateLike | None) -> Split:
     """Issue forecasts on every test day whose last lead is still in the record.
 
     Where that leaves too few, issue on all of them, so that at least the first leads are checked.
     """
+    dates = dates_of(field)
     if test_from is None:
-        first = dates.size - int(TEST_SHARE * dates.size)
+        mapped = mapped_days(field)
+        tested = int(TEST_SHARE * mapped.size)
+        first = int(mapped[-tested]) if tested else dates.size
     elif dates[0] < (date := parse_date(test_from)) <= dates[-1]:
         first = int(np.searchsorted(dates, date))
     else:

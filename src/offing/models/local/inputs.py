@@ -1,9 +1,9 @@
 """The regression's inputs, built for a batch of cells over a run of issue days."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies, Grid
@@ -43,7 +43,7 @@ class Inputs:
         window = record.values[:, days.start + 1 - needs(self.seasonal).history : days.stop]
         self.own = window if self.seasonal else np.diff(window)
         self.smooth = _smoothed(self.own[:, -(self.count + max(SMOOTH_LAGS)) :], record.grid)
-        self.neighbours = _neighbours(record.grid)
+        self.neighbours = record.grid.neighbours
         angle = season_angle(record.dates[days])
         self.season = np.stack([np.sin(angle), np.cos(angle)]).astype(np.float32)
 
@@ -81,16 +81,6 @@ class Inputs:
         ]
 
 
-def _neighbours(grid: Grid) -> NDArray[np.intp]:
-    """Each cell's west, east, south and north neighbour; itself in place of land or the edge."""
-    rows, columns = np.nonzero(grid.sea)
-    cells = np.arange(rows.size)
-    number = np.full((grid.lat.size + 2, grid.lon.size + 2), -1)
-    number[rows + 1, columns + 1] = cells
-    beside = number[np.add.outer(rows, [1, 1, 0, 2]), np.add.outer(columns, [0, 2, 1, 1])]
-    return np.where(beside < 0, cells[:, None], beside)
-
-
 def _smoothed(values: Values, grid: Grid) -> Values:
     """Gaussian means over sea cells, as (cell, sigma, day).
 
@@ -112,6 +102,7 @@ def _smoothed(values: Values, grid: Grid) -> Values:
     return smooth
 
 
+@lru_cache(maxsize=2 * len(SIGMAS))
 def _kernel(size: int, sigma: int) -> Values:
     distance = np.abs(np.subtract.outer(np.arange(size), np.arange(size))) / sigma
     return np.where(distance <= REACH, np.exp(-0.5 * distance**2), 0).astype(np.float32)

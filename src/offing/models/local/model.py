@@ -34,12 +34,12 @@ class Local:
     ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
 
-    def needs(self, seasonal: bool) -> Needs:
-        return inputs.needs(seasonal)
+    def needs(self, weights: xr.Dataset) -> Needs:
+        return inputs.needs(seasonal="cell" in weights.dims)
 
     def fit(self, task: Task) -> Fit:
         record = task.training
-        first = self.needs(record.normal.seasonal).history - 1
+        first = inputs.needs(record.normal.seasonal).history - 1
         early = accumulate(record, first, task.validation, task.leads)
         late = accumulate(record, task.validation, len(record), task.leads)
         if not record.normal.seasonal:

@@ -1,0 +1,82 @@
+"""A variable's numbers: in standard units, with whatever cannot be a measurement made NaN."""
+
+import re
+
+import numpy as np
+import xarray as xr
+
+from offing.errors import InputError
+from offing.fields.quantities import Quantity, Values, identify
+
+# Numbers that providers store for "no value" without always declaring it.
+FILL_MARKERS = np.array([-999, -999.9, -9999, -99999, -32767, -32768, -1e10], np.float32)
+HUGE_FILL = 1e19  # and anything larger, such as 1e20 and NetCDF's default of 9.97e36
+
+HOW_TO_NAME_UNITS = "name the true units with --units (for an array, in its units attribute)"
+
+
+def read_values(variable: xr.DataArray, units: str | None) -> tuple[Values, list[str]]:
+    """The values of a (time, lat, lon) variable, and notices on what was assumed or left out."""
+    stored = variable.to_numpy().astype(np.float32, copy=False)
+    values, notices = _without_fill(stored), []
+    if (quantity := identify(variable)) and np.isfinite(_extremes(values)[0]):
+        if not (units := units or str(variable.attrs.get("units", "")).strip()):
+            units = _only_possible_units(quantity, values)
+            notices.append(f"{variable.name} has no units; its values can only be in {units}.")
+        values = _converted(values, quantity, units)
+    if values is not stored and (lost := stored[np.isnan(values) & ~np.isnan(stored)]).size:
+        named = " to ".join(dict.fromkeys(f"{end:g}" for end in _extremes(lost)))
+        notices.append(f"Values of {named} cannot be real, and were read as missing.")
+    return values, notices
+
+
+def _extremes(values: Values) -> Values:
+    return np.array([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)])
+
+
+def _without_fill(values: Values) -> Values:
+    low, high = _extremes(values)
+    if not (low in FILL_MARKERS or max(-low, high) >= HUGE_FILL):
+        return values
+    return np.where(np.isin(values, FILL_MARKERS) | (np.abs(values) >= HUGE_FILL), np.nan, values)
+
+
+def _converted(stored: Values, quantity: Quantity, units: str) -> Values:
+    """Convert, and drop impossible values, unless they show that the units are wrong."""
+    factor, offset = _conversion(quantity, units)
+    values = stored if (factor, offset) == (1, 0) else stored * factor + offset
+    if quantity.admits(_extremes(values)).all():
+        return values
+    possible = quantity.admits(values)
+    # A fill marker is one number and spikes are rare; wrong units spoil a map with many numbers.
+    first = np.isfinite(values).any(axis=(1, 2)).argmax()
+    spoiled = np.unique(stored[first][np.isfinite(values[first]) & ~possible[first]]).size
+    low, high = _extremes(stored)
+    in_other_units = any(a <= low and high <= b for a, b in quantity.unlabelled.values())
+    if spoiled > max(3, possible[first].sum() / 100) or (
+        not possible.any() and (in_other_units or low < high)
+    ):
+        raise InputError(
+            f"values of {low:.4g} to {high:.4g} cannot be {quantity.title} in {units}; "
+            + HOW_TO_NAME_UNITS
+        )
+    return np.where(possible, values, np.nan)
+
+
+def _only_possible_units(quantity: Quantity, values: Values) -> str:
+    low, high = _extremes(values)
+    for units, (least, most) in quantity.unlabelled.items():
+        if least <= low and high <= most:
+            return units
+    raise InputError(
+        f"it gives no units, and values of {low:.4g} to {high:.4g} do not settle them; "
+        + HOW_TO_NAME_UNITS
+    )
+
+
+def _conversion(quantity: Quantity, units: str) -> tuple[float, float]:
+    spelling = re.sub(r"[\s_°º]", "", units.lower())
+    for pattern, conversion in quantity.conversions.items():
+        if re.fullmatch(pattern, spelling):
+            return conversion
+    raise InputError(f"{units!r} is not a unit of {quantity.title}; {HOW_TO_NAME_UNITS}")
