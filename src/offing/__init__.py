@@ -8,11 +8,14 @@ from offing.version import __version__
 
 if TYPE_CHECKING:
     from offing.fields.assemble import as_field
+    from offing.fields.depth import open_depth
     from offing.fields.reader import open_field
     from offing.fields.simulated import simulate_sea
     from offing.fields.summary import inspect
     from offing.jobs.checked import CheckedModel, fit, load
+    from offing.jobs.reproduce import reproduce_cens
     from offing.jobs.results import write_results
+    from offing.jobs.tune import tune
     from offing.verify.backtest import backtest
     from offing.verify.scorecard import Scorecard
 
@@ -26,8 +29,11 @@ __all__ = [
     "fit",
     "inspect",
     "load",
+    "open_depth",
     "open_field",
+    "reproduce_cens",
     "simulate_sea",
+    "tune",
     "write_results",
 ]
 
@@ -41,6 +47,9 @@ _HOMES = {
     "fit": "jobs.checked",
     "load": "jobs.checked",
     "write_results": "jobs.results",
+    "open_depth": "fields.depth",
+    "reproduce_cens": "jobs.reproduce",
+    "tune": "jobs.tune",
     "backtest": "verify.backtest",
     "Scorecard": "verify.scorecard",
 }

@@ -70,7 +70,7 @@ def test_a_saved_model_gives_the_same_results_without_fitting(tmp_path):
 
 def test_progress_goes_to_stderr_and_results_to_stdout(tmp_path):
     result = run(f"backtest sla.nc --models local,auto --set ridge=0.01 --out {tmp_path}")
-    assert "Fitting on" in result.stderr and "Fitting on" not in result.stdout
+    assert "Fitting local" in result.stderr and "Fitting" not in result.stdout
     assert "local, day 7: RMSE" in result.stdout and "under persistence" in result.stdout
     settings = json.loads(xr.load_dataset(tmp_path / "scores_by_date.nc").settings)
     assert settings["local"]["ridge"] == 0.01

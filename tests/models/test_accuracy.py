@@ -10,8 +10,6 @@ from seas import SHARED, fading_noise, maps, needs_real_data
 import offing
 from offing.models.anomalies import Anomalies, Grid
 from offing.models.local import inputs, moments
-from offing.models.local.model import Local
-from offing.models.training import train
 
 
 def rmse(field, models, **options):
@@ -62,7 +60,7 @@ def test_local_solves_the_regression_that_it_states(sea):
     ridge = 0.01 * np.diag(left) + 1e-8 * np.diag(left).mean()
     expected = np.linalg.solve(left + np.diag(ridge), right)
 
-    (fitted,) = train(field, [Local(ridge=0.01, share=500)], 1, 0)
+    fitted = offing.fit(field, "local", 1, ridge=0.01, share=500).forecaster
     assert_allclose(fitted.weights.weights[0, 0].values @ x[0], expected @ x[0], atol=1e-4)
 
 

@@ -16,7 +16,14 @@ from offing.models.training import train
 pytestmark = pytest.mark.parametrize("name", MODELS)
 
 # Settings that make the slow models quick.
-QUICK = {}
+NETWORK = {"window": 6, "hidden": 8, "steps": 200, "learning_rate": 0.01}
+QUICK = {
+    "ged": NETWORK,
+    "cens": NETWORK | {"error_window": 5, "levels": 2},
+    "cnn-lstm": NETWORK | {"groups": 2},
+    "svr": {"window": 6, "samples": 300},
+    "gbdt": {"window": 6, "samples": 1000, "trees": 10},
+}
 
 
 def fit(field, name, days=3):
@@ -44,9 +51,10 @@ def test_nothing_leaks(name, length, sea, monkeypatch):
     fitted = []
 
     def spy(*arguments):
-        forecasters = train(*arguments)
-        fitted.append(forecasters[0])
-        return forecasters
+        forecaster = train(*arguments)
+        if forecaster.model.name == name:
+            fitted.append(forecaster)
+        return forecaster
 
     monkeypatch.setattr("offing.verify.backtest.train", spy)
     for version in (field, changed_from(first)):

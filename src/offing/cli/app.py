@@ -1,20 +1,17 @@
 """The commands."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import offing
+from offing.cli import experiments
 from offing.cli import options as o
 from offing.cli.printing import print_outcome, print_summary
 from offing.cli.terminal import reporting
 from offing.errors import InputError
-
-if TYPE_CHECKING:
-    from offing.jobs.runs import Plan
 
 app = typer.Typer(
     help="Checked forecasts of the sea surface, from daily maps of temperature or sea level.",
@@ -51,6 +48,7 @@ def forecast(
     start: o.Start = None,
     end: o.End = None,
     units: o.Units = None,
+    depth: o.Depth = None,
     model: o.Model = None,
     settings: o.Settings = None,
     test_from: o.TestFrom = None,
@@ -61,33 +59,34 @@ def forecast(
     json: o.Json = False,
 ) -> None:
     """Fit, backtest, forecast and report: the main job."""
-    from offing.jobs.runs import run_forecast, run_saved
+    from offing.jobs.runs import Source, run_forecast, run_saved
 
-    read = partial(offing.open_field, inputs, var, region, start, end, units=units)
+    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
         if load is None:
-            outcome = run_forecast(read, _plan([model], days, seed, test_from, settings), out)
+            outcome = run_forecast(
+                source, o.make_plan([model], days, seed, test_from, settings), out
+            )
         elif settings or (model, test_from, seed) != (None, None, None):
             raise InputError(
                 "--load fits nothing: leave out --model, --set, --test-from and --seed."
             )
         else:
-            outcome = run_saved(read, load, days, out)
+            outcome = run_saved(source, load, days, out)
     print_outcome(outcome, json)
 
 
 @app.command()
 def train(
     inputs: o.Inputs,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file.")] = Path(
-        "sea.model.nc"
-    ),
+    out: o.ModelFile = Path("sea.model.nc"),
     days: o.Days = None,
     var: o.Var = None,
     region: o.Region = None,
     start: o.Start = None,
     end: o.End = None,
     units: o.Units = None,
+    depth: o.Depth = None,
     model: o.Model = None,
     settings: o.Settings = None,
     test_from: o.TestFrom = None,
@@ -95,11 +94,11 @@ def train(
     json: o.Json = False,
 ) -> None:
     """Fit and backtest a model, and save it for forecast --load."""
-    from offing.jobs.runs import run_train
+    from offing.jobs.runs import Source, run_train
 
-    read = partial(offing.open_field, inputs, var, region, start, end, units=units)
+    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
-        outcome = run_train(read, _plan([model], days, seed, test_from, settings), out)
+        outcome = run_train(source, o.make_plan([model], days, seed, test_from, settings), out)
     print_outcome(outcome, json)
 
 
@@ -113,6 +112,7 @@ def backtest(
     start: o.Start = None,
     end: o.End = None,
     units: o.Units = None,
+    depth: o.Depth = None,
     models: o.Models = "auto",
     settings: o.Settings = None,
     test_from: o.TestFrom = None,
@@ -120,11 +120,13 @@ def backtest(
     json: o.Json = False,
 ) -> None:
     """Score models against the free baselines on unseen days."""
-    from offing.jobs.runs import run_backtest
+    from offing.jobs.runs import Source, run_backtest
 
-    read = partial(offing.open_field, inputs, var, region, start, end, units=units)
+    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
-        outcome = run_backtest(read, _plan(models.split(","), days, seed, test_from, settings), out)
+        outcome = run_backtest(
+            source, o.make_plan(models.split(","), days, seed, test_from, settings), out
+        )
     print_outcome(outcome, json)
 
 
@@ -156,20 +158,8 @@ def demo(
     from offing.jobs.runs import run_demo
 
     with reporting():
-        outcome = run_demo(var, _plan([None], days, seed, None, None), out)
+        outcome = run_demo(var, o.make_plan([None], days, seed, None, None), out)
     print_outcome(outcome, json)
 
 
-def _plan(
-    models: Sequence[str | None],
-    days: int | None,
-    seed: int | None,
-    test_from: str | None,
-    settings: list[str] | None,
-) -> "Plan":
-    from offing.jobs.runs import Plan
-
-    names = ["auto" if name is None else name.strip() for name in models]
-    return Plan(
-        names, 7 if days is None else days, seed or 0, test_from, o.parse_settings(settings)
-    )
+app.add_typer(experiments.app)

@@ -1,5 +1,6 @@
 """Results on standard output, for people or as JSON."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -7,6 +8,8 @@ import typer
 
 if TYPE_CHECKING:
     from offing.jobs.runs import Outcome
+    from offing.jobs.tune import Tuning
+    from offing.verify.cens_experiment import CensExperiment
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
@@ -29,7 +32,7 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_outcome(outcome: "Outcome", as_json: bool) -> None:
-    from offing.report import verdict
+    from offing.report import levels, verdict
 
     scorecard, forecast = outcome.scorecard, outcome.forecast
     cautions, findings = verdict.judge(scorecard, forecast)
@@ -44,16 +47,60 @@ def print_outcome(outcome: "Outcome", as_json: bool) -> None:
                 "findings": findings,
                 "notices": attrs.get("notices", "").splitlines(),
                 "scores": scorecard.scores.to_dict("records"),
+                "learned": {
+                    name: {
+                        "summary": levels.describe_levels(own),
+                        "levels": levels.level_table(own).to_dict("records"),
+                    }
+                    for name, own in scorecard.learned.items()
+                },
                 "files": files,
             }
         )
     outlook = [] if forecast is None else [verdict.describe_forecast(forecast)]
     details = [f"  {line}" for line in verdict.describe_leads(scorecard)]
     lines = [*cautions, *outlook, verdict.describe_test(scorecard), *findings, *details]
+    lines += [f"{name}: {levels.describe_levels(own)}" for name, own in scorecard.learned.items()]
     return typer.echo("\n".join([*lines, f"Wrote {', '.join(files)}"]))
 
 
-def _print_json(result: dict[str, Any]) -> None:
+def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
+    from offing.jobs.tune import as_options, tuning_files
+    from offing.report.verdict import SIMULATED
+    from offing.verify.tuning import best_of
+
+    if as_json:
+        return _print_json(tuning)
+    default, best = (
+        "none" if trial.skill is None else f"{trial.skill:.1%}"
+        for trial in (tuning.trials[0], best_of(tuning.trials))
+    )
+    state = "The search is complete" if tuning.finished else "Time is up; run this again to go on"
+    options = f"--model {tuning.model} --days {tuning.search['days']} {as_options(tuning.settings)}"
+    lines = [
+        *([SIMULATED] if tuning.simulated else []),
+        f"{state}. Trials so far: {len(tuning.trials)}.",
+        f"Mean skill on validation days: {best} at best, and {default} with the defaults.",
+        f"Train with: {options}".rstrip(),
+        f"Wrote {', '.join(map(str, tuning_files(out)))}",
+    ]
+    return typer.echo("\n".join(lines))
+
+
+def print_experiment(experiment: "CensExperiment", out: Path, as_json: bool) -> None:
+    from offing.jobs.reproduce import cens_files
+    from offing.report.cens_page import judge_levels
+
+    (cautions, findings), files = judge_levels(experiment), list(map(str, cens_files(out)))
+    if as_json:
+        scores = experiment.scores.to_dict("records")
+        return _print_json(
+            {"cautions": cautions, "findings": findings, "scores": scores, "files": files}
+        )
+    return typer.echo("\n".join([*cautions, *findings, f"Wrote {', '.join(files)}"]))
+
+
+def _print_json(result: object) -> None:
     typer.echo(msgspec.json.format(msgspec.json.encode(result)).decode())  # NaN becomes null
 
 

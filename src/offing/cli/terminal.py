@@ -18,11 +18,14 @@ class _Display(logging.Handler):
     def __init__(self, bar: Progress) -> None:
         super().__init__()
         self.bar, self.task, self.step = bar, bar.add_task("Starting", total=1), ""
+        self.told: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno >= logging.WARNING:
-            self.bar.console.out(f"Note: {text}", style="yellow", highlight=False)
+            if text not in self.told:  # a backtest and a refit have the same things to say
+                self.bar.console.out(f"Note: {text}", style="yellow", highlight=False)
+                self.told.add(text)
         elif not self.bar.disable:
             self.bar.update(self.task, description=text, completed=getattr(record, "done", 0))
         elif text != self.step:
@@ -34,7 +37,12 @@ class _Display(logging.Handler):
 def reporting() -> Iterator[None]:
     """Show a job's progress, and turn a failure into one message and an exit status."""
     console = Console(stderr=True)
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+    )
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
     display, level = _Display(bar), logger.level
     logger.addHandler(display)

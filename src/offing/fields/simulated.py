@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from offing.errors import InputError
 from offing.fields.assemble import as_field
 from offing.fields.dates import DAY, Dates
 
@@ -48,6 +49,11 @@ class SimulatedSea:
     sla: xr.DataArray
     eddies: pd.DataFrame  # a row per eddy and day: time, track, lat, lon, amplitude_m, sigma_deg
     heatwave: Heatwave
+
+    def field(self, name: str) -> xr.DataArray:
+        if name not in ("sst", "sla"):
+            raise InputError(f"The simulated sea has sst and sla, not {name!r}.")
+        return self.sst if name == "sst" else self.sla
 
 
 def simulate_sea(

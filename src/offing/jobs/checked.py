@@ -1,6 +1,6 @@
 """A fitted model together with its record: what `fit` returns, and what a model file holds."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from offing.models.forecaster import Forecaster
 from offing.models.issuing import Issued
 from offing.models.registry import create_models
 from offing.models.storage import from_groups, to_groups
-from offing.models.training import train
+from offing.models.training import make_task, train
 from offing.verify.backtest import backtest
 from offing.verify.scorecard import Scorecard
 
@@ -41,7 +41,7 @@ class CheckedModel:
     def save(self, path: PathLike) -> None:
         """Write one NetCDF file that `load` reads back."""
         root = xr.Dataset(attrs={"format_version": FORMAT_VERSION, **self.forecaster.description()})
-        groups = to_groups(self.forecaster) | vars(self.backtest)
+        groups = to_groups(self.forecaster) | self.backtest.to_groups()
         write_outputs({Path(path).expanduser(): "model"}, [netcdf_writer("model", root, groups)])
 
     def __repr__(self) -> str:
@@ -65,9 +65,9 @@ def fit(
 
     Further keywords are the model's settings.
     """
-    chosen, field = create_models([model], settings), as_field(field)
+    (chosen,), field = create_models([model], settings), as_field(field)
     scorecard = backtest(field, [model], days, test_from, seed, **settings)
-    (forecaster,) = train(field, chosen, days, seed)
+    forecaster = train(chosen, make_task(field, days, seed), str(field.name), field.attrs)
     return CheckedModel(forecaster, scorecard)
 
 
@@ -85,7 +85,6 @@ def load(path: PathLike) -> CheckedModel:
                     "newer than this version reads. Upgrade Offing."
                 )
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-        scorecard = Scorecard(*(groups[part.name] for part in fields(Scorecard)))
-        return CheckedModel(from_groups(groups), scorecard)
+        return CheckedModel(from_groups(groups), Scorecard.from_groups(groups))
     except (OSError, RuntimeError, KeyError) as error:
         raise InputError(f"{path} is damaged or is not a model file.") from error

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import netCDF4
+import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
@@ -17,7 +18,12 @@ from offing.verify.scorecard import COLUMNS
 Writer = Callable[[Path], object]
 
 # What each kind of text output begins with. NetCDF outputs name their kind in an attribute.
-SIGNATURES = {"report": GENERATOR, "table": ",".join(COLUMNS[:11])}
+SIGNATURES = {
+    "report": GENERATOR,
+    "table": ",".join(COLUMNS[:11]),
+    "table of trials": "trial,stage,skill,",
+    "tuning journal": f'"{OUTPUT_MARK}": "tuning"',
+}
 
 
 def check_targets(targets: Mapping[Path, str]) -> None:
@@ -45,6 +51,14 @@ def write_outputs(targets: Mapping[Path, str], writers: Iterable[Writer]) -> Non
             write(Path(scratch, path.name))
         for path in targets:
             Path(scratch, path.name).replace(path)
+
+
+def text_writer(text: str) -> Writer:
+    return lambda path: path.write_text(text, encoding="utf-8")
+
+
+def table_writer(table: pd.DataFrame) -> Writer:
+    return lambda path: table.to_csv(path, index=False, float_format="%.7g")
 
 
 def netcdf_writer(kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset] = {}) -> Writer:

@@ -1,17 +1,20 @@
 """The folder of results that `forecast` and `backtest` leave."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import xarray as xr
 
 from offing.fields.files import PathLike
-from offing.jobs.outputs import Writer, netcdf_writer, write_outputs
+from offing.jobs.outputs import Writer, netcdf_writer, table_writer, text_writer, write_outputs
 from offing.progress import step
 from offing.report.page import render_page
 from offing.verify.scorecard import Scorecard
 
 
-def result_files(out: PathLike, *, with_forecast: bool) -> dict[Path, str]:
+def result_files(
+    out: PathLike, learned: Iterable[str] = (), *, with_forecast: bool
+) -> dict[Path, str]:
     """The paths that a run writes, and the kind of output at each."""
     kinds = {"forecast.nc": "forecast"} if with_forecast else {}
     kinds |= {
@@ -20,6 +23,7 @@ def result_files(out: PathLike, *, with_forecast: bool) -> dict[Path, str]:
         "scores_by_date.nc": "set of scores",
         "report.html": "report",
     }
+    kinds |= {f"learned_{name}.nc": "summary of learning" for name in learned}
     return {Path(out).expanduser() / name: kind for name, kind in kinds.items()}
 
 
@@ -31,11 +35,12 @@ def write_results(
     page = render_page(scorecard, forecast)
     writers: list[Writer] = [] if forecast is None else [netcdf_writer("forecast", forecast)]
     writers += [
-        lambda path: scorecard.scores.to_csv(path, index=False, float_format="%.7g"),
+        table_writer(scorecard.scores),
         netcdf_writer("set of scores", scorecard.by_cell),
         netcdf_writer("set of scores", scorecard.by_date),
-        lambda path: path.write_text(page, encoding="utf-8"),
+        text_writer(page),
+        *(netcdf_writer("summary of learning", own) for own in scorecard.learned.values()),
     ]
-    targets = result_files(out, with_forecast=forecast is not None)
+    targets = result_files(out, scorecard.learned, with_forecast=forecast is not None)
     write_outputs(targets, writers)
     return list(targets)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from offing.errors import Diverged
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
 
@@ -61,23 +62,41 @@ class Model(Protocol):
         ...
 
 
+@runtime_checkable
+class Explaining(Protocol):
+    """A model that can also say what it learned. A backtest keeps that beside its scores."""
+
+    def explain(
+        self, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
+    ) -> xr.Dataset: ...
+
+
 def predict_blocks(
     model: Model, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
 ) -> Iterator[tuple[Days, Values]]:
     """Forecast from many issue days, a block at a time."""
     history, halo = model.needs(weights)
-
-    def predict(days: Days) -> Values:
-        first = days[0] + 1 - history
-        return model.predict(
-            weights, record[first : days[-1] + 1].known_at_end(), days - first, leads
-        )
-
-    span = max(1, BLOCK_VALUES // (max(leads, 4) * len(record.values)))
-    for block in np.unique(issues // span):
-        days = issues[issues // span == block]
+    for days in issue_blocks(record, issues, leads):
         runs = [days] if halo == 0 else _between_closings(record, days)
-        yield days, np.concatenate(list(map(predict, runs)), axis=2) if runs[1:] else predict(days)
+        parts = [model.predict(weights, *view(record, run, history), leads) for run in runs]
+        forecasts = np.concatenate(parts, axis=2) if parts[1:] else parts[0]
+        if not np.isfinite(forecasts).all():
+            raise Diverged(
+                f"The model {model.name} gave values that are not numbers: it has diverged, or its "
+                "file is damaged. Train it again."
+            )
+        yield days, forecasts
+
+
+def issue_blocks(record: Anomalies, issues: Days, leads: int) -> list[Days]:
+    blocks = issues // max(1, BLOCK_VALUES // (max(leads, 4) * len(record.values)))
+    return [issues[blocks == block] for block in np.unique(blocks)]
+
+
+def view(record: Anomalies, issues: Days, history: int) -> tuple[Anomalies, Days]:
+    """The days that forecasts may read, cut after the last issue day, and the issue days there."""
+    first = issues[0] + 1 - history
+    return record[first : issues[-1] + 1].known_at_end(), issues - first
 
 
 def _between_closings(record: Anomalies, days: Days) -> list[Days]:

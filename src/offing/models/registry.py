@@ -17,6 +17,11 @@ MODELS = {
     "persistence": "offing.models.baselines:Persistence",
     "climatology": "offing.models.baselines:Climatology",
     "damped": "offing.models.baselines:Damped",
+    "ged": "offing.models.windowed.ged:Ged",
+    "cens": "offing.models.windowed.cens.model:Cens",
+    "svr": "offing.models.windowed.svr:Svr",
+    "gbdt": "offing.models.windowed.gbdt:Gbdt",
+    "cnn-lstm": "offing.models.windowed.cnn_lstm:CnnLstm",
 }
 
 BASELINES = ("persistence", "climatology", "damped")

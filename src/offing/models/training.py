@@ -1,7 +1,8 @@
 """Fit models to a field's days: the one place that cuts a `Task` and calibrates intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from numbers import Integral
+from typing import Any
 
 import xarray as xr
 
@@ -11,6 +12,7 @@ from offing.models.anomalies import Anomalies, Grid
 from offing.models.contract import Model, Task
 from offing.models.forecaster import Forecaster
 from offing.models.intervals import calibrate
+from offing.models.registry import BASELINES
 from offing.progress import step
 
 MAX_LEADS = 30
@@ -27,8 +29,8 @@ def check_request(days: int, seed: int) -> None:
         raise InputError(f"The seed must be a whole number from 0 to {2**31 - 1}, not {seed!r}.")
 
 
-def train(field: xr.DataArray, models: Sequence[Model], leads: int, seed: int) -> list[Forecaster]:
-    """Fit each model to all of a field's days."""
+def make_task(field: xr.DataArray, leads: int, seed: int) -> Task:
+    """All of a field's days, to fit on."""
     mapped = mapped_days(field)
     dates = dates_of(field)
     if mapped.size < MIN_TRAINING_DAYS:
@@ -37,24 +39,22 @@ def train(field: xr.DataArray, models: Sequence[Model], leads: int, seed: int) -
             f"and {MIN_TRAINING_DAYS} are needed besides the test days. Give two months or more."
         )
     held = max(round(VALIDATION_SHARE * mapped.size), min(MIN_VALIDATION_DAYS, mapped.size // 3))
-    grid = Grid.of(field)
-    task = Task(
-        Anomalies.of(field[: mapped[-1] + 1], grid), int(mapped[-held]), int(leads), int(seed)
+    training = Anomalies.of(field[: mapped[-1] + 1], Grid.of(field))
+    return Task(training, int(mapped[-held]), int(leads), int(seed))
+
+
+def train(model: Model, task: Task, variable: str, attrs: Mapping[str, Any]) -> Forecaster:
+    """Fit a model and size its intervals. `variable` and `attrs` are the field's."""
+    if model.name not in BASELINES:  # they take no time worth telling of
+        step(f"Fitting {model.name} on {task.training.dates[0]} to {task.training.dates[-1]}")
+    final, trial = model.fit(task)
+    return Forecaster(
+        model=model,
+        weights=final,
+        half_width=calibrate(model, trial, task),
+        grid=task.training.grid,
+        normal=task.training.normal,
+        variable=variable,
+        attrs=dict(attrs),
+        seed=task.seed,
     )
-    forecasters = []
-    for number, model in enumerate(models):
-        step(f"Fitting on {dates[0]} to {dates[-1]}", number / len(models))
-        final, trial = model.fit(task)
-        forecasters.append(
-            Forecaster(
-                model=model,
-                weights=final,
-                half_width=calibrate(model, trial, task),
-                grid=grid,
-                normal=task.training.normal,
-                variable=str(field.name),
-                attrs=dict(field.attrs),
-                seed=task.seed,
-            )
-        )
-    return forecasters

@@ -1,5 +1,6 @@
 """The report's figures. Each function returns a matplotlib figure, and none needs a display."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from offing.models.registry import BASELINES
+from offing.report.maps import WIDTH, map_panels
 from offing.report.verdict import key_leads, pretty_units, units_label
 from offing.verify.scorecard import Scorecard
 
-WIDTH = 10  # inches
-LAND = "#a6a6a6"
 BASELINE_STYLES = {"persistence": "--", "damped": "-", "climatology": ":"}
-MODEL_COLOURS = ("#0b6e99", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+MODEL_COLOURS = (
+    "#0b6e99",
+    "#d55e00",
+    "#009e73",
+    "#cc79a7",
+    "#e69f00",
+    "#56b4e9",
+    "#6a3d9a",
+    "#8c564b",
+)
 
 
 def forecast_maps(forecast: xr.Dataset) -> Figure:
@@ -65,12 +74,30 @@ def error_by_lead(scorecard: Scorecard) -> Figure:
     left.set_ylim(bottom=0)
     right.set_ylabel("% less error than persistence")
     for axes in (left, right):
-        axes.set_xlabel("Days ahead")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="0.9")
-    figure.legend(loc="upper center", ncols=scores.sizes["model"], frameon=False)
+        dress_chart(axes, "Days ahead")
+    figure.legend(
+        loc="upper center",
+        ncols=scores.sizes["model"],
+        frameon=False,
+        fontsize=9,
+        columnspacing=1.2,
+    )
     return figure
+
+
+def error_maps(scorecard: Scorecard, models: Sequence[str], lead: int) -> Figure:
+    """Each model's RMSE in each cell, on one scale."""
+    maps = scorecard.by_cell["rmse"].sel(model=list(models), lead=lead)
+    scale = Normalize(*np.nanpercentile(maps, [1, 99]))
+    return map_panels(list(maps), models, "YlOrBr", scale, f"RMSE {units_label(scorecard)}")
+
+
+def dress_chart(axes: Axes, counted: str) -> None:
+    """Style a chart whose x axis counts something."""
+    axes.set_xlabel(counted)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="0.9")
 
 
 def _at_key_leads(forecast: xr.DataArray) -> xr.DataArray:
@@ -88,45 +115,9 @@ def _about_zero(maps: xr.DataArray) -> Normalize:
 
 
 def _map_row(maps: xr.DataArray, colours: str, scale: Normalize, label: str) -> Figure:
-    """A map for each lead, at true aspect, side by side or stacked if the region is very wide."""
-    lat, lon = _edges(maps["lat"].to_numpy()), _edges(maps["lon"].to_numpy())
-    stretch = 1 / max(np.cos(np.deg2rad(lat.mean())), 0.1)
-    shape = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))  # height over width
-    stacked = shape < 0.5
-    rows, columns = (len(maps), 1) if stacked else (1, len(maps))
-    panel = min(0.75 * WIDTH / columns * shape, 2.4 if stacked else 4)
-    height = rows * (panel + 0.45) + 0.3
-    figure = Figure((WIDTH, height))
-    top, bottom = 1 - 0.35 / height, 0.4 / height
-    figure.subplots_adjust(0.07, bottom, 0.88, top, wspace=0.08, hspace=0.45 / panel)
-    panels = figure.subplots(rows, columns, squeeze=False).flat
-    for axes, one in zip(panels, maps, strict=True):
-        mesh = axes.pcolorfast(lon, lat, one.to_numpy(), cmap=colours, norm=scale)
-        _dress_map(axes, one, stretch)
-    bar = figure.add_axes((0.9, bottom, 0.014, top - bottom))
-    figure.colorbar(mesh, cax=bar, extend="both").set_label(label, parse_math=False)
-    return figure
+    def title(one: xr.DataArray) -> str:
+        date = f", {one['valid'].to_numpy().astype('M8[D]')}" if "valid" in one.coords else ""
+        unchecked = " (unchecked)" if "checked" in one.coords and not one["checked"] else ""
+        return f"Day {int(one['lead'])}{date}{unchecked}"
 
-
-def _dress_map(axes: Axes, one: xr.DataArray, stretch: float) -> None:
-    date = f", {one['valid'].to_numpy().astype('M8[D]')}" if "valid" in one.coords else ""
-    unchecked = " (unchecked)" if "checked" in one.coords and not one["checked"] else ""
-    axes.set_title(f"Day {int(one['lead'])}{date}{unchecked}", fontsize=10, y=1)
-    axes.set(facecolor=LAND, aspect=stretch)
-    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
-    axes.xaxis.set_major_formatter(lambda lon, _: _degrees((lon + 180) % 360 - 180, "WE"))
-    axes.yaxis.set_major_formatter(lambda lat, _: _degrees(lat, "SN"))
-    axes.tick_params(labelsize=8)
-    axes.label_outer()
-
-
-def _degrees(value: float, sides: str) -> str:
-    return f"{abs(round(value, 4)):g}°{sides[int(value > 0)] if round(value, 4) % 180 else ''}"
-
-
-def _edges(centres: np.ndarray) -> np.ndarray:
-    if centres.size == 1:
-        return np.array([centres[0] - 0.125, centres[0] + 0.125])
-    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-    edges: np.ndarray = (padded[1:] + padded[:-1]) / 2
-    return edges
+    return map_panels(list(maps), [title(one) for one in maps], colours, scale, label)

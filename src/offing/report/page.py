@@ -2,6 +2,7 @@
 
 import base64
 import io
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from offing.fields.regions import describe_grid
-from offing.report import figures, verdict
+from offing.report import figures, levels, verdict
 from offing.verify.scorecard import Scorecard
 
 GENERATOR = '<meta name="generator" content="Offing">'
@@ -23,10 +24,8 @@ _templates = jinja2.Environment(
 )
 
 
-def render_page(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> str:
-    """The report on a backtest, and on the forecast that goes with it if there is one."""
-    scores, models = scorecard.scores, verdict.models_asked(scorecard)
-    simulated = verdict.is_simulated(scorecard, forecast)
+def render(template: str, simulated: bool, **context: Any) -> str:
+    """Fill a page's template. Its `picture` embeds a figure, stamped if the data is simulated."""
 
     def picture(figure: Figure) -> str:
         if simulated:
@@ -35,22 +34,31 @@ def render_page(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> str
         figure.savefig(image, format="png", dpi=140, metadata={"Software": None})
         return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
-    return _templates.get_template("report.html").render(
+    return _templates.get_template(template).render(
         generator=GENERATOR,
+        picture=picture,
+        verdict=verdict,
+        figures=figures,
+        levels=levels,
+        finite=np.isfinite,
+        describe_grid=describe_grid,
+        **context,
+    )
+
+
+def render_page(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> str:
+    """The report on a backtest, and on the forecast that goes with it if there is one."""
+    scores = scorecard.scores
+    return render(
+        "report.html",
+        verdict.is_simulated(scorecard, forecast),
         attrs=(scorecard.by_lead if forecast is None else forecast).attrs,
         quantity=scorecard.by_lead.attrs["long_name"],
         units=verdict.units_label(scorecard),
-        grid=describe_grid(
-            scorecard.by_cell["lat"].to_numpy(), scorecard.by_cell["lon"].to_numpy()
-        ),
         scorecard=scorecard,
         forecast=forecast,
         issued=None if forecast is None else forecast["issued"].to_numpy()[-1].astype("M8[D]"),
-        models=models,
+        models=verdict.models_asked(scorecard),
         scores=scores,
         rmse=scores.pivot(index="lead", columns="model", values="rmse")[scores.model.unique()],
-        verdict=verdict,
-        figures=figures,
-        picture=picture,
-        finite=np.isfinite,
     )

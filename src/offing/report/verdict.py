@@ -13,6 +13,8 @@ TIE = 0.0005
 
 LEAST_COVERAGE = 0.8
 
+SIMULATED = "This sea is SIMULATED: nothing here describes a real one."
+
 
 class Verdict(NamedTuple):
     cautions: list[str]
@@ -24,7 +26,7 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
     attrs, scores = scorecard.by_lead.attrs, scorecard.scores
     cautions, findings = [], []
     if is_simulated(scorecard, forecast):
-        cautions.append("This sea is SIMULATED: nothing here describes a real one.")
+        cautions.append(SIMULATED)
     for model in models_asked(scorecard):
         rows = scores[(scores.model == model) & scores.checked].set_index("lead")
         if (losses := rows[rows.gain < -TIE]).size:

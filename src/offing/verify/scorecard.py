@@ -1,7 +1,7 @@
 """A backtest's scores, by lead, by cell and by date."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from offing.models.anomalies import Grid
 from offing.models.forecaster import ISSUED_ATTRS, LEAD_ATTRS
 from offing.models.registry import BASELINES
 from offing.models.validation import MIN_ISSUES
+from offing.verify.shelf import beside_depth
 from offing.verify.significance import gain_interval
 from offing.verify.statistics import STATISTICS, Array, Sums, metrics, ratio
 
@@ -22,6 +23,8 @@ COLUMNS = (
     "simulated",
 )
 
+PARTS = ("by_lead", "by_cell", "by_date")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scorecard:
@@ -30,6 +33,7 @@ class Scorecard:
     by_lead: xr.Dataset  # (model, lead), with the intervals and the gain over the best baseline
     by_cell: xr.Dataset  # (model, lead, lat, lon)
     by_date: xr.Dataset  # (model, lead, issued)
+    learned: Mapping[str, xr.Dataset] = field(default_factory=dict)  # of the models that can say
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -38,7 +42,24 @@ class Scorecard:
         return table.assign(simulated="simulated" in self.by_lead.attrs)[list(COLUMNS)]
 
     def up_to(self, lead: int) -> "Scorecard":
-        return Scorecard(*(part.isel(lead=slice(lead)) for part in vars(self).values()))
+        return replace(self, **{k: getattr(self, k).isel(lead=slice(lead)) for k in PARTS})
+
+    def with_depth(self, depth: xr.DataArray | None) -> "Scorecard":
+        """Set what was learned beside the sea floor from `open_depth`, if there is one."""
+        if depth is None:
+            return self
+        return replace(
+            self, learned={k: beside_depth(own, depth) for k, own in self.learned.items()}
+        )
+
+    def to_groups(self) -> dict[str, xr.Dataset]:
+        learned = {f"learned_{name}": own for name, own in self.learned.items()}
+        return {name: getattr(self, name) for name in PARTS} | learned
+
+    @classmethod
+    def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> "Scorecard":
+        learned = {k.removeprefix("learned_"): own for k, own in groups.items() if "learned_" in k}
+        return cls(**{name: groups[name] for name in PARTS}, learned=learned)
 
     def __repr__(self) -> str:
         label = "SIMULATED data. " if "simulated" in self.by_lead.attrs else ""

@@ -29,6 +29,12 @@ class Sums:
     by_date: Array  # (statistic, lead, issue), weighted by area
     cells_by_date: Array  # (lead, issue)
 
+    def squared_by_date(self, lead: int) -> Array:
+        """The squared error of each issue date that could be scored at a lead."""
+        scored = self.cells_by_date[lead - 1] > 0
+        squared: Array = self.by_date[STATISTICS.index("ee"), lead - 1, scored]
+        return squared
+
 
 def sum_errors(forecaster: Forecaster, record: Anomalies, issues: Days) -> Sums:
     """Forecast from a run of consecutive days and compare, holding one block at a time."""

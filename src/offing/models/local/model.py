@@ -1,7 +1,7 @@
 """Solve the regression, choosing how much each cell learns from the whole region."""
 
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import xarray as xr
@@ -33,6 +33,11 @@ class Local:
 
     ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
+
+    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+        "ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
+        "share": (None, 300.0, 3000.0, 30_000.0, 1e9),
+    }
 
     def needs(self, weights: xr.Dataset) -> Needs:
         return inputs.needs(seasonal="cell" in weights.dims)

@@ -1,0 +1,121 @@
+"""`offing tune`: a search under a time budget, with a journal that lets it go on later."""
+
+import hashlib
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+import xarray as xr
+
+from offing.errors import InputError
+from offing.fields.assemble import as_field
+from offing.fields.dates import DateLike
+from offing.fields.files import PathLike
+from offing.jobs.outputs import check_targets, table_writer, text_writer, write_outputs
+from offing.models.registry import create_models
+from offing.progress import step
+from offing.verify.tuning import Search, Settings, Trial, best_of
+
+
+@dataclass
+class Tuning:
+    """A search so far: what `tuning.json` holds."""
+
+    offing_output: str
+    model: str
+    settings: Settings  # the best found, with those that were held fixed: give them to `fit`
+    finished: bool
+    simulated: bool
+    search: dict[str, Any]  # what was asked, and of which data; a resumed search must match
+    trials: list[Trial]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each trial."""
+        rows = [{"stage": t.stage, "skill": t.skill, **t.settings} for t in self.trials]
+        return pd.DataFrame(rows).assign(simulated=self.simulated).rename_axis("trial")
+
+
+def tuning_files(out: PathLike) -> dict[Path, str]:
+    folder = Path(out).expanduser()
+    return {folder / "tuning.json": "tuning journal", folder / "trials.csv": "table of trials"}
+
+
+def tune(
+    field: xr.DataArray,
+    model: str = "auto",
+    days: int = 7,
+    seed: int = 0,
+    *,
+    out: PathLike | None = None,
+    minutes: float = 10,
+    random_trials: int = 10,
+    test_from: DateLike | None = None,
+    **fixed: Any,
+) -> Tuning:
+    """Search a model's settings on validation days. Further keywords are settings to hold fixed.
+
+    No trial starts after `minutes`. With `out`, each is saved there, and the same call goes on
+    from the last.
+    """
+    started = time.monotonic()
+    if not (minutes >= 0 and random_trials >= 0):
+        raise InputError("The minutes and the number of random trials cannot be negative.")
+    (chosen,), field = create_models([model], fixed), as_field(field)
+    files = {} if out is None else tuning_files(out)
+    check_targets(files)
+    search = Search(field, chosen, list(fixed), days, test_from, seed)
+    fixed = {name: getattr(chosen, name) for name in fixed}
+    data = search.backtest.field
+    asked = {
+        "model": model,
+        "days": int(days),
+        "seed": int(seed),
+        "random_trials": int(random_trials),
+        "fixed_settings": fixed,
+        "dates": [str(date) for date in search.backtest.dates[[0, -1]]],
+        "data": hashlib.sha256(data.fillna(0).to_numpy().tobytes()).hexdigest(),
+    }
+    tuning = Tuning("tuning", model, fixed, False, "simulated" in field.attrs, asked, [])
+    if files and (journal := next(iter(files))).exists():
+        tuning = _resume(journal, asked)
+
+    for stage, settings in search.pending(tuning.trials, random_trials):
+        if tuning.trials and time.monotonic() - started > 60 * minutes:
+            return tuning
+        step(f"Trial {len(tuning.trials)}, {stage}: {as_options(settings) or 'nothing to set'}")
+        tuning.trials.append(search.run(stage, settings))
+        tuning.settings = {
+            k: v for k, v in (fixed | best_of(tuning.trials).settings).items() if v is not None
+        }
+        _save(tuning, files)
+    tuning.finished = True
+    _save(tuning, files)
+    return tuning
+
+
+def as_options(settings: Settings) -> str:
+    """Settings as the commands take them."""
+    return " ".join(f"--set {k}={msgspec.json.encode(v).decode()}" for k, v in settings.items())
+
+
+def _resume(journal: Path, asked: dict[str, Any]) -> Tuning:
+    try:
+        tuning = msgspec.json.decode(journal.read_bytes(), type=Tuning)
+    except msgspec.DecodeError:
+        raise InputError(f"{journal} is damaged. Remove it to start again.") from None
+    if differing := [key for key in asked if tuning.search.get(key) != asked[key]]:
+        raise InputError(
+            f"{journal} holds another search, which differs in {', '.join(differing)}. "
+            "Repeat that one, or choose another --out."
+        )
+    return tuning
+
+
+def _save(tuning: Tuning, files: dict[Path, str]) -> None:
+    if files:
+        text = msgspec.json.format(msgspec.json.encode(tuning)).decode()
+        write_outputs(files, [text_writer(text), table_writer(tuning.table.reset_index())])

@@ -1,0 +1,1 @@
+"""Neural networks in JAX: their layers and their training. They know nothing of the sea."""

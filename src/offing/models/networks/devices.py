@@ -1,0 +1,47 @@
+"""Where the networks run: on a GPU if JAX has one, and otherwise on two cores at once."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import jax
+from jax.sharding import Mesh, PartitionSpec
+
+# XLA runs operations this small on one core, so each batch is cut in two, for two CPU "devices".
+CPU_PARTS = 2
+
+CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # By default XLA aborts if one half waits 40 s for the other, as when a laptop sleeps.
+    "xla_cpu_collective_call_terminate_timeout_seconds": 30 * 86_400,
+}
+
+AXIS = "part"
+
+# Too late if the caller has already used JAX: the parts then run in turn, with the same result.
+with suppress(RuntimeError):
+    jax.config.update(
+        "jax_num_cpu_devices", max(CPU_PARTS, jax.config.values["jax_num_cpu_devices"])
+    )
+
+
+@cache
+def parts() -> int:
+    return CPU_PARTS if jax.default_backend() == "cpu" else 1
+
+
+def compile_in_parts(function: Callable[..., Any], *, shared_result: bool) -> Callable[..., Any]:
+    """Compile `function(state, data)`, where data is (step, part, ...) and parts run side by side.
+
+    The result is the same on all devices if `shared_result`, and otherwise (step, part, ...) too.
+    """
+    whole, split = PartitionSpec(), PartitionSpec(None, AXIS)
+    sharded = jax.shard_map(
+        function,
+        mesh=Mesh(jax.devices()[: parts()], AXIS),
+        in_specs=(whole, split),
+        out_specs=whole if shared_result else split,
+        check_vma=False,
+    )
+    return jax.jit(sharded, compiler_options=CPU_OPTIONS if parts() > 1 else None)

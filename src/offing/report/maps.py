@@ -1,0 +1,67 @@
+"""Panels of maps at true aspect, with one colour bar."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.colors import BoundaryNorm, Colormap, Normalize
+from matplotlib.figure import Figure
+
+WIDTH = 10  # inches
+LAND = "#a6a6a6"
+
+
+def map_panels(
+    maps: Sequence[xr.DataArray],
+    titles: Sequence[str],
+    colours: str | Colormap,
+    scale: Normalize,
+    label: str,
+) -> Figure:
+    """Draw maps of one grid in rows of up to four, or one above another if the region is wide."""
+    lat, lon = _edges(maps[0]["lat"].to_numpy()), _edges(maps[0]["lon"].to_numpy())
+    stretch = 1 / max(np.cos(np.deg2rad(lat.mean())), 0.1)
+    shape = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))  # height over width
+    columns = min(len(maps), 4) if shape >= 0.5 else 1 + (len(maps) > 3)
+    rows = -(-len(maps) // columns)
+    panel = min(0.75 * WIDTH / columns * shape, 2.4 if rows > 1 else 4)
+    height = rows * (panel + 0.45) + 0.3
+    figure = Figure((WIDTH, height))
+    top, bottom = 1 - 0.35 / height, 0.4 / height
+    right = min(0.88, 0.07 + 1.08 * columns * max(panel / shape, 1.9) / WIDTH)
+    figure.subplots_adjust(0.07, bottom, right, top, wspace=0.08, hspace=0.45 / panel)
+    for number, (one, title) in enumerate(zip(maps, titles, strict=True), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        mesh = axes.pcolorfast(lon, lat, one.to_numpy(), cmap=colours, norm=scale)
+        axes.set_title(title, fontsize=10, y=1)
+        _dress(axes, stretch)
+    bar = figure.add_axes((right + 0.02, bottom, 0.014, top - bottom))
+    if isinstance(scale, BoundaryNorm):
+        key = figure.colorbar(mesh, cax=bar, ticks=list(scale.boundaries[1:] - 0.5), format="%d")
+        key.minorticks_off()
+    else:
+        key = figure.colorbar(mesh, cax=bar, extend="both")
+    key.set_label(label, parse_math=False)
+    return figure
+
+
+def _dress(axes: Axes, stretch: float) -> None:
+    axes.set(facecolor=LAND, aspect=stretch)
+    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_formatter(lambda lon, _: _degrees((lon + 180) % 360 - 180, "WE"))
+    axes.yaxis.set_major_formatter(lambda lat, _: _degrees(lat, "SN"))
+    axes.tick_params(labelsize=8)
+    axes.label_outer()
+
+
+def _degrees(value: float, sides: str) -> str:
+    return f"{abs(round(value, 4)):g}°{sides[int(value > 0)] if round(value, 4) % 180 else ''}"
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
+    if centres.size == 1:
+        return np.array([centres[0] - 0.125, centres[0] + 0.125])
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    edges: np.ndarray = (padded[1:] + padded[:-1]) / 2
+    return edges
