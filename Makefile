@@ -20,6 +20,7 @@ lint: $(READY)
 bench: $(READY) $(PEERS)
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.speed .peers/bin/python
+	$(BIN)/python -m bench.cens .peers/bin/python
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -42,3 +42,12 @@ def fading_noise(days, shape=(3, 3), memory=0.9, seed=0):
 
 def dates(array):
     return [str(date)[:10] for date in np.ravel(array.values)]
+
+
+def two_regions(days=1000):
+    """Equal variance, but the west fades slowly and the east swings every four days."""
+    east = np.arange(8) >= 4
+    values = np.random.default_rng(0).standard_normal((days, 6, 8)) * np.where(east, 0.7, 0.44)
+    for day in range(2, days):
+        values[day] += np.where(east, -0.7 * values[day - 2], 0.9 * values[day - 1])
+    return maps(15 + values)

@@ -1,5 +1,4 @@
 import json
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,16 +9,9 @@ import pandas as pd
 import pytest
 import xarray as xr
 from seas import saved
-from typer.testing import CliRunner
+from shell import run
 
 import offing
-from offing.cli.app import app
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def contents(folder):
@@ -73,7 +65,7 @@ def test_progress_goes_to_stderr_and_results_to_stdout(tmp_path):
     assert "Fitting local" in result.stderr and "Fitting" not in result.stdout
     assert "local, day 7: RMSE" in result.stdout and "under persistence" in result.stdout
     settings = json.loads(xr.load_dataset(tmp_path / "scores_by_date.nc").settings)
-    assert settings["local"]["ridge"] == 0.01
+    assert settings["local"] == {"ridge": 0.01, "share": None}
 
 
 def test_every_output_says_which_leads_are_unchecked(tmp_path):

@@ -6,7 +6,7 @@ from seas import fading_noise, maps
 import offing
 from offing.report import figures
 from offing.report.page import render_page
-from offing.report.verdict import judge, name_days
+from offing.report.verdict import judge, name_days, rounded
 
 
 def test_the_page_is_whole_offline_and_labels_simulated_data(sea, model):
@@ -58,6 +58,10 @@ def test_maps_draw_the_forecast_at_its_place(sea, model):
     image = figures.forecast_maps(forecast).axes[2].images[0]
     np.testing.assert_array_equal(image.get_array().filled(np.nan), forecast.sst[0, -1])
     assert list(image.get_extent()) == [-45, -42, 30, 32.5] and image.origin == "lower"
+
+
+def test_numbers_keep_their_digits():
+    assert [rounded(x) for x in (0.37, 282.4, 0.0024, 0)] == ["0.370", "282", "0.00240", "0.00"]
 
 
 def test_days_in_words():

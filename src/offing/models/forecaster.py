@@ -1,5 +1,6 @@
 """A fitted model: it turns a field's recent days into maps of the days ahead."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +48,7 @@ class Forecaster:
         """What was fitted, and on what, as NetCDF attributes."""
         return {
             "model": self.model.name,
-            "settings": settings_of(self.model),
+            "settings": json.dumps(settings_of(self.model)),
             "seed": self.seed,
             "variable": self.variable,
             "normal": "trend and seasons" if self.normal.seasonal else "mean",

@@ -42,9 +42,9 @@ def create_models(names: Sequence[str], settings: Mapping[str, Any]) -> list[Mod
         raise InputError(f"Bad setting: {str(error).replace('$.', '')}.") from None
 
 
-def settings_of(model: Model) -> str:
-    """A model's settings as JSON."""
-    return msgspec.json.encode(model).decode()
+def settings_of(model: Any) -> dict[str, Any]:
+    """All of a model's settings, so that a saved one keeps its meaning if a default changes."""
+    return dataclasses.asdict(model)
 
 
 def _kind(name: str) -> Any:

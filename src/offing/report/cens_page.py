@@ -42,10 +42,12 @@ def judge_levels(experiment: CensExperiment) -> verdict.Verdict:
     row: Any
     for row in cens.itertuples():
         rivals = scores[scores.lead == row.lead].set_index("model").rmse
-        if row.gain_over_long_ged_low > 0 and row.gain_over_long_ged > verdict.TIE:
+        if min(row.gain_over_ged_low, row.gain_over_long_ged_low) > verdict.TIE:
             reading = "the levels help"
-        elif row.gain_over_long_ged_high < 0 and row.gain_over_long_ged < -verdict.TIE:
+        elif max(row.gain_over_ged_high, row.gain_over_long_ged_high) < -verdict.TIE:
             reading = "the levels do harm"
+        elif row.gain_over_ged_low > verdict.TIE:
+            reading = "the longer training may explain the gain"
         else:
             reading = "the levels make no clear difference"
         findings.append(
@@ -82,5 +84,5 @@ def _against(row: Any, column: str) -> str:
     """A gain as less or more error, with its interval."""
     gain, low, high = (getattr(row, column + end) for end in ("", "_low", "_high"))
     sign, word = (-1, "more") if gain < 0 else (1, "less")
-    bounds = "{:.1%} to {:.1%}".format(*sorted([sign * low, sign * high])).replace("-", "−")
+    bounds = " to ".join(map(verdict.percent, sorted([sign * low, sign * high])))
     return f"{abs(gain):.1%} {word} error ({bounds if np.isfinite(low) else 'no interval'})"

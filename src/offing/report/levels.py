@@ -38,7 +38,7 @@ def describe_levels(learned: xr.Dataset) -> str:
     count, shares = learned.sizes["level"], ", ".join(f"{x:.0%}" for x in learned["stayed"].values)
     words = [
         f"It stopped at {count} level{'s' * (count > 1)}, because {learned.attrs['stopped']}.",
-        f"Of the samples, {shares} stayed at each.",
+        f"The shares of samples that stayed, by level: {shares}.",
     ]
     if idle := [
         str(level) for level in learned["level"].values[1:][learned["value_kept"].values[1:] == 0]

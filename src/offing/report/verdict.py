@@ -120,7 +120,12 @@ def name_days(leads: pd.Index | np.ndarray) -> str:
 
 def rounded(value: float, digits: int = 3) -> str:
     """A number to so many significant digits, with no exponent."""
-    return np.format_float_positional(value, digits, unique=False, fractional=False).rstrip(".")
+    size = np.floor(np.log10(abs(value))) if value and np.isfinite(value) else 0
+    return f"{value:.{max(digits - 1 - int(size), 0)}f}"
+
+
+def percent(share: float) -> str:
+    return f"{share:z.1%}".replace("-", "−") if np.isfinite(share) else "–"
 
 
 def pretty_units(units: str) -> str:

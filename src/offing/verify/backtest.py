@@ -82,7 +82,7 @@ class Backtest:
         attrs = self.field.attrs | self.tested["persistence"].description()
         attrs |= {
             "model": ",".join(labels),
-            "settings": json.dumps({k: json.loads(settings_of(shown[k].model)) for k in labels}),
+            "settings": json.dumps({k: settings_of(shown[k].model) for k in labels}),
             "test_start": str(self.dates[self.first]),
             "test_end": str(self.dates[-1]),
         }

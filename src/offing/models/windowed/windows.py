@@ -47,7 +47,7 @@ class Windows:
     def points(self, issues: Days) -> Points:
         """Every cell on each issue day, cell by cell."""
         cells, days = self.series.shape
-        return (np.arange(cells)[:, None] * days + issues).ravel()
+        return np.ravel(np.add.outer(np.arange(cells) * days, issues))
 
     def samples(self, days: slice, first: int = 0) -> Points:
         """The points on those days, from day `first` on, that were observed and have any truth."""
