@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from offing.fields.simulated import simulate_sea
     from offing.fields.summary import inspect
     from offing.jobs.checked import CheckedModel, fit, load
-    from offing.jobs.reproduce import reproduce_cens
+    from offing.jobs.reproduce import reproduce_cens, reproduce_luzon
     from offing.jobs.results import write_results
     from offing.jobs.tune import tune
+    from offing.models.eof.analysis import find_eofs, reconstruct
+    from offing.sources.storms import read_storms
     from offing.verify.backtest import backtest
     from offing.verify.scorecard import Scorecard
 
@@ -26,12 +28,16 @@ __all__ = [
     "__version__",
     "as_field",
     "backtest",
+    "find_eofs",
     "fit",
     "inspect",
     "load",
     "open_depth",
     "open_field",
+    "read_storms",
+    "reconstruct",
     "reproduce_cens",
+    "reproduce_luzon",
     "simulate_sea",
     "tune",
     "write_results",
@@ -49,6 +55,10 @@ _HOMES = {
     "write_results": "jobs.results",
     "open_depth": "fields.depth",
     "reproduce_cens": "jobs.reproduce",
+    "reproduce_luzon": "jobs.reproduce",
+    "find_eofs": "models.eof.analysis",
+    "reconstruct": "models.eof.analysis",
+    "read_storms": "sources.storms",
     "tune": "jobs.tune",
     "backtest": "verify.backtest",
     "Scorecard": "verify.scorecard",

@@ -112,7 +112,7 @@ def test_demo(tmp_path, var):
         ("sla.nc --load sea.model.nc", "variable differs"),
         ("sst.nc --load sea.model.nc --region=-44,-43,30,31", "grid differs"),
         ("sst.nc --load sea.model.nc --days 6", "1 to 5 days"),
-        ("sst.nc --load sea.model.nc --model local", "--load fits nothing"),
+        ("sst.nc --load sea.model.nc --model local", "--load fits and tests nothing"),
         ("sst.nc --load sst.nc", "not a model file"),
         ("sst.nc --load run/scores.csv", "not a model file"),
         ("sst.nc --load nowhere.nc", "No such model file"),

@@ -1,6 +1,6 @@
 """The commands."""
 
-from functools import partial
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +9,8 @@ import typer
 import offing
 from offing.cli import experiments
 from offing.cli import options as o
-from offing.cli.printing import print_outcome, print_summary
+from offing.cli.command import command
+from offing.cli.printing import print_modes, print_outcome, print_summary
 from offing.cli.terminal import reporting
 from offing.errors import InputError
 
@@ -38,118 +39,112 @@ def _root(
     pass
 
 
-@app.command()
+@command(app)
 def forecast(
     inputs: o.Inputs,
+    *,
     out: o.Folder = Path("run"),
     days: o.Days = None,
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
-    depth: o.Depth = None,
     model: o.Model = None,
-    settings: o.Settings = None,
-    test_from: o.TestFrom = None,
-    seed: o.Seed = None,
-    load: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Use a saved model instead of fitting one.")
-    ] = None,
+    load: Annotated[Path | None, o.option("FILE", "Use a saved model, and fit none.")] = None,
+    reading: o.Reading,
+    fitting: o.Fitting,
+    checking: o.Checking,
     json: o.Json = False,
 ) -> None:
     """Fit, backtest, forecast and report: the main job."""
-    from offing.jobs.runs import Source, run_forecast, run_saved
+    from offing.jobs.runs import run_forecast, run_saved
 
-    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
+        source = reading.source(inputs, checking)
         if load is None:
-            outcome = run_forecast(
-                source, o.make_plan([model], days, seed, test_from, settings), out
-            )
-        elif settings or (model, test_from, seed) != (None, None, None):
+            outcome = run_forecast(source, fitting.plan([model], days), out)
+        elif model or any(
+            value not in (None, []) for value in astuple(fitting) + astuple(checking)
+        ):
             raise InputError(
-                "--load fits nothing: leave out --model, --set, --test-from and --seed."
+                "--load fits and tests nothing: leave out --model, --set, --test-from, --seed, "
+                "--truth and --storms."
             )
         else:
             outcome = run_saved(source, load, days, out)
     print_outcome(outcome, json)
 
 
-@app.command()
+@command(app)
 def train(
     inputs: o.Inputs,
-    out: o.ModelFile = Path("sea.model.nc"),
+    *,
+    out: Annotated[Path, o.option("FILE", "The model file.")] = Path("sea.model.nc"),
     days: o.Days = None,
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
-    depth: o.Depth = None,
     model: o.Model = None,
-    settings: o.Settings = None,
-    test_from: o.TestFrom = None,
-    seed: o.Seed = None,
+    reading: o.Reading,
+    fitting: o.Fitting,
+    checking: o.Checking,
     json: o.Json = False,
 ) -> None:
     """Fit and backtest a model, and save it for forecast --load."""
-    from offing.jobs.runs import Source, run_train
+    from offing.jobs.runs import run_train
 
-    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
-        outcome = run_train(source, o.make_plan([model], days, seed, test_from, settings), out)
+        outcome = run_train(reading.source(inputs, checking), fitting.plan([model], days), out)
     print_outcome(outcome, json)
 
 
-@app.command()
+@command(app)
 def backtest(
     inputs: o.Inputs,
+    *,
     out: o.Folder = Path("backtest"),
     days: o.Days = None,
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
-    depth: o.Depth = None,
     models: o.Models = "auto",
-    settings: o.Settings = None,
-    test_from: o.TestFrom = None,
-    seed: o.Seed = None,
+    reading: o.Reading,
+    fitting: o.Fitting,
+    checking: o.Checking,
     json: o.Json = False,
 ) -> None:
     """Score models against the free baselines on unseen days."""
-    from offing.jobs.runs import Source, run_backtest
+    from offing.jobs.runs import run_backtest
 
-    source = Source(partial(offing.open_field, inputs, var, region, start, end, units=units), depth)
     with reporting():
-        outcome = run_backtest(
-            source, o.make_plan(models.split(","), days, seed, test_from, settings), out
-        )
+        plan = fitting.plan(models.split(","), days)
+        outcome = run_backtest(reading.source(inputs, checking), plan, out)
     print_outcome(outcome, json)
 
 
-@app.command()
-def inspect(
-    inputs: o.Inputs,
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
-    json: o.Json = False,
-) -> None:
+@command(app)
+def inspect(inputs: o.Inputs, reading: o.Reading, json: o.Json = False) -> None:
     """Show an input's variable, units, grid, dates and gaps."""
     with reporting():
-        summary = offing.inspect(offing.open_field(inputs, var, region, start, end, units=units))
+        summary = offing.inspect(reading.source(inputs).read().field)
     print_summary(summary, json)
 
 
-@app.command()
+@command(app)
+def eof(
+    inputs: o.Inputs,
+    *,
+    out: o.Folder = Path("modes"),
+    modes: Annotated[int, o.option("N", "How many to find.")] = 35,
+    weighted: Annotated[bool, typer.Option("--weighted/--unweighted", help="By area.")] = True,
+    anomalies: Annotated[
+        bool, typer.Option("--anomalies", help="Remove trend and seasons.")
+    ] = False,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Find a field's leading modes (EOFs)."""
+    from offing.jobs.modes import run_eof
+
+    with reporting():
+        eofs = run_eof(reading.source(inputs), modes, weighted, anomalies, out)
+    print_modes(eofs, out, json)
+
+
+@command(app)
 def demo(
     out: o.Folder = Path("demo"),
-    var: Annotated[str, typer.Option(metavar="NAME", help="sst, or sla for sea level.")] = "sst",
+    var: Annotated[str, o.option("NAME", "sst, or sla for sea level.")] = "sst",
     days: o.Days = None,
     seed: o.Seed = None,
     json: o.Json = False,
@@ -158,7 +153,7 @@ def demo(
     from offing.jobs.runs import run_demo
 
     with reporting():
-        outcome = run_demo(var, o.make_plan([None], days, seed, None, None), out)
+        outcome = run_demo(var, o.Fitting(seed=seed).plan([None], days), out)
     print_outcome(outcome, json)
 
 

@@ -1,5 +1,6 @@
 """The commands that run many fits: `tune` and `reproduce`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,9 +8,11 @@ import typer
 
 import offing
 from offing.cli import options as o
-from offing.cli.printing import print_experiment, print_tuning
+from offing.cli.command import command
+from offing.cli.printing import print_experiment, print_outcome, print_tuning
 from offing.cli.terminal import reporting
-from offing.errors import InputError
+
+PAPERS_LEAST_DEPTH = 200  # metres, in the Luzon Strait paper
 
 app = typer.Typer()
 papers = typer.Typer(
@@ -18,75 +21,83 @@ papers = typer.Typer(
 app.add_typer(papers, name="reproduce")
 
 
-@app.command()
+@command(app)
 def tune(
     inputs: o.Inputs,
+    *,
     out: o.Folder = Path("tuned"),
-    days: o.Days = None,
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
     model: o.Model = None,
-    settings: o.Settings = None,
-    test_from: o.TestFrom = None,
-    seed: o.Seed = None,
-    minutes: Annotated[
-        float, typer.Option(metavar="N", help="Start no trial after this long.")
-    ] = 10,
-    random_trials: Annotated[int, typer.Option(metavar="N", help="Trials before the grid.")] = 10,
+    days: o.Days = None,
+    minutes: Annotated[float, o.option("N", "Start no trial after this long.")] = 10,
+    random_trials: Annotated[int, o.option("N", "Trials before the grid.")] = 10,
+    reading: o.Reading,
+    fitting: o.Fitting,
     json: o.Json = False,
 ) -> None:
     """Search a model's settings. Run it again to go on."""
     with reporting():
-        plan = o.make_plan([model], days, seed, test_from, settings)
-        field = offing.open_field(inputs, var, region, start, end, units=units)
+        plan = fitting.plan([model], days)
         tuning = offing.tune(
-            field,
+            reading.source(inputs).read().field,
             plan.models[0],
             plan.days,
             plan.seed,
             out=out,
             minutes=minutes,
             random_trials=random_trials,
-            test_from=test_from,
+            test_from=plan.test_from,
             **plan.settings,
         )
     print_tuning(tuning, out, json)
 
 
-@papers.command()
+@command(papers)
 def cens(
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[INPUT]...", help="By default, the simulated sea."),
-    ] = None,
+    inputs: o.OptionalInputs = None,
+    *,
     out: o.Folder = Path("paper"),
-    var: o.Var = None,
-    region: o.Region = None,
-    start: o.Start = None,
-    end: o.End = None,
-    units: o.Units = None,
-    depth: o.Depth = None,
-    settings: o.Settings = None,
-    test_from: o.TestFrom = None,
-    seed: o.Seed = None,
+    reading: o.Reading,
+    fitting: o.Fitting,
     json: o.Json = False,
 ) -> None:
     """CENS against GED and the baselines. Takes minutes."""
     from offing.verify.cens_experiment import MODELS
 
     with reporting():
-        plan = o.make_plan(MODELS, None, seed, test_from, settings)
-        if inputs:
-            field = offing.open_field(inputs, var, region, start, end, units=units)
-        elif (region, start, end, units, depth) != (None,) * 5:
-            raise InputError("--region, --start, --end, --units and --depth need an INPUT.")
-        else:
-            field = offing.simulate_sea().field(var or "sst")
-        floor = None if depth is None else offing.open_depth(depth, field)
+        plan = fitting.plan(MODELS)
+        field, depth, _, _ = reading.source(inputs).read()
         experiment = offing.reproduce_cens(
-            field, out, depth=floor, test_from=test_from, seed=plan.seed, **plan.settings
+            field, out, depth=depth, test_from=plan.test_from, seed=plan.seed, **plan.settings
         )
     print_experiment(experiment, out, json)
+
+
+@command(papers)
+def luzon(
+    inputs: o.OptionalInputs = None,
+    *,
+    out: o.Folder = Path("paper"),
+    reading: o.Reading,
+    fitting: o.Fitting,
+    checking: o.Checking,
+    json: o.Json = False,
+) -> None:
+    """EOF-ANN for sea level. With --depth, --min-depth is 200."""
+    from offing.jobs.reproduce import luzon_files
+    from offing.jobs.runs import Outcome
+
+    if reading.depth and reading.min_depth is None:
+        reading = replace(reading, min_depth=PAPERS_LEAST_DEPTH)
+    with reporting():
+        plan = fitting.plan(["eof-ann"])
+        field, _, truth, storms = reading.source(inputs, checking, "sla").read()
+        experiment = offing.reproduce_luzon(
+            field,
+            out,
+            truth=truth,
+            storms=storms,
+            test_from=plan.test_from,
+            seed=plan.seed,
+            **plan.settings,
+        )
+    print_outcome(Outcome(list(luzon_files(out, storms is not None)), experiment.scorecard), json)

@@ -1,73 +1,94 @@
 """Options that several commands share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import offing
 from offing.errors import InputError
 
 if TYPE_CHECKING:
     from offing.jobs.runs import Plan
+    from offing.jobs.source import Source
+
+MODEL_NAMES = (
+    "auto, local, damped, climatology, persistence, eof-ann, cens, ged, cnn-lstm, svr, gbdt"
+)
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return Option(*names, metavar=metavar, help=help)
+
 
 Inputs = Annotated[
     list[str], Argument(metavar="INPUT...", help="NetCDF files, folders, globs or a Zarr store.")
 ]
-Var = Annotated[
-    str | None, Option(metavar="NAME", help="The variable, where a file holds several.")
+OptionalInputs = Annotated[
+    list[str] | None, Argument(metavar="[INPUT]...", help="By default, the simulated sea.")
 ]
-Units = Annotated[
-    str | None, Option(metavar="NAME", help="Its units, where a file has none or wrong ones.")
-]
-Region = Annotated[
-    str | None,
-    Option(
-        metavar="BOX", help="west,east,south,north in degrees, or a name such as bohai or luzon."
-    ),
-]
-Start = Annotated[str | None, Option(metavar="DATE", help="The first day to read, as YYYY-MM-DD.")]
-End = Annotated[str | None, Option(metavar="DATE", help="The last day to read.")]
-Depth = Annotated[
-    Path | None, Option(metavar="FILE", help="A depth or elevation grid, for the clusters of cens.")
-]
-
-MODEL_NAMES = "auto, local, damped, climatology, persistence, cens, ged, cnn-lstm, svr or gbdt"
-Model = Annotated[str | None, Option(metavar="NAME", help=f"{MODEL_NAMES}.  [default: auto]")]
-Models = Annotated[str, Option(metavar="A,B", help=f"Any of {MODEL_NAMES}, joined by commas.")]
-Days = Annotated[int | None, Option(metavar="N", help="Days ahead, 1 to 30.  [default: 7]")]
-TestFrom = Annotated[
-    str | None, Option(metavar="DATE", help="The first test day.  [default: the last 15% of days]")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="A model setting. May be repeated."),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random choice.  [default: 0]")]
-
-Folder = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
-ModelFile = Annotated[Path, Option(metavar="FILE", help="The model file.")]
+Model = Annotated[str | None, option("NAME", f"One of {MODEL_NAMES}.  [default: auto]")]
+Models = Annotated[str, option("A,B", f"Any of {MODEL_NAMES}, joined by commas.")]
+Days = Annotated[int | None, option("N", "Days ahead, 1 to 30.  [default: 7]")]
+Seed = Annotated[int | None, option("N", "Seeds every random choice.  [default: 0]")]
+Folder = Annotated[Path, option("DIR", "The folder for the results.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
-def make_plan(
-    models: Sequence[str | None],
-    days: int | None,
-    seed: int | None,
-    test_from: str | None,
-    settings: list[str] | None,
-) -> "Plan":
-    from offing.jobs.runs import Plan
-
-    names = ["auto" if name is None else name.strip() for name in models]
-    return Plan(names, 7 if days is None else days, seed or 0, test_from, _parse_settings(settings))
+@dataclass(frozen=True)
+class Checking:
+    truth: Annotated[list[str] | None, option("FILE...", "A second field to score against.")] = None
+    storms: Annotated[list[str] | None, option("FILE...", "CMA or IBTrACS storm tracks.")] = None
 
 
-def _parse_settings(pairs: list[str] | None) -> dict[str, str]:
-    settings = {}
-    for pair in pairs or ():
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"--set takes name=value, not {pair!r}.")
-        settings[name.strip()] = value.strip()
-    return settings
+@dataclass(frozen=True)
+class Reading:
+    var: Annotated[str | None, option("NAME", "The variable, where a file holds several.")] = None
+    region: Annotated[str | None, option("BOX", "west,east,south,north, or a name: bohai.")] = None
+    start: Annotated[str | None, option("DATE", "The first day to read, as YYYY-MM-DD.")] = None
+    end: Annotated[str | None, option("DATE", "The last day to read.")] = None
+    units: Annotated[str | None, option("NAME", "Units, if the file's are absent or wrong.")] = None
+    depth: Annotated[Path | None, option("FILE", "A grid of depth or elevation.")] = None
+    min_depth: Annotated[float | None, option("METRES", "Leave out shallower cells.")] = None
+
+    def source(
+        self, inputs: list[str] | None, checking: Checking | None = None, simulated: str = "sst"
+    ) -> "Source":
+        """With no inputs, it is that variable of the simulated sea."""
+        from offing.jobs.source import Source
+
+        checking = checking or Checking()
+        if not inputs and self != Reading(self.var):
+            raise InputError(
+                "--region, --start, --end, --units and the depth options need an INPUT."
+            )
+        sea = inputs or offing.simulate_sea().field(self.var or simulated)
+        cut = {name: getattr(self, name) for name in ("var", "region", "start", "end", "units")}
+        return Source(
+            sea, cut, self.depth, self.min_depth, checking.truth or (), checking.storms or ()
+        )
+
+
+@dataclass(frozen=True)
+class Fitting:
+    settings: Annotated[
+        list[str] | None, option("NAME=VALUE", "A model setting. May be repeated.", "--set")
+    ] = None
+    test_from: Annotated[
+        str | None, option("DATE", "The first test day.  [default: the last 15% of days]")
+    ] = None
+    seed: Seed = None
+
+    def plan(self, models: Sequence[str | None], days: int | None = None) -> "Plan":
+        from offing.jobs.runs import Plan
+
+        settings = {}
+        for pair in self.settings or ():
+            name, equals, value = pair.partition("=")
+            if not equals:
+                raise InputError(f"--set takes name=value, not {pair!r}.")
+            settings[name.strip()] = value.strip()
+        names = ["auto" if name is None else name.strip() for name in models]
+        return Plan(names, 7 if days is None else days, self.seed or 0, self.test_from, settings)

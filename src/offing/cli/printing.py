@@ -7,6 +7,8 @@ import msgspec
 import typer
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from offing.jobs.runs import Outcome
     from offing.jobs.tune import Tuning
     from offing.verify.cens_experiment import CensExperiment
@@ -32,7 +34,8 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_outcome(outcome: "Outcome", as_json: bool) -> None:
-    from offing.report import levels, verdict
+    from offing.report import verdict
+    from offing.report.page import remarks
 
     scorecard, forecast = outcome.scorecard, outcome.forecast
     cautions, findings = verdict.judge(scorecard, forecast)
@@ -47,21 +50,30 @@ def print_outcome(outcome: "Outcome", as_json: bool) -> None:
                 "findings": findings,
                 "notices": attrs.get("notices", "").splitlines(),
                 "scores": scorecard.scores.to_dict("records"),
-                "learned": {
-                    name: {
-                        "summary": levels.describe_levels(own),
-                        "levels": levels.level_table(own).to_dict("records"),
-                    }
-                    for name, own in scorecard.learned.items()
-                },
+                "remarks": remarks(scorecard),
                 "files": files,
             }
         )
     outlook = [] if forecast is None else [verdict.describe_forecast(forecast)]
     details = [f"  {line}" for line in verdict.describe_leads(scorecard)]
     lines = [*cautions, *outlook, verdict.describe_test(scorecard), *findings, *details]
-    lines += [f"{name}: {levels.describe_levels(own)}" for name, own in scorecard.learned.items()]
+    lines += remarks(scorecard)
     return typer.echo("\n".join([*lines, f"Wrote {', '.join(files)}"]))
+
+
+def print_modes(eofs: "xr.Dataset", out: Path, as_json: bool) -> None:
+    from offing.jobs.modes import eof_files
+    from offing.report.modes import describe_modes
+    from offing.report.verdict import SIMULATED
+
+    simulated, files = "simulated" in eofs.attrs, list(map(str, eof_files(out)))
+    if as_json:
+        return _print_json(
+            {"simulated": simulated, "share": eofs["share"].values.tolist(), "files": files}
+        )
+    return typer.echo(
+        "\n".join([SIMULATED] * simulated + [describe_modes(eofs), f"Wrote {', '.join(files)}"])
+    )
 
 
 def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:

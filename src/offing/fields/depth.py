@@ -33,6 +33,16 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     return xr.DataArray(depth, grid_coords(lat, lon), ("lat", "lon"), "depth", attrs)
 
 
+def without_shallows(field: xr.DataArray, depth: xr.DataArray, least: float) -> xr.DataArray:
+    """The field with NaN where the water is shallower than `least` metres, or of unknown depth."""
+    deep = depth.to_numpy() >= least
+    if not deep.any():
+        raise InputError(
+            f"No cell is {least:g} m deep: the deepest has {float(depth.max()):.0f} m."
+        )
+    return field.copy(data=np.where(deep, field.to_numpy(), np.nan))
+
+
 def _relief(dataset: xr.Dataset) -> tuple[xr.DataArray, np.ndarray, np.ndarray]:
     """The file's one map, as (row, column), with its latitudes and longitudes."""
     maps = {}

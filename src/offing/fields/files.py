@@ -80,12 +80,17 @@ def _is_zarr(path: Path) -> bool:
     return any((path / mark).exists() for mark in ZARR_MARKS)
 
 
-def _named_by(name: str) -> list[Path]:
+def expand(name: str) -> list[Path]:
+    """The path of that name, or else those that it matches as a glob."""
     path = Path(name).expanduser()
     matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
     if not (name and matches):
         raise InputError(f"No such file or folder: {name}")
-    if files := [file for match in sorted(matches) for file in _within(Path(match))]:
+    return sorted(map(Path, matches))
+
+
+def _named_by(name: str) -> list[Path]:
+    if files := [file for match in expand(name) for file in _within(match)]:
         return files
     raise InputError(f"{name} holds no NetCDF file or Zarr store.")
 

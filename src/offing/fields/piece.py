@@ -1,5 +1,6 @@
 """One file's or array's part of a field: cut to the request, in standard units and order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ MAX_VALUES = 2_000_000_000
 SURFACE_DEPTH = 12  # metres; coarse ocean models have their top level at 5 to 10
 
 # Attributes that follow a field into its forecast and report.
-PROVENANCE = ("inputs", "source", "simulated", "notices")
+PROVENANCE = ("inputs", "source", "stream", "simulated", "notices")
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,17 @@ def read_piece(
     if (depth := top_depth(variable)) > SURFACE_DEPTH:
         notices.append(f"The level nearest the surface lies at {depth:g}, well below it.")
     name, attrs = field_labels(variable, units)
-    attrs |= {key: variable.attrs[key] for key in PROVENANCE if key in variable.attrs}
+    attrs |= provenance(variable)
     return Piece(
         label, name, attrs, stored, stored[steps], rows.degrees, columns.degrees, values, notices
     )
+
+
+def provenance(source: xr.DataArray | xr.Dataset, notices: Sequence[str] = ()) -> dict[str, str]:
+    """The attributes that a result takes from its source, with any further notices."""
+    attrs = {key: source.attrs[key] for key in PROVENANCE if key in source.attrs}
+    told = "\n".join([*attrs.get("notices", "").splitlines(), *notices])
+    return attrs | {"notices": told} if told else attrs
 
 
 def check_size(days: int, rows: int, columns: int) -> None:

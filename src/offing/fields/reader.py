@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
@@ -9,11 +10,26 @@ import xarray as xr
 from offing.errors import InputError
 from offing.fields.assemble import assemble
 from offing.fields.dates import DateLike, Period
-from offing.fields.files import OUTPUT_MARK, Inputs, find_files, input_names, open_file
+from offing.fields.depth import open_depth, without_shallows
+from offing.fields.files import OUTPUT_MARK, Inputs, PathLike, find_files, input_names, open_file
 from offing.fields.piece import read_piece
 from offing.fields.quantities import choose_variable
 from offing.fields.regions import RegionLike, parse_region
 from offing.progress import step
+
+DELAYED_TIME = "delayed time"
+STREAMS = {
+    DELAYED_TIME: r"(?<![a-z])dt(?![a-z])|(ssh|l4)_(my|rep)|delayed.time|reprocess",
+    "near real time": r"(?<![a-z])nrt(?![a-z])|near.real.time",
+}
+NAMING_ATTRIBUTES = (
+    "title",
+    "id",
+    "summary",
+    "source_product",
+    "subset:datasetId",
+    "subset:productId",
+)
 
 
 def open_field(
@@ -24,16 +40,21 @@ def open_field(
     end: DateLike | None = None,
     *,
     units: str | None = None,
+    depth: PathLike | None = None,
+    min_depth: float | None = None,
 ) -> xr.DataArray:
     """Read NetCDF files, folders, globs or Zarr stores as one field.
 
     `region` is a name or west, east, south, north; it and the dates include both ends. `var` and
-    `units` are needed only where the files leave them in doubt.
+    `units` are needed only where the files leave them in doubt. Cells shallower than `min_depth`
+    metres in the file `depth` are left out.
     """
+    if min_depth is not None and depth is None:
+        raise InputError("--min-depth needs --depth, a grid of depth or elevation.")
     box = None if region is None else parse_region(region)
     period = Period.parse(start, end)
     paths, names = find_files(inputs), ", ".join(input_names(inputs))
-    pieces = []
+    pieces, streams = [], set[str]()
     for number, path in enumerate(paths):
         step("Reading", number / len(paths))
         with open_file(path) as dataset:
@@ -41,6 +62,7 @@ def open_field(
                 continue  # results of an earlier run, kept beside the data
             variable, notices = choose_variable(dataset, var)
             piece = read_piece(variable, str(path), box, period, units)
+        streams.update(_streams(dataset, path) if piece.stamps.size else ())
         attrs = piece.attrs | _provenance(dataset) | {"inputs": names}
         pieces.append(replace(piece, attrs=attrs, notices=notices + piece.notices))
     if not pieces:
@@ -49,7 +71,17 @@ def open_field(
     if np.isnan(np.fmax.reduce(field.to_numpy(), axis=None)):
         where = f" in region {box}" if box else ""
         raise InputError(f"{names} holds no data{where} ({period}): only land or missing values.")
-    return field
+    if streams and field.name in ("sla", "adt") and "simulated" not in field.attrs:
+        field.attrs["stream"] = " and ".join(sorted(streams))
+    if depth is None or min_depth is None:
+        return field
+    return without_shallows(field, open_depth(depth, field), min_depth)
+
+
+def _streams(dataset: xr.Dataset, path: Path) -> list[str]:
+    """Which altimetry streams the file's name and its naming attributes point to."""
+    text = " ".join([path.name, *(str(dataset.attrs.get(key, "")) for key in NAMING_ATTRIBUTES)])
+    return [stream for stream, marks in STREAMS.items() if re.search(marks, text, re.IGNORECASE)]
 
 
 def _provenance(dataset: xr.Dataset) -> dict[str, str]:

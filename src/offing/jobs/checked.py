@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
@@ -59,14 +60,18 @@ def fit(
     seed: int = 0,
     *,
     test_from: DateLike | None = None,
+    truth: xr.DataArray | None = None,
+    storms: pd.DataFrame | None = None,
     **settings: Any,
 ) -> CheckedModel:
     """Backtest a model, then fit it on all of the field's days to forecast up to `days` ahead.
 
-    Further keywords are the model's settings.
+    `test_from`, `truth` and `storms` are the backtest's. Further keywords are the model's settings.
     """
     (chosen,), field = create_models([model], settings), as_field(field)
-    scorecard = backtest(field, [model], days, test_from, seed, **settings)
+    scorecard = backtest(
+        field, [model], days, test_from, seed, truth=truth, storms=storms, **settings
+    )
     forecaster = train(chosen, make_task(field, days, seed), str(field.name), field.attrs)
     return CheckedModel(forecaster, scorecard)
 

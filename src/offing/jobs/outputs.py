@@ -22,6 +22,7 @@ SIGNATURES = {
     "report": GENERATOR,
     "table": ",".join(COLUMNS[:11]),
     "table of trials": "trial,stage,skill,",
+    "table of storm scores": "model,lead,rmse_near,",
     "tuning journal": f'"{OUTPUT_MARK}": "tuning"',
 }
 

@@ -1,6 +1,6 @@
 """Each command's steps. What can be refused without reading the data is refused first."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,29 +8,17 @@ from typing import Any
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.depth import open_depth
 from offing.fields.simulated import TITLE, simulate_sea
 from offing.jobs.checked import CheckedModel, fit, load
 from offing.jobs.outputs import check_targets, netcdf_writer, write_outputs
 from offing.jobs.results import result_files, write_results
+from offing.jobs.source import Data, Source
 from offing.models.contract import Explaining
 from offing.models.registry import create_models
 from offing.models.training import check_request
 from offing.progress import notice, step
 from offing.verify.backtest import backtest
 from offing.verify.scorecard import Scorecard
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where the data comes from. Nothing is read until it is asked for."""
-
-    field: Callable[[], xr.DataArray]
-    depth_file: Path | None = None
-
-    def read(self) -> tuple[xr.DataArray, xr.DataArray | None]:
-        field = self.field()
-        return field, None if self.depth_file is None else open_depth(self.depth_file, field)
 
 
 @dataclass(frozen=True)
@@ -47,15 +35,24 @@ class Plan:
         check_request(self.days, self.seed)
         create_models(self.models, self.settings)
 
-    def files(self, out: Path, *, with_forecast: bool) -> dict[Path, str]:
+    def check_folder(self, out: Path, source: Source, *, with_forecast: bool) -> None:
         models = create_models(self.models, self.settings)
         learned = [model.name for model in models if isinstance(model, Explaining)]
-        return result_files(out, learned, with_forecast=with_forecast)
+        check_targets(result_files(out, learned, bool(source.storms), with_forecast))
 
-    def fit(self, field: xr.DataArray, depth: xr.DataArray | None) -> CheckedModel:
+    def fit(self, data: Data) -> CheckedModel:
         (name,) = self.models
-        model = fit(field, name, self.days, self.seed, test_from=self.test_from, **self.settings)
-        return replace(model, backtest=_beside(model.backtest, depth))
+        model = fit(data.field, name, self.days, **self._keywords(data))
+        return replace(model, backtest=model.backtest.with_depth(data.depth))
+
+    def backtest(self, data: Data) -> Scorecard:
+        return backtest(data.field, self.models, self.days, **self._keywords(data)).with_depth(
+            data.depth
+        )
+
+    def _keywords(self, data: Data) -> dict[str, Any]:
+        testing = {"test_from": self.test_from, "truth": data.truth, "storms": data.storms}
+        return {"seed": self.seed, **testing, **self.settings}
 
 
 @dataclass(frozen=True)
@@ -67,34 +64,32 @@ class Outcome:
 
 def run_forecast(source: Source, plan: Plan, out: Path) -> Outcome:
     """The main job: backtest, refit on all days, forecast, report."""
-    check_targets(plan.files(out, with_forecast=True))
-    field, depth = source.read()
-    return _issue(plan.fit(field, depth), field, plan.days, out)
+    plan.check_folder(out, source, with_forecast=True)
+    data = source.read()
+    return _issue(plan.fit(data), data.field, plan.days, out)
 
 
 def run_saved(source: Source, model_file: Path, days: int | None, out: Path) -> Outcome:
     """Forecast with a saved model, by default as far ahead as it goes."""
     model = load(model_file)
-    check_targets(result_files(out, model.backtest.learned, with_forecast=True))
     most = model.forecaster.leads
     if days is not None and not 1 <= days <= most:
         raise InputError(f"{model_file} forecasts 1 to {most} days ahead, not {days}.")
-    field, depth = source.read()
-    return _issue(replace(model, backtest=_beside(model.backtest, depth)), field, days or most, out)
+    data = source.read()
+    model = replace(model, backtest=model.backtest.with_depth(data.depth))
+    return _issue(model, data.field, days or most, out)
 
 
 def run_train(source: Source, plan: Plan, out: Path) -> Outcome:
     check_targets({out: "model"})
-    model = plan.fit(*source.read())
+    model = plan.fit(source.read())
     model.save(out)
     return Outcome([out], model.backtest)
 
 
 def run_backtest(source: Source, plan: Plan, out: Path) -> Outcome:
-    check_targets(plan.files(out, with_forecast=False))
-    field, depth = source.read()
-    scorecard = backtest(field, plan.models, plan.days, plan.test_from, plan.seed, **plan.settings)
-    scorecard = _beside(scorecard, depth)
+    plan.check_folder(out, source, with_forecast=False)
+    scorecard = plan.backtest(source.read())
     if (earlier := out / "forecast.nc").exists():
         notice(f"{earlier} is from an earlier run; the scores beside it are now this backtest's.")
     return Outcome(write_results(out, scorecard), scorecard)
@@ -103,20 +98,14 @@ def run_backtest(source: Source, plan: Plan, out: Path) -> Outcome:
 def run_demo(var: str, plan: Plan, out: Path) -> Outcome:
     """Run the main job on a simulated sea, and keep that sea as a file to try other commands on."""
     path = out / "simulated_sea.nc"
-    check_targets({path: "field"} | plan.files(out, with_forecast=True))
+    check_targets({path: "field"})
     step("Simulating a sea")
     sea = simulate_sea(seed=plan.seed)
     field = sea.field(var).assign_attrs(inputs=str(path))
-    outcome = run_forecast(Source(lambda: field), plan, out)
+    outcome = run_forecast(Source(field), plan, out)
     dataset = xr.Dataset({"sst": sea.sst, "sla": sea.sla}, attrs={"title": TITLE})
     write_outputs({path: "field"}, [netcdf_writer("field", dataset)])
     return replace(outcome, files=[*outcome.files, path])
-
-
-def _beside(scorecard: Scorecard, depth: xr.DataArray | None) -> Scorecard:
-    if depth is not None and not scorecard.learned:
-        notice("--depth had no effect: it is drawn under the clusters of cens.")
-    return scorecard.with_depth(depth)
 
 
 def _issue(model: CheckedModel, field: xr.DataArray, days: int, out: Path) -> Outcome:

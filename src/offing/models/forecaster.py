@@ -12,7 +12,7 @@ from offing.errors import InputError
 from offing.fields.assemble import as_field
 from offing.fields.dates import DAY, Dates, dates_of
 from offing.fields.files import OUTPUT_MARK
-from offing.fields.piece import PROVENANCE
+from offing.fields.piece import PROVENANCE, provenance
 from offing.fields.quantities import Values
 from offing.fields.regions import Region, describe_grid, same_axis
 from offing.models.anomalies import Anomalies, Grid
@@ -159,6 +159,5 @@ class Forecaster:
             "valid": (("issued", "lead"), valid.astype("M8[ns]"), {"standard_name": "time"}),
         }
         attrs = {"Conventions": "CF-1.8", OUTPUT_MARK: "forecast", **self.description()}
-        attrs |= {key: field.attrs[key] for key in PROVENANCE if key in field.attrs}
-        attrs["notices"] = "\n".join([*field.attrs.get("notices", "").splitlines(), *notices])
+        attrs |= {"notices": ""} | provenance(field, notices)
         return xr.Dataset(variables, coords, attrs)

@@ -22,6 +22,7 @@ MODELS = {
     "svr": "offing.models.windowed.svr:Svr",
     "gbdt": "offing.models.windowed.gbdt:Gbdt",
     "cnn-lstm": "offing.models.windowed.cnn_lstm:CnnLstm",
+    "eof-ann": "offing.models.eof.model:EofAnn",
 }
 
 BASELINES = ("persistence", "climatology", "damped")

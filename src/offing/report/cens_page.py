@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from offing.report import verdict
-from offing.report.page import render
+from offing.report.page import render_scores
 from offing.verify.cens_experiment import HORIZONS, LONG_GED, CensExperiment
 
 # Tables 1 to 3 of "Time Series Surface Temperature Prediction Based on Cyclic Evolutionary Network
@@ -60,13 +60,10 @@ def judge_levels(experiment: CensExperiment) -> verdict.Verdict:
 
 def render_cens_page(experiment: CensExperiment) -> str:
     scorecard, scores = experiment.scorecards[max(HORIZONS)], _labelled(experiment.scores)
-    return render(
+    return render_scores(
         "cens.html",
-        verdict.is_simulated(scorecard, None),
+        scorecard,
         experiment=experiment,
-        scorecard=scorecard,
-        attrs=scorecard.by_lead.attrs,
-        units=verdict.units_label(scorecard),
         judged=judge_levels(experiment),
         scores=scores.assign(days=scores.lead).set_index(["model", "lead"]).to_dict("index"),
         models=list(scores.model.unique()),

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from offing.models.registry import BASELINES
 from offing.report.maps import WIDTH, map_panels
-from offing.report.verdict import key_leads, pretty_units, units_label
+from offing.report.verdict import checked_leads, key_leads, pretty_units, units_label
 from offing.verify.scorecard import Scorecard
 
 BASELINE_STYLES = {"persistence": "--", "damped": "-", "climatology": ":"}
@@ -39,14 +39,15 @@ def forecast_maps(forecast: xr.Dataset) -> Figure:
 def anomaly_maps(forecast: xr.Dataset) -> Figure:
     """The newest forecast's departure from the normal at a few leads."""
     maps = _at_key_leads(forecast[f"{forecast.attrs['variable']}_anomaly"])
-    return _map_row(maps, "RdBu_r", _about_zero(maps), _units(maps))
+    return _map_row(maps, "RdBu_r", about_zero(maps), _units(maps))
 
 
 def skill_maps(scorecard: Scorecard, model: str) -> Figure:
     """Where a model beat persistence, at a few of the checked leads."""
-    leads = scorecard.by_lead["lead"].to_numpy()[scorecard.by_lead["checked"].to_numpy()[0]]
-    maps = 100 * scorecard.by_cell["skill"].sel(model=model, lead=key_leads(leads))
-    return _map_row(maps, "BrBG", _about_zero(maps.clip(-100)), "Skill, %")
+    maps = 100 * scorecard.by_cell["skill"].sel(
+        model=model, lead=key_leads(checked_leads(scorecard))
+    )
+    return _map_row(maps, "BrBG", about_zero(maps.clip(-100)), "Skill, %")
 
 
 def error_by_lead(scorecard: Scorecard) -> Figure:
@@ -57,19 +58,15 @@ def error_by_lead(scorecard: Scorecard) -> Figure:
     figure.subplots_adjust(left=0.075, right=0.985, top=0.87, bottom=0.14, wspace=0.2)
     for number, name in enumerate(scores["model"].to_numpy()):
         own, leads = scores.sel(model=name), scores["lead"]
-        colour = "0.35" if name in BASELINES else MODEL_COLOURS[number % len(MODEL_COLOURS)]
-        style: dict[str, Any] = {
-            "color": colour,
-            "linestyle": BASELINE_STYLES.get(name, "-"),
-            "marker": ".",
-        }
-        style["linewidth"], style["zorder"] = (1.2, 2) if name in BASELINES else (2.2, 3)
+        style = line_style(name, number)
         left.plot(leads, own["rmse"], label=name, **style)
         if name != "climatology":  # its skill at day 1 would squash the rest
             right.plot(leads, 100 * own["skill"], **style)
         if name not in BASELINES:
             low, high = 100 * own["skill_low"], 100 * own["skill_high"]
-            right.fill_between(leads, low.clip(-100), high, color=colour, alpha=0.18, linewidth=0)
+            right.fill_between(
+                leads, low.clip(-100), high, color=style["color"], alpha=0.18, linewidth=0
+            )
     left.set_ylabel(f"RMSE {units_label(scorecard)}", parse_math=False)
     left.set_ylim(bottom=0)
     right.set_ylabel("% less error than persistence")
@@ -92,6 +89,22 @@ def error_maps(scorecard: Scorecard, models: Sequence[str], lead: int) -> Figure
     return map_panels(list(maps), models, "YlOrBr", scale, f"RMSE {units_label(scorecard)}")
 
 
+def line_style(model: str, number: int) -> dict[str, Any]:
+    if model in BASELINES:
+        return {
+            "color": "0.35",
+            "linestyle": BASELINE_STYLES[model],
+            "marker": ".",
+            "linewidth": 1.2,
+        }
+    return {
+        "color": MODEL_COLOURS[number % len(MODEL_COLOURS)],
+        "marker": ".",
+        "linewidth": 2.2,
+        "zorder": 3,
+    }
+
+
 def dress_chart(axes: Axes, counted: str) -> None:
     """Style a chart whose x axis counts something."""
     axes.set_xlabel(counted)
@@ -108,7 +121,7 @@ def _units(maps: xr.DataArray) -> str:
     return pretty_units(maps.attrs["units"])
 
 
-def _about_zero(maps: xr.DataArray) -> Normalize:
+def about_zero(maps: xr.DataArray) -> Normalize:
     sizes = np.abs(maps.to_numpy()[np.isfinite(maps.to_numpy())])
     limit = np.percentile(sizes, 99) if sizes.size else 0
     return Normalize(-(limit or 1), limit or 1)

@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from offing.fields.regions import describe_grid
-from offing.report import figures, levels, verdict
+from offing.report import figures, levels, modes, series, verdict
 from offing.verify.scorecard import Scorecard
 
 GENERATOR = '<meta name="generator" content="Offing">'
@@ -24,11 +24,14 @@ _templates = jinja2.Environment(
 )
 
 
-def render(template: str, simulated: bool, **context: Any) -> str:
-    """Fill a page's template. Its `picture` embeds a figure, stamped if the data is simulated."""
+def render(template: str, subject: xr.Dataset, **context: Any) -> str:
+    """Fill a page about `subject`, which gives it a grid and the attributes of its making.
+
+    The template's `picture` embeds a figure, stamped if the data is simulated.
+    """
 
     def picture(figure: Figure) -> str:
-        if simulated:
+        if "simulated" in subject.attrs:
             figure.text(0.003, 0.995, "SIMULATED", color="#a33", fontsize=8, va="top")
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=140, metadata={"Software": None})
@@ -40,25 +43,46 @@ def render(template: str, simulated: bool, **context: Any) -> str:
         verdict=verdict,
         figures=figures,
         levels=levels,
+        modes=modes,
+        series=series,
+        subject=subject,
+        attrs=subject.attrs,
         finite=np.isfinite,
         describe_grid=describe_grid,
         **context,
     )
 
 
+def render_scores(
+    template: str, scorecard: Scorecard, forecast: xr.Dataset | None = None, **context: Any
+) -> str:
+    subject = scorecard.by_cell if forecast is None else forecast
+    units = verdict.units_label(scorecard)
+    return render(template, subject, scorecard=scorecard, forecast=forecast, units=units, **context)
+
+
 def render_page(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> str:
     """The report on a backtest, and on the forecast that goes with it if there is one."""
     scores = scorecard.scores
-    return render(
+    return render_scores(
         "report.html",
-        verdict.is_simulated(scorecard, forecast),
-        attrs=(scorecard.by_lead if forecast is None else forecast).attrs,
+        scorecard,
+        forecast,
         quantity=scorecard.by_lead.attrs["long_name"],
-        units=verdict.units_label(scorecard),
-        scorecard=scorecard,
-        forecast=forecast,
         issued=None if forecast is None else forecast["issued"].to_numpy()[-1].astype("M8[D]"),
         models=verdict.models_asked(scorecard),
         scores=scores,
         rmse=scores.pivot(index="lead", columns="model", values="rmse")[scores.model.unique()],
     )
+
+
+def remarks(scorecard: Scorecard) -> list[str]:
+    """A line from each of the page's further sections."""
+    describe = {"cens": levels.describe_levels, "eof-ann": modes.describe_networks}
+    lines = verdict.describe_horizons(scorecard) if verdict.is_sea_level(scorecard) else []
+    lines += [f"{name}: {describe[name](own)}" for name, own in scorecard.learned.items()]
+    if scorecard.storms is not None:
+        lines += [
+            verdict.describe_storms(scorecard, model) for model in verdict.models_asked(scorecard)
+        ]
+    return lines

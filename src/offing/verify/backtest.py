@@ -6,21 +6,24 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from offing.fields.assemble import as_field
 from offing.fields.dates import DateLike, dates_of
-from offing.fields.piece import PROVENANCE
+from offing.fields.piece import provenance
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Explaining, Model
 from offing.models.forecaster import Forecaster
 from offing.models.registry import BASELINES, create_models, settings_of
 from offing.models.training import check_request, make_task, train
 from offing.progress import step
+from offing.verify.answers import Answers, aligned_truth
 from offing.verify.scorecard import Scorecard, make_scorecard
 from offing.verify.significance import gain_interval
 from offing.verify.splits import split_days
 from offing.verify.statistics import Sums, ratio, sum_errors
+from offing.verify.storms import passages, storm_scores
 
 
 def backtest(
@@ -29,33 +32,52 @@ def backtest(
     days: int = 7,
     test_from: DateLike | None = None,
     seed: int = 0,
+    *,
+    truth: xr.DataArray | None = None,
+    storms: pd.DataFrame | None = None,
     **settings: Any,
 ) -> Scorecard:
     """Score models on the days from `test_from` on (by default the last 15%), which they never saw.
 
-    The baselines are always included. Each further keyword is a setting of the models that have it.
+    The baselines are always included. `truth` is a second field to score against, and `storms`
+    comes from `read_storms`. Each further keyword is a setting of the models that have it.
     """
     names = [name.strip() for name in models.split(",")] if isinstance(models, str) else models
     candidates = create_models(names, settings)
-    trial = Backtest(as_field(field), days, test_from, seed)
+    trial = Backtest(as_field(field), days, test_from, seed, truth, storms)
     for model in candidates:
         if model.name not in BASELINES:
             trial.test(model.name, trial.train(model))
-    labels = [model.name for model in candidates]
-    return replace(trial.scorecard(labels), learned=trial.learned(labels))
+    return trial.findings([model.name for model in candidates])
 
 
 class Backtest:
     """One split of a field, and the models tested on it so far, the baselines first."""
 
     def __init__(
-        self, field: xr.DataArray, days: int, test_from: DateLike | None, seed: int
+        self,
+        field: xr.DataArray,
+        days: int,
+        test_from: DateLike | None,
+        seed: int,
+        truth: xr.DataArray | None = None,
+        storms: pd.DataFrame | None = None,
     ) -> None:
         check_request(days, seed)
         self.field, self.dates, self.days, self.seed = field, dates_of(field), days, seed
         self.first, self.issues = split_days(field, days, test_from)
         self.task = make_task(field[: self.first], days, seed)
-        self.record = Anomalies.of(field, self.task.training.grid, self.task.training.normal)
+        grid, normal = self.task.training.grid, self.task.training.normal
+        self.record = later = Anomalies.of(field, grid, normal)
+        self.attrs = dict(field.attrs)
+        if truth is not None:
+            later = Anomalies.of(aligned_truth(truth, field, self.first), grid, normal)
+            self.attrs["truth"] = truth.attrs.get("inputs", "a second field")
+        stormy, self.tracks = None, None
+        if storms is not None:
+            near, self.tracks = passages(storms, grid, self.dates[self.first :])
+            stormy = np.pad(near, ((0, 0), (self.first, 0)))
+        self.answers = Answers(self.record, later, self.issues, stormy)
         self.tested: dict[str, Forecaster] = {}
         self.sums: dict[str, Sums] = {}
         for baseline in create_models(BASELINES, {}):
@@ -67,7 +89,7 @@ class Backtest:
     def test(self, label: str, forecaster: Forecaster) -> None:
         if label not in BASELINES:
             step(f"Testing {label} on {self.dates[self.first]} to {self.dates[-1]}")
-        self.sums[label] = sum_errors(forecaster, self.record, self.issues)
+        self.sums[label] = sum_errors(forecaster, self.answers)
         self.tested[label] = forecaster
 
     def gain(self, label: str, rival: str, lead: int) -> tuple[float, float, float]:
@@ -79,7 +101,7 @@ class Backtest:
     def scorecard(self, labels: Sequence[str]) -> Scorecard:
         """The scores of those models, and then of the baselines."""
         shown = {label: self.tested[label] for label in (*labels, *BASELINES)}
-        attrs = self.field.attrs | self.tested["persistence"].description()
+        attrs = self.attrs | self.tested["persistence"].description()
         attrs |= {
             "model": ",".join(labels),
             "settings": json.dumps({k: settings_of(shown[k].model) for k in labels}),
@@ -89,9 +111,18 @@ class Backtest:
         sums = {label: self.sums[label] for label in shown}
         return make_scorecard(sums, self.record.grid, self.dates[self.issues], attrs)
 
+    def findings(self, labels: Sequence[str]) -> Scorecard:
+        """Their scorecard, with what they learned and how they did near any storms."""
+        scorecard = replace(self.scorecard(labels), learned=self.learned(labels))
+        if self.tracks is None:
+            return scorecard
+        sums = {label: self.sums[label] for label in dict.fromkeys([*labels, *BASELINES])}
+        checked = scorecard.by_lead["checked"].to_numpy()[0]
+        return replace(scorecard, storms=storm_scores(sums, self.answers, self.tracks, checked))
+
     def learned(self, labels: Sequence[str]) -> dict[str, xr.Dataset]:
         """What each of those models that can say so has learned, as seen on the test days."""
-        labelled = {key: self.field.attrs[key] for key in PROVENANCE if key in self.field.attrs}
+        labelled = provenance(self.field)
         return {
             label: own.model.explain(own.weights, self.record, self.issues, self.days).assign_attrs(
                 labelled

@@ -34,7 +34,7 @@ class CensExperiment:
     scorecards: dict[int, Scorecard]  # by horizon
 
 
-def run_experiment(
+def run_cens_experiment(
     field: xr.DataArray, test_from: DateLike | None, seed: int, settings: Mapping[str, Any]
 ) -> CensExperiment:
     models = {model.name: model for model in create_models(MODELS, settings)}
@@ -82,7 +82,7 @@ def _compare(trial: Backtest, models: Mapping[str, Any]) -> tuple[Scorecard, pd.
 
     labels = list(models)
     labels.insert(labels.index("cens"), LONG_GED)
-    scorecard = replace(trial.scorecard(labels), learned=trial.learned(labels))
+    scorecard = trial.findings(labels)
     table = _last_lead(scorecard).join(pd.DataFrame(extra).T, on="model")
     for rival, name in (("ged", "gain_over_ged"), (LONG_GED, "gain_over_long_ged")):
         gains = [trial.gain(label, rival, trial.days) for label in table.model]

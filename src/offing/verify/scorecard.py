@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from offing.errors import InputError
 from offing.fields.dates import Dates
 from offing.models.anomalies import Grid
 from offing.models.forecaster import ISSUED_ATTRS, LEAD_ATTRS
@@ -15,15 +16,19 @@ from offing.models.registry import BASELINES
 from offing.models.validation import MIN_ISSUES
 from offing.verify.shelf import beside_depth
 from offing.verify.significance import gain_interval
-from offing.verify.statistics import STATISTICS, Array, Sums, metrics, ratio
+from offing.verify.statistics import INDEX, Array, Sums, map_metrics, metrics, ratio
 
 COLUMNS = (
     *("model", "lead", "rmse", "mae", "bias", "correlation", "skill", "skill_low", "skill_high"),
     *("coverage", "n", "issue_dates", "checked", "baseline", "gain", "gain_low", "gain_high"),
-    "simulated",
+    *("map_correlation", "map_rmse", "map_skill", "simulated"),
 )
+STORM_COLUMNS = ("rmse_near", "rmse_elsewhere", "ratio", "ratio_low", "ratio_high")
 
-PARTS = ("by_lead", "by_cell", "by_date")
+# The spatial correlation down to which a forecast map counts as useful.
+USEFUL_CORRELATION = 0.7
+
+PARTS = ("by_lead", "by_cell", "by_date", "storms")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +39,7 @@ class Scorecard:
     by_cell: xr.Dataset  # (model, lead, lat, lon)
     by_date: xr.Dataset  # (model, lead, issued)
     learned: Mapping[str, xr.Dataset] = field(default_factory=dict)  # of the models that can say
+    storms: xr.Dataset | None = None  # (model, lead), and the tracks
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -41,25 +47,42 @@ class Scorecard:
         table = self.by_lead.to_dataframe(["model", "lead"]).reset_index()
         return table.assign(simulated="simulated" in self.by_lead.attrs)[list(COLUMNS)]
 
+    @property
+    def storm_scores(self) -> pd.DataFrame:
+        """The table of `storm_scores.csv`: error near storms and elsewhere."""
+        if self.storms is None:
+            raise InputError("This backtest was given no storms.")
+        table = self.storms[list(STORM_COLUMNS)].to_dataframe(["model", "lead"]).reset_index()
+        return table.assign(simulated="simulated" in self.by_lead.attrs)
+
+    @property
+    def useful_days(self) -> "pd.Series[int]":
+        """For each model, the lead up to which the mean spatial correlation stays above 0.7."""
+        above = self.by_lead["map_correlation"].to_numpy() > USEFUL_CORRELATION
+        return pd.Series(above.cumprod(axis=1).sum(axis=1), self.by_lead["model"].to_numpy())
+
     def up_to(self, lead: int) -> "Scorecard":
-        return replace(self, **{k: getattr(self, k).isel(lead=slice(lead)) for k in PARTS})
+        cut: dict[str, Any] = {k: own.isel(lead=slice(lead)) for k, own in self._parts().items()}
+        return replace(self, **cut)
 
     def with_depth(self, depth: xr.DataArray | None) -> "Scorecard":
-        """Set what was learned beside the sea floor from `open_depth`, if there is one."""
+        """Set any clusters beside the sea floor from `open_depth`, if there is one."""
         if depth is None:
             return self
-        return replace(
-            self, learned={k: beside_depth(own, depth) for k, own in self.learned.items()}
-        )
+        clustered = {k: beside_depth(v, depth) for k, v in self.learned.items() if "cluster" in v}
+        return replace(self, learned={**self.learned, **clustered})
 
     def to_groups(self) -> dict[str, xr.Dataset]:
         learned = {f"learned_{name}": own for name, own in self.learned.items()}
-        return {name: getattr(self, name) for name in PARTS} | learned
+        return self._parts() | learned
 
     @classmethod
     def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> "Scorecard":
         learned = {k.removeprefix("learned_"): own for k, own in groups.items() if "learned_" in k}
-        return cls(**{name: groups[name] for name in PARTS}, learned=learned)
+        return cls(**{name: groups[name] for name in PARTS if name in groups}, learned=learned)
+
+    def _parts(self) -> dict[str, xr.Dataset]:
+        return {name: part for name in PARTS if (part := getattr(self, name)) is not None}
 
     def __repr__(self) -> str:
         label = "SIMULATED data. " if "simulated" in self.by_lead.attrs else ""
@@ -77,6 +100,9 @@ def make_scorecard(
     # Both are (statistic, model, lead, ...).
     by_cell = np.stack([own.by_cell for own in sums.values()], axis=1) * checked[:, None]
     by_date = np.stack([own.by_date for own in sums.values()], axis=1) * checked[:, None]
+    per_map = map_metrics(
+        np.stack([own.by_map for own in sums.values()], axis=1) * checked[:, None]
+    )
     leads = np.arange(1, checked.size + 1, dtype=np.int32)
 
     def dataset(arrays: Mapping[str, Any], coords: Mapping[str, Any]) -> xr.Dataset:
@@ -95,12 +121,15 @@ def make_scorecard(
         }
 
     per_lead = scores(by_date.sum(axis=-1))
+    per_lead |= {
+        k: ratio(np.nansum(v, axis=-1), np.isfinite(v).sum(axis=-1)) for k, v in per_map.items()
+    }
     counts = {
         "n": cells_by_date.sum(axis=1).astype(int),
         "issue_dates": np.count_nonzero(cells_by_date, axis=1),
         "checked": checked,
     }
-    squared = by_date[STATISTICS.index("ee")]
+    squared = by_date[INDEX["ee"]]
     gains = _gains(names, per_lead["rmse"], squared, cells_by_date > 0, attrs["seed"])
     per_cell = {key: grid.to_maps(array) for key, array in scores(by_cell).items()}
     per_cell["n"] = np.nan_to_num(grid.to_maps(by_cell[0]))
@@ -108,7 +137,7 @@ def make_scorecard(
         dataset(per_lead | counts | gains, {}),
         dataset(per_cell | {"n": per_cell["n"].astype(np.int32)}, grid.coords),
         dataset(
-            scores(by_date) | {"n": cells_by_date.astype(np.int32)},
+            scores(by_date) | per_map | {"n": cells_by_date.astype(np.int32)},
             {"issued": ("issued", issued.astype("M8[ns]"), ISSUED_ATTRS)},
         ),
     )

@@ -7,97 +7,142 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offing.fields.quantities import Values
-from offing.models.anomalies import Anomalies
 from offing.models.contract import Days, predict_blocks
 from offing.models.forecaster import Forecaster
 from offing.parallel import batches, thread_map
+from offing.verify.answers import Answers
 
 Array = NDArray[np.float64]
 
-# f is the forecast anomaly, o the observed one, and e is f - o.
-STATISTICS = ("weight", "covered", "e", "|e|", "ee", "f", "ff", "o", "oo")
+# f is the forecast anomaly, o the observed one, and e is f - o. F and O are the whole values, less
+# the map's mean normal, which keeps their squares small enough for float32.
+STATISTICS = (
+    "weight",
+    "covered",
+    "e",
+    "|e|",
+    "ee",
+    "f",
+    "ff",
+    "o",
+    "oo",
+    "FF",
+    "O",
+    "OO",
+    "stormy ee",
+)
+INDEX = {name: number for number, name in enumerate(STATISTICS)}
 
 # Points whose statistics are held at once: few enough to stay in the processor's cache.
-BATCH_SIZE = 50_000
+BATCH_SIZE = 40_000
 
 
 @dataclass(frozen=True)
 class Sums:
     """One model's `STATISTICS`, over the points where the issue day and the truth have a value."""
 
-    by_cell: Array  # (statistic, lead, cell), unweighted
+    by_cell: Array  # (statistic, lead, cell)
     by_date: Array  # (statistic, lead, issue), weighted by area
-    cells_by_date: Array  # (lead, issue)
+    by_map: Array  # the same, unweighted
+
+    @property
+    def cells_by_date(self) -> Array:
+        counts: Array = self.by_map[INDEX["weight"]]
+        return counts
 
     def squared_by_date(self, lead: int) -> Array:
         """The squared error of each issue date that could be scored at a lead."""
-        scored = self.cells_by_date[lead - 1] > 0
-        squared: Array = self.by_date[STATISTICS.index("ee"), lead - 1, scored]
+        squared: Array = self.by_date[INDEX["ee"], lead - 1, self.cells_by_date[lead - 1] > 0]
         return squared
 
 
-def sum_errors(forecaster: Forecaster, record: Anomalies, issues: Days) -> Sums:
-    """Forecast from a run of consecutive days and compare, holding one block at a time."""
-    leads, area = forecaster.leads, record.grid.area
-    sums = Sums(
-        np.zeros((len(STATISTICS), leads, area.size)),
-        np.zeros((len(STATISTICS), leads, issues.size)),
-        np.zeros((leads, issues.size)),
-    )
+def sum_errors(forecaster: Forecaster, answers: Answers) -> Sums:
+    """Forecast from every issue day and compare, holding one block at a time."""
+    record, issues, leads = answers.record, answers.issues, forecaster.leads
+    weights = np.stack([record.grid.area, np.ones_like(record.grid.area)])
+    by_cell = np.zeros((len(STATISTICS), leads, weights.shape[1]))
+    by_date = np.zeros((len(STATISTICS), 2, leads, issues.size))
 
-    def add(days: Days, forecasts: Values, lead: int) -> None:
-        truth = record[days[0] + lead + 1 : days[-1] + lead + 2]
-        start, count = days[0] - issues[0], len(truth)
-        known = truth.observed & record.observed[:, days[0] : days[0] + count]
-        sums.cells_by_date[lead, start : start + count] = np.count_nonzero(known, axis=0)
-        for cells in batches(area.size, BATCH_SIZE // days.size):
-            half_width = forecaster.half_width[lead, cells, None]
+    def add(days: Days, forecasts: Values, normal: Values, lead: int) -> None:
+        valid, known = answers.at(days, lead + 1)
+        start, count = days[0] - issues[0], known.shape[1]
+        for cells in batches(len(known), BATCH_SIZE // days.size):
             points = _per_point(
-                forecasts[lead, cells, :count], truth.values[cells], known[cells], half_width
+                forecasts[lead, cells, :count],
+                answers.truth.values[cells, valid],
+                normal[cells, lead : lead + count],
+                known[cells],
+                forecaster.half_width[lead, cells, None],
+                False if answers.stormy is None else answers.stormy[cells, valid],
             )
-            sums.by_cell[:, lead, cells] += points @ np.ones(count, np.float32)
-            sums.by_date[:, lead, start : start + count] += area[cells] @ points
+            by_cell[:, lead, cells] += points @ np.ones(count, np.float32)
+            by_date[:, :, lead, start : start + count] += weights[:, cells] @ points
 
     for days, forecasts in predict_blocks(
         forecaster.model, forecaster.weights, record, issues, leads
     ):
-        thread_map(partial(add, days, forecasts), range(leads))
-    return sums
+        normal = record.normal.on(record.dates[days[0] + 1 : days[-1] + leads + 1])
+        thread_map(partial(add, days, forecasts, normal - normal.mean(axis=0)), range(leads))
+    return Sums(by_cell, by_date[:, 0], by_date[:, 1])
 
 
 def _per_point(
-    forecast: Values, truth: Values, known: NDArray[np.bool_], half_width: Values
+    forecast: Values,
+    truth: Values,
+    normal: Values,
+    known: NDArray[np.bool_],
+    half_width: Values,
+    stormy: NDArray[np.bool_] | bool,
 ) -> Values:
     points = np.empty((len(STATISTICS), *known.shape), np.float32)
-    weight, covered, e, size, ee, f, ff, o, oo = points
+    weight, covered, e, size, ee, f, ff, o, oo, whole_ff, whole_o, whole_oo, stormy_ee = points
     weight[:] = known
     np.multiply(forecast, weight, out=f)
     np.multiply(truth, weight, out=o)
     np.abs(np.subtract(f, o, out=e), out=size)
-    np.multiply(size <= half_width, np.where(np.isnan(half_width), np.nan, weight), out=covered)
-    for square, value in ((ee, e), (ff, f), (oo, o)):
+    np.multiply(size <= half_width, weight, out=covered)
+    covered[np.isnan(half_width[:, 0])] = np.nan
+    np.add(o, np.multiply(normal, weight, out=whole_o), out=whole_o)
+    np.add(whole_o, e, out=whole_ff)
+    for square, value in ((ee, e), (ff, f), (oo, o), (whole_ff, whole_ff), (whole_oo, whole_o)):
         np.square(value, out=square)
+    np.multiply(ee, stormy, out=stormy_ee)
     return points
 
 
 def metrics(sums: Array) -> dict[str, Array]:
     """Scores from sums as (statistic, ...). They are NaN where there is nothing to score."""
-    _, covered, e, size, ee, f, ff, o, oo = ratio(sums, sums[0])
-    covariance = (ff + oo - ee) / 2 - f * o
-    # Under this share of the mean square, a variance is float32's rounding.
-    f_variance, o_variance = (
-        np.where(square - mean**2 > 1e-5 * square, square - mean**2, np.nan)
-        for mean, square in ((f, ff), (o, oo))
-    )
+    mean = dict(zip(STATISTICS, ratio(sums, sums[0]), strict=True))
     return {
-        "rmse": np.sqrt(ee),
-        "mae": size,
-        "bias": e,
-        "correlation": np.clip(covariance / np.sqrt(f_variance * o_variance), -1, 1),
-        "coverage": covered,
+        "rmse": np.sqrt(mean["ee"]),
+        "mae": mean["|e|"],
+        "bias": mean["e"],
+        "correlation": _correlation(*(mean[name] for name in ("f", "ff", "o", "oo", "ee"))),
+        "coverage": mean["covered"],
+    }
+
+
+def map_metrics(sums: Array) -> dict[str, Array]:
+    """The Luzon paper's scores of single maps, from unweighted sums over their cells."""
+    mean = dict(zip(STATISTICS, ratio(sums, sums[0]), strict=True))
+    whole = mean["O"] + mean["e"], mean["FF"], mean["O"], mean["OO"]
+    return {
+        "map_correlation": _correlation(*whole, mean["ee"]),
+        "map_rmse": np.sqrt(mean["ee"]),
+        "map_skill": 1 - mean["ee"] / _variance(mean["O"], mean["OO"]),
     }
 
 
 def ratio(above: Array, below: Array) -> Array:
     """A quotient that is NaN where the divisor is zero."""
     return above / np.where(below > 0, below, np.nan)
+
+
+def _variance(mean: Array, square: Array) -> Array:
+    """NaN where it is so small a share of the mean square that it is float32's rounding."""
+    return np.where(square - mean**2 > 1e-5 * square, square - mean**2, np.nan)
+
+
+def _correlation(f: Array, ff: Array, o: Array, oo: Array, ee: Array) -> Array:
+    covariance = (ff + oo - ee) / 2 - f * o
+    return np.clip(covariance / np.sqrt(_variance(f, ff) * _variance(o, oo)), -1, 1)

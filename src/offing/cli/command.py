@@ -1,0 +1,52 @@
+"""Two things that typer lacks: groups of options, and options that take several values."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+MANY_VALUED = ("--storms", "--truth")
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Read `--storms a b`, as a shell's glob gives it, as `--storms a --storms b`."""
+        spread: list[str] = []
+        for word in args:
+            continues = not word.startswith("-") and len(spread) > 1 and spread[-2] in MANY_VALUED
+            spread += [spread[-2], word] if continues else [word]
+        return super().parse_args(ctx, spread)
+
+
+def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
+    """Register a command. A parameter whose type is a dataclass stands for its fields' options."""
+
+    def register(function: Callable[..., None]) -> None:
+        parameters = inspect.signature(function).parameters.values()
+        groups: dict[str, Any] = {
+            p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+        }
+        members = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+        @wraps(function)
+        def run(**given: Any) -> None:
+            built = {
+                name: groups[name](**{key: given.pop(key) for key in own})
+                for name, own in members.items()
+            }
+            function(**built, **given)
+
+        flat = [
+            member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for parameter in parameters
+            for member in members.get(parameter.name, {parameter.name: parameter}).values()
+        ]
+        run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+        app.command(cls=_Command)(run)
+
+    return register

@@ -1,0 +1,1 @@
+"""Empirical orthogonal functions, and `eof-ann`, the model that forecasts their components."""

@@ -1,0 +1,51 @@
+"""The leading modes of (cell, day) values whose mean is already removed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from offing.fields.quantities import Values
+
+# Up to so many cells or days, the covariance matrix is the fastest way, and it is exact.
+COVARIANCE_LIMIT = 3000
+
+
+class Basis(NamedTuple):
+    patterns: Values  # (mode, cell), orthonormal under the weights
+    share: Values  # (mode,) of the weighted variance
+    weight: Values  # (cell,)
+
+    def project(self, values: Values) -> Values:
+        """The principal components, as (mode, day)."""
+        return (self.patterns * self.weight) @ values
+
+
+def cell_weights(area: Values, weighted: bool) -> Values:
+    """Weights that average one. A pole keeps a little, so that its pattern is defined."""
+    return np.maximum(area / area.mean(), 1e-6) if weighted else np.ones_like(area)
+
+
+def leading_modes(values: Values, weight: Values, count: int) -> Basis:
+    """Up to `count` modes that hold more than rounding. Each one's largest value is positive."""
+    root = np.sqrt(weight)
+    scaled, count = values * root[:, None], min(count, *values.shape)
+    if min(scaled.shape) > COVARIANCE_LIMIT:
+        from sklearn.utils.extmath import randomized_svd  # slow to import
+
+        vectors, singular, _ = randomized_svd(scaled, count, n_oversamples=30, random_state=0)
+        variances = singular**2
+    else:
+        tall = len(scaled) > scaled.shape[1]
+        covariance = scaled.T @ scaled if tall else scaled @ scaled.T
+        last = [len(covariance) - count, len(covariance) - 1]
+        variances, vectors = eigh(covariance, subset_by_index=last, check_finite=False)
+        variances, vectors = variances[::-1], (scaled @ vectors if tall else vectors)[:, ::-1]
+    kept = max(1, int(np.count_nonzero(variances > 1e-6 * variances[0])))
+    vectors = (
+        vectors[:, :kept].T / np.maximum(np.linalg.norm(vectors[:, :kept], axis=0), 1e-30)[:, None]
+    )
+    patterns = vectors / root
+    patterns *= np.sign(patterns[np.arange(kept), np.abs(patterns).argmax(axis=1)])[:, None]
+    total = max(np.vecdot(scaled, scaled).sum(dtype=float), 1e-30)
+    return Basis(patterns, (variances[:kept] / total).astype(np.float32), weight)

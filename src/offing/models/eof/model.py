@@ -1,0 +1,191 @@
+"""`eof-ann`: forecast a field's leading components with small networks, and rebuild the field."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import xarray as xr
+from msgspec import Meta
+
+from offing.fields.dates import DAY
+from offing.fields.quantities import Values
+from offing.models.anomalies import Anomalies
+from offing.models.contract import Days, Fit, Needs, Task
+from offing.models.eof.basis import Basis, cell_weights, leading_modes
+from offing.models.eof.components import Lessons, Networks
+from offing.models.eof.remainder import Array, Validation
+from offing.progress import notice, step
+
+# What a setting left at None stands for.
+RECIPES: dict[str, dict[str, Any]] = {
+    "offing": {
+        "optimiser": "adam",
+        "steps": 400,
+        "remainder": True,
+        "weighted": True,
+        "anomalies": True,
+    },
+    "paper": {
+        "modes": 35,
+        "optimiser": "momentum",
+        "steps": 1000,
+        "remainder": False,
+        "weighted": False,
+        "anomalies": False,
+    },
+}
+
+MOST_MODES = 100  # that validation chooses among
+DELAYS = (2, 5, 10, 20)
+SHOWN_MODES = 3  # whose forecasts a backtest keeps
+
+
+@dataclass(frozen=True)
+class EofAnn:
+    name: ClassVar[str] = "eof-ann"
+
+    recipe: Literal["offing", "paper"] = "offing"
+    modes: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    delay: Annotated[int, Meta(ge=1, le=120)] | None = None  # days that a network reads
+    optimiser: Literal["adam", "momentum"] | None = None
+    steps: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    remainder: bool | None = None
+    weighted: bool | None = None
+    anomalies: bool | None = None
+
+    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+        "modes": (10, 20, 35, 60, 100, 200),
+        "delay": (3, 5, 10, 20, 40),
+        "steps": (200, 400, 1000, 3000),
+    }
+
+    def fit(self, task: Task) -> Fit:
+        own, record = self._resolved(), task.training
+        longest = task.validation // 4
+        delays = [min(own.delay, longest)] if own.delay else [d for d in DELAYS if d <= longest]
+        mean, basis, lessons = own._prepare(
+            record[: task.validation], own.modes or MOST_MODES, max(delays)
+        )
+        centred = own._learned(record) - mean[:, None]
+        validation = Validation(
+            basis, centred, np.asarray(record.observed.any(axis=0)), task.validation, task.leads
+        )
+        slopes = validation.slopes() * own.remainder
+
+        candidates = []
+        for number, delay in enumerate(delays):
+            step("Training eof-ann", number / (len(delays) + 1))
+            candidates.append(lessons.train(delay, own.optimiser, own.steps, task.seed))
+        errors = np.array([validation.errors(networks, slopes) for networks in candidates])
+        if own.modes:
+            errors[:, :-1] = np.inf
+        best, last = np.unravel_index(errors.argmin(), errors.shape)
+        modes, delay = int(last) + 1, delays[best]
+        if modes < (own.modes or 0) or delay < (own.delay or 0):
+            notice(f"The record allows eof-ann only {modes} modes and a delay of {delay} days.")
+
+        step("Training eof-ann", len(delays) / (len(delays) + 1))
+        trial = _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))
+        mean, basis, lessons = own._prepare(record, modes, delay)
+        return Fit(
+            _pack(mean, basis, lessons.train(delay, own.optimiser, own.steps, task.seed), slopes),
+            trial,
+        )
+
+    def needs(self, weights: xr.Dataset) -> Needs:
+        return Needs(history=_networks(weights).delay, halo=None)
+
+    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
+        own, mean = self._resolved(), weights["mean"].to_numpy()[:, None]
+        basis, centred = _basis(weights), own._learned(past) - mean
+        components = basis.project(centred)
+        forecasts = basis.patterns.T @ _networks(weights).roll(components, issues, leads)
+        remainder = centred[:, issues] - basis.patterns.T @ components[:, issues]
+        for lead, slope in enumerate(weights["slope"].to_numpy()[:, -1], 1):
+            forecasts[lead - 1] += slope * remainder + mean
+            if not own.anomalies:
+                forecasts[lead - 1] -= past.normal.on(past.dates[issues] + lead * DAY)
+        return forecasts
+
+    def explain(
+        self, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
+    ) -> xr.Dataset:
+        """The modes, and the first components as forecast and as later observed."""
+        basis, networks = _basis(weights), _networks(weights)
+        components = basis.project(
+            self._resolved()._learned(record) - weights["mean"].to_numpy()[:, None]
+        )
+        mapped, ahead = (
+            np.asarray(record.observed.any(axis=0)),
+            np.arange(1, leads + 1, dtype=np.int32),
+        )
+        predicted = np.where(mapped[issues], networks.roll(components, issues, leads), np.nan)
+        seen = np.pad(
+            np.where(mapped, components, np.nan), ((0, 0), (0, leads)), constant_values=np.nan
+        )
+        dims = ("lead", "component", "issued")
+        variables = {
+            "eof": (("mode", "lat", "lon"), record.grid.to_maps(basis.patterns)),
+            "share": ("mode", basis.share),
+            "predicted": (dims, predicted[:, :SHOWN_MODES]),
+            "observed": (dims, seen[:SHOWN_MODES, issues + ahead[:, None]].swapaxes(0, 1)),
+            "delay": networks.delay,
+        }
+        modes = np.arange(1, basis.share.size + 1, dtype=np.int32)
+        coords = {
+            "mode": modes,
+            "component": modes[:SHOWN_MODES],
+            "lead": ahead,
+            "issued": record.dates[issues].astype("M8[ns]"),
+        }
+        return xr.Dataset(variables, coords | record.grid.coords)
+
+    def _resolved(self) -> Any:
+        unset = {k: v for k, v in RECIPES[self.recipe].items() if getattr(self, k) is None}
+        return replace(self, **unset)
+
+    def _learned(self, record: Anomalies) -> Values:
+        return record.values if self.anomalies else record.values + record.normal.on(record.dates)
+
+    def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Lessons]:
+        """The mean, the modes and the networks' samples that some days give."""
+        record = record.known_at_end()
+        values, mapped = self._learned(record), np.asarray(record.observed.any(axis=0))
+        mean = values.mean(axis=1, where=mapped, dtype=float).astype(np.float32)
+        centred, weight = (
+            values - mean[:, None],
+            cell_weights(record.grid.area, bool(self.weighted)),
+        )
+        basis = leading_modes(centred if mapped.all() else centred[:, mapped], weight, modes)
+        return (
+            mean,
+            basis,
+            Lessons(basis.project(centred), mapped, delay, plain=self.recipe == "paper"),
+        )
+
+
+def _pack(mean: Values, basis: Basis, networks: Networks, slopes: Array) -> xr.Dataset:
+    """Modes are independent, so cutting these arrays along `mode` gives a model of fewer."""
+    layers = {
+        f"layer{n}": (("mode", f"layer{n}_out", f"layer{n}_in"), layer)
+        for n, layer in enumerate(networks.layers, 1)
+    }
+    arrays = {
+        "mean": ("cell", mean),
+        "weight": ("cell", basis.weight),
+        "patterns": (("mode", "cell"), basis.patterns),
+        "share": ("mode", basis.share),
+        "limit": ("mode", networks.limit),
+        "carry": networks.carry,
+        "slope": (("lead", "mode"), slopes[:, : basis.share.size].astype(np.float32)),
+    }
+    return xr.Dataset(arrays | layers)
+
+
+def _basis(weights: xr.Dataset) -> Basis:
+    return Basis(*(weights[name].to_numpy() for name in Basis._fields))
+
+
+def _networks(weights: xr.Dataset) -> Networks:
+    layers = [weights[f"layer{n}"].to_numpy() for n in (1, 2, 3)]
+    return Networks(layers, float(weights["carry"]), weights["limit"].to_numpy())

@@ -1,0 +1,1 @@
+"""Other providers' files, besides the sea itself."""

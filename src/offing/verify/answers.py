@@ -1,0 +1,44 @@
+"""What forecasts are compared with: the test days of the field itself, or of a second one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from offing.errors import InputError
+from offing.fields.assemble import as_field
+from offing.fields.regions import describe_grid, same_axis
+from offing.models.anomalies import Anomalies
+from offing.models.contract import Days
+
+
+@dataclass(frozen=True)
+class Answers:
+    record: Anomalies  # what the models read
+    truth: Anomalies  # on the same days and cells, from the same normal
+    issues: Days  # a run of consecutive days
+    stormy: NDArray[np.bool_] | None = None  # (cell, day): near a storm
+
+    def at(self, days: Days, lead: int) -> tuple[slice, NDArray[np.bool_]]:
+        """The days forecast from `days` that are in the record, and which (cell, day) count."""
+        valid = slice(days[0] + lead, days[-1] + lead + 1)
+        later = self.truth.observed[:, valid]
+        return valid, later & self.record.observed[:, days[0] : days[0] + later.shape[1]]
+
+
+def aligned_truth(truth: xr.DataArray, field: xr.DataArray, first_test_day: int) -> xr.DataArray:
+    """A second field on the days of the first. It must be the same quantity on the same grid."""
+    truth = as_field(truth)
+    if (truth.name, truth.attrs["units"]) != (field.name, field.attrs["units"]):
+        raise InputError(f"The truth holds {truth.name}, but the input holds {field.name}.")
+    if not all(same_axis(truth[axis].values, field[axis].values) for axis in ("lat", "lon")):
+        theirs, ours = (
+            describe_grid(each["lat"].values, each["lon"].values) for each in (truth, field)
+        )
+        raise InputError(f"The truth has {theirs}, but the input has {ours}. Regrid one of them.")
+    truth = truth.reindex(time=field["time"])
+    if truth[first_test_day:].isnull().all():
+        first, last = field["time"].values[[first_test_day, -1]].astype("M8[D]")
+        raise InputError(f"The truth has no value on the test days, {first} to {last}.")
+    return truth
