@@ -21,6 +21,7 @@ bench: $(READY) $(PEERS)
 	$(BIN)/python -m bench.accuracy
 	$(BIN)/python -m bench.speed .peers/bin/python
 	$(BIN)/python -m bench.cens .peers/bin/python
+	$(BIN)/python -m bench.luzon
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -18,12 +18,16 @@ HOW_TO_NAME_UNITS = "name the true units with --units (for an array, in its unit
 def read_values(variable: xr.DataArray, units: str | None) -> tuple[Values, list[str]]:
     """The values of a (time, lat, lon) variable, and notices on what was assumed or left out."""
     stored = variable.to_numpy().astype(np.float32, copy=False)
-    values, notices = _without_fill(stored), []
-    if (quantity := identify(variable)) and np.isfinite(_extremes(values)[0]):
+    values, extremes, notices = stored, _extremes(stored), []
+    if extremes[0] in FILL_MARKERS or np.abs(extremes).max() >= HUGE_FILL:
+        fill = np.isin(stored, FILL_MARKERS) | (np.abs(stored) >= HUGE_FILL)
+        values = np.where(fill, np.nan, stored)
+        extremes = _extremes(values)
+    if (quantity := identify(variable)) and np.isfinite(extremes[0]):
         if not (units := units or str(variable.attrs.get("units", "")).strip()):
-            units = _only_possible_units(quantity, values)
+            units = _only_possible_units(quantity, *extremes)
             notices.append(f"{variable.name} has no units; its values can only be in {units}.")
-        values = _converted(values, quantity, units)
+        values = _converted(values, extremes, quantity, units)
     if values is not stored and (lost := stored[np.isnan(values) & ~np.isnan(stored)]).size:
         named = " to ".join(dict.fromkeys(f"{end:g}" for end in _extremes(lost)))
         notices.append(f"Values of {named} cannot be real, and were read as missing.")
@@ -34,24 +38,17 @@ def _extremes(values: Values) -> Values:
     return np.array([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)])
 
 
-def _without_fill(values: Values) -> Values:
-    low, high = _extremes(values)
-    if not (low in FILL_MARKERS or max(-low, high) >= HUGE_FILL):
-        return values
-    return np.where(np.isin(values, FILL_MARKERS) | (np.abs(values) >= HUGE_FILL), np.nan, values)
-
-
-def _converted(stored: Values, quantity: Quantity, units: str) -> Values:
+def _converted(stored: Values, extremes: Values, quantity: Quantity, units: str) -> Values:
     """Convert, and drop impossible values, unless they show that the units are wrong."""
     factor, offset = _conversion(quantity, units)
     values = stored if (factor, offset) == (1, 0) else stored * factor + offset
-    if quantity.admits(_extremes(values)).all():
+    if quantity.admits(extremes * factor + offset).all():
         return values
     possible = quantity.admits(values)
     # A fill marker is one number and spikes are rare; wrong units spoil a map with many numbers.
     first = np.isfinite(values).any(axis=(1, 2)).argmax()
     spoiled = np.unique(stored[first][np.isfinite(values[first]) & ~possible[first]]).size
-    low, high = _extremes(stored)
+    low, high = extremes
     in_other_units = any(a <= low and high <= b for a, b in quantity.unlabelled.values())
     if spoiled > max(3, possible[first].sum() / 100) or (
         not possible.any() and (in_other_units or low < high)
@@ -63,8 +60,7 @@ def _converted(stored: Values, quantity: Quantity, units: str) -> Values:
     return np.where(possible, values, np.nan)
 
 
-def _only_possible_units(quantity: Quantity, values: Values) -> str:
-    low, high = _extremes(values)
+def _only_possible_units(quantity: Quantity, low: float, high: float) -> str:
     for units, (least, most) in quantity.unlabelled.items():
         if least <= low and high <= most:
             return units

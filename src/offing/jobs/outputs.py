@@ -79,7 +79,7 @@ def netcdf_writer(kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset] 
 
 
 def _encoding(variable: xr.Variable, *, is_coordinate: bool) -> dict[str, object]:
-    if variable.dtype.kind == "M":
+    if is_coordinate and variable.dtype.kind == "M":
         return {"units": "days since 1970-01-01", "calendar": "standard", "dtype": "int32"}
     if is_coordinate:
         return {"_FillValue": None}  # CF allows a coordinate none

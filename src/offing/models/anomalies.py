@@ -49,9 +49,9 @@ class Grid:
 
     def to_cells(self, maps: Values) -> Values:
         """(day, lat, lon) to (cell, day)."""
-        cells = np.empty((self.area.size, len(maps)), np.float32)
-        for days in batches(len(maps), 256):  # a transpose runs faster in blocks that fit the cache
-            cells[:, days] = maps[days, self.sea].T
+        cells, sea = np.empty((self.area.size, len(maps)), np.float32), np.flatnonzero(self.sea)
+        for days in batches(len(maps), 128):  # a transpose runs faster in blocks that fit the cache
+            cells[:, days] = maps[days].reshape(-1, self.sea.size).take(sea, axis=1).T
         return cells
 
     def to_maps(self, cells: NDArray[np.number]) -> Values:

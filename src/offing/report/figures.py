@@ -64,11 +64,10 @@ def error_by_lead(scorecard: Scorecard) -> Figure:
             right.plot(leads, 100 * own["skill"], **style)
         if name not in BASELINES:
             low, high = 100 * own["skill_low"], 100 * own["skill_high"]
-            right.fill_between(
-                leads, low.clip(-100), high, color=style["color"], alpha=0.18, linewidth=0
-            )
+            right.fill_between(leads, low, high, color=style["color"], alpha=0.18, linewidth=0)
     left.set_ylabel(f"RMSE {units_label(scorecard)}", parse_math=False)
     left.set_ylim(bottom=0)
+    right.set_ylim(max(right.get_ylim()[0], -100), min(right.get_ylim()[1], 100))
     right.set_ylabel("% less error than persistence")
     for axes in (left, right):
         dress_chart(axes, "Days ahead")

@@ -35,6 +35,7 @@ def map_panels(
         axes = figure.add_subplot(rows, columns, number)
         mesh = axes.pcolorfast(lon, lat, one.to_numpy(), cmap=colours, norm=scale)
         axes.set_title(title, fontsize=10, y=1)
+        axes.set(xlim=lon[[0, -1]], ylim=lat[[0, -1]])
         _dress(axes, stretch)
     bar = figure.add_axes((right + 0.02, bottom, 0.014, top - bottom))
     if isinstance(scale, BoundaryNorm):
@@ -49,6 +50,9 @@ def map_panels(
 def _dress(axes: Axes, stretch: float) -> None:
     axes.set(facecolor=LAND, aspect=stretch)
     axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    west, east = axes.get_xlim()
+    # A label at the very edge would run into the next panel's.
+    axes.set_xticks([lon for lon in axes.get_xticks() if west <= lon < east - 0.04 * (east - west)])
     axes.xaxis.set_major_formatter(lambda lon, _: _degrees((lon + 180) % 360 - 180, "WE"))
     axes.yaxis.set_major_formatter(lambda lat, _: _degrees(lat, "SN"))
     axes.tick_params(labelsize=8)

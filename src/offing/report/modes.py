@@ -20,7 +20,10 @@ def describe_modes(eofs: xr.Dataset) -> str:
 
 
 def describe_networks(learned: xr.Dataset) -> str:
-    return f"{describe_modes(learned)} Each network reads the last {int(learned['delay'])} days."
+    return (
+        f"{describe_modes(learned)} Each is forecast from its last {int(learned['delay'])} days, "
+        f"{int(learned['nonlinear'].sum())} of them with a network and the rest by a linear term."
+    )
 
 
 def mode_maps(eofs: xr.Dataset) -> Figure:

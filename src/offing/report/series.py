@@ -79,7 +79,6 @@ def storm_maps(scorecard: Scorecard, model: str) -> Figure:
     models, tracks = list(dict.fromkeys([model, "persistence"])), _tracks(scorecard.storms)
     figure = error_maps(scorecard, models, shown_lead(scorecard))
     for axes in figure.axes[: len(models)]:
-        axes.set_autoscale_on(False)
         for _, track in tracks.groupby("storm"):
             axes.plot(track.lon, track.lat, color=STORM_COLOUR, linewidth=0.9, alpha=0.8)
     return figure

@@ -63,7 +63,7 @@ def _cma(text: str) -> pd.DataFrame:
             storm = (
                 storm or f"CMA-{parts[0][:4]}-{serial}{''.join(re.findall(r'[(]-[)][0-9]+', name))}"
             )
-            label = "" if "nameless" in name else name
+            label = "" if "nameless" in name else name.title()
             rows.append(
                 (
                     storm,
@@ -117,7 +117,13 @@ def _ibtracs_netcdf(dataset: xr.Dataset) -> pd.DataFrame:
     names = [column.lower() for column in IBTRACS_COLUMNS]
     if missing := [name for name in names if name not in dataset.variables]:
         raise InputError(f"it is not IBTrACS: it has no {missing[0]}")
-    table = dataset[names].reset_coords()[names].to_dataframe().dropna(subset="lat")
+    table = (
+        dataset[names]
+        .reset_coords()[names]
+        .to_dataframe()
+        .dropna(subset="lat")
+        .reset_index(drop=True)
+    )
     sid, name, time = (table[key].map(bytes.decode) for key in names[:3])
     lat, lon, official, american = (table[key] for key in names[3:])
     fixes = _ibtracs(sid, name, time, lat, lon, official.fillna(american))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.linalg.blas import ssyrk
 
 from offing.fields.quantities import Values
 
@@ -22,8 +23,9 @@ class Basis(NamedTuple):
 
 
 def cell_weights(area: Values, weighted: bool) -> Values:
-    """Weights that average one. A pole keeps a little, so that its pattern is defined."""
-    return np.maximum(area / area.mean(), 1e-6) if weighted else np.ones_like(area)
+    """Weights that add up to one. A pole keeps a little, so that its pattern is defined."""
+    weight = np.maximum(area, 1e-6) if weighted else np.ones_like(area)
+    return np.asarray(weight / weight.sum(), np.float32)
 
 
 def leading_modes(values: Values, weight: Values, count: int) -> Basis:
@@ -37,9 +39,12 @@ def leading_modes(values: Values, weight: Values, count: int) -> Basis:
         variances = singular**2
     else:
         tall = len(scaled) > scaled.shape[1]
-        covariance = scaled.T @ scaled if tall else scaled @ scaled.T
+        # SciPy's BLAS, as for `eigh`: NumPy has its own, whose idle threads would slow that call.
+        covariance = ssyrk(1, scaled.T, trans=not tall, lower=True)
         last = [len(covariance) - count, len(covariance) - 1]
-        variances, vectors = eigh(covariance, subset_by_index=last, check_finite=False)
+        variances, vectors = eigh(
+            covariance, subset_by_index=last, overwrite_a=True, check_finite=False
+        )
         variances, vectors = variances[::-1], (scaled @ vectors if tall else vectors)[:, ::-1]
     kept = max(1, int(np.count_nonzero(variances > 1e-6 * variances[0])))
     vectors = (

@@ -21,6 +21,7 @@ RECIPES: dict[str, dict[str, Any]] = {
     "offing": {
         "optimiser": "adam",
         "steps": 400,
+        "linear": True,
         "remainder": True,
         "weighted": True,
         "anomalies": True,
@@ -29,6 +30,7 @@ RECIPES: dict[str, dict[str, Any]] = {
         "modes": 35,
         "optimiser": "momentum",
         "steps": 1000,
+        "linear": False,
         "remainder": False,
         "weighted": False,
         "anomalies": False,
@@ -49,6 +51,7 @@ class EofAnn:
     delay: Annotated[int, Meta(ge=1, le=120)] | None = None  # days that a network reads
     optimiser: Literal["adam", "momentum"] | None = None
     steps: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    linear: bool | None = None  # a linear term beside each network
     remainder: bool | None = None
     weighted: bool | None = None
     anomalies: bool | None = None
@@ -129,6 +132,7 @@ class EofAnn:
             "share": ("mode", basis.share),
             "predicted": (dims, predicted[:, :SHOWN_MODES]),
             "observed": (dims, seen[:SHOWN_MODES, issues + ahead[:, None]].swapaxes(0, 1)),
+            "nonlinear": ("mode", networks.layers[-1].any(axis=(1, 2))),
             "delay": networks.delay,
         }
         modes = np.arange(1, basis.share.size + 1, dtype=np.int32)
@@ -156,11 +160,12 @@ class EofAnn:
             values - mean[:, None],
             cell_weights(record.grid.area, bool(self.weighted)),
         )
+        plain = self.recipe == "paper" and not self.linear
         basis = leading_modes(centred if mapped.all() else centred[:, mapped], weight, modes)
         return (
             mean,
             basis,
-            Lessons(basis.project(centred), mapped, delay, plain=self.recipe == "paper"),
+            Lessons(basis.project(centred), mapped, delay, bool(self.linear), plain),
         )
 
 
@@ -176,7 +181,7 @@ def _pack(mean: Values, basis: Basis, networks: Networks, slopes: Array) -> xr.D
         "patterns": (("mode", "cell"), basis.patterns),
         "share": ("mode", basis.share),
         "limit": ("mode", networks.limit),
-        "carry": networks.carry,
+        "linear": (("mode", "lag"), networks.linear),
         "slope": (("lead", "mode"), slopes[:, : basis.share.size].astype(np.float32)),
     }
     return xr.Dataset(arrays | layers)
@@ -188,4 +193,4 @@ def _basis(weights: xr.Dataset) -> Basis:
 
 def _networks(weights: xr.Dataset) -> Networks:
     layers = [weights[f"layer{n}"].to_numpy() for n in (1, 2, 3)]
-    return Networks(layers, float(weights["carry"]), weights["limit"].to_numpy())
+    return Networks(layers, weights["linear"].to_numpy(), weights["limit"].to_numpy())

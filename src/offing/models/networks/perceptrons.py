@@ -37,14 +37,14 @@ def forward(layers: Layers, inputs: Any) -> Any:
 def train_adam(
     layers: Layers, inputs: Values, targets: Values, steps: int, random: np.random.Generator
 ) -> Layers:
-    """Inputs are (sample, network, input) and targets (sample, network). The rate fades to zero."""
-    batches = random.integers(len(inputs), size=(steps, ADAM_BATCH))
+    """Inputs are (network, sample, input) and targets (network, sample). The rate fades to zero."""
+    batches = random.integers(inputs.shape[1], size=(steps, ADAM_BATCH))
     return list(jax.device_get(_adam(layers, inputs, targets, batches)))
 
 
 def train_momentum(layers: Layers, inputs: Values, targets: Values, steps: int) -> Layers:
     """The Luzon paper's optimiser: gradient descent with momentum, on all samples at each step."""
-    return list(jax.device_get(_momentum(layers, inputs.transpose(1, 2, 0), targets.T, steps)))
+    return list(jax.device_get(_momentum(layers, inputs.mT, targets, steps)))
 
 
 @jax.jit
@@ -52,7 +52,7 @@ def _adam(layers: Layers, inputs: jax.Array, targets: jax.Array, batches: jax.Ar
     optimiser = optax.adam(optax.cosine_decay_schedule(ADAM_RATE, len(batches)))
 
     def step(state: Any, rows: jax.Array) -> tuple[Any, None]:
-        return _descend(optimiser, state, inputs[rows].transpose(1, 2, 0), targets[rows].T), None
+        return _descend(optimiser, state, inputs[:, rows].mT, targets[:, rows]), None
 
     return list(jax.lax.scan(step, (layers, optimiser.init(layers)), batches)[0][0])
 
@@ -60,11 +60,15 @@ def _adam(layers: Layers, inputs: jax.Array, targets: jax.Array, batches: jax.Ar
 @partial(jax.jit, static_argnames="steps")
 def _momentum(layers: Layers, inputs: jax.Array, targets: jax.Array, steps: int) -> Layers:
     optimiser = optax.sgd(PAPER_RATE, PAPER_MOMENTUM)
-    start = layers, optimiser.init(layers)
-    end = jax.lax.fori_loop(
-        0, steps, lambda _, state: _descend(optimiser, state, inputs, targets), start
-    )
-    return list(end[0])
+
+    def train_one(given: tuple[Layers, jax.Array, jax.Array]) -> Layers:
+        own, x, y = jax.tree.map(lambda array: array[None], given)
+        state = own, optimiser.init(own)
+        own, _ = jax.lax.fori_loop(0, steps, lambda _, now: _descend(optimiser, now, x, y), state)
+        return [layer[0] for layer in own]
+
+    # In turn, since one network's samples fit the processor's cache and all of theirs do not.
+    return list(jax.lax.map(train_one, (layers, inputs, targets)))
 
 
 def _descend(optimiser: Any, state: Any, inputs: jax.Array, targets: jax.Array) -> Any:

@@ -1,0 +1,94 @@
+"""The small files here are made up, in the providers' layouts."""
+
+import netCDF4
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from seas import SHARED, needs_real_data
+
+import offing
+
+CMA = """66666 0000    2 0040 7127,7128 0 6 ALPHA(Beta)\t\t20110729
+1971100400 1 125 1795 1004      13
+1971100406 4 130 1810  970      35 30
+66666 0000    1 0040 7127,7128 0 6 ALPHA(Beta)(-)1   20110729
+1971100406 0 150 1200 1006       0
+66666 0000    1 0041 0000 0 6 (nameless)   20110729
+1971101000 1 100 1300 1002      12
+66666 0000    1 0042 0000 0 6      20110729
+1971101100 1 100 1300 1002      12
+"""
+IBTRACS = """SID,BASIN,NAME,ISO_TIME,LAT,LON,WMO_WIND,USA_WIND
+ , , , ,degrees_north,degrees_east,kts,kts
+2025001N1,NA,NA,2025-08-27 18:00:00,10.8,-108.9,50,55
+2025001N1,NA,NA,2025-08-27 21:00:00,10.9,190.5, ,100
+2025002N1,NA,UNNAMED,2025-08-28 00:00:00,-5,20, , 
+"""  # noqa: W291
+
+
+def read(tmp_path, text, name="tracks.txt"):
+    (tmp_path / name).write_text(text, "utf-8", newline="")
+    return offing.read_storms(tmp_path / name)
+
+
+def test_cma(tmp_path):
+    fixes = read(tmp_path, CMA)
+    assert list(fixes.name) == ["Alpha(Beta)", "Alpha(Beta)", "Alpha(Beta)(-)1", "", ""]
+    assert fixes.storm.nunique() == 4 and fixes.time[1] == pd.Timestamp("1971-10-04 06:00")
+    assert_allclose(
+        fixes[["lat", "lon", "wind_m_s"]][:3],
+        [[12.5, 179.5, 13], [13, -179, 35], [15, 120, np.nan]],
+    )
+
+
+def test_ibtracs(tmp_path):
+    fixes = read(tmp_path, IBTRACS)
+    assert list(fixes.name) == ["Na", "Na", ""]
+    assert_allclose(
+        fixes[["lon", "wind_m_s"]], [[-108.9, 25.72], [-169.5, 51.44], [20, np.nan]], atol=0.01
+    )
+
+
+@pytest.mark.parametrize("text", [CMA, IBTRACS], ids=["cma", "ibtracs"])
+def test_as_windows_and_spreadsheets_save_them(tmp_path, text):
+    european = text.replace(",", ";").replace(".", ",") if text is IBTRACS else text
+    pd.testing.assert_frame_equal(
+        read(tmp_path, "\ufeff" + european.replace("\n", "\r\n")), read(tmp_path, text)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "neither a CMA header"),
+        (CMA[: CMA.index("1971100406")], "cut short"),
+        (CMA.replace("1971100400 1", "15011306 002 2"), "line 2"),
+        (CMA.replace("1971100400", "1971133400"), "'1971133400' is not a time"),
+        (
+            IBTRACS.replace("2025-08-27 18:00:00", "8/9/2025 18:00"),
+            "'8/9/2025 18:00' is not a time",
+        ),
+        (IBTRACS.replace("10.8", "108"), "no possible position"),
+        (IBTRACS.replace("LAT", "Y"), "no column LAT"),
+    ],
+)
+def test_faults_are_named(tmp_path, text, cause):
+    with pytest.raises(offing.InputError, match=rf"tracks\.txt: .*{cause}"):
+        read(tmp_path, text)
+
+
+@needs_real_data
+def test_every_real_file_gives_all_its_fixes():
+    paths = sorted((SHARED / "data/storms").iterdir())
+    for path in paths:
+        if path.suffix == ".nc":
+            with netCDF4.Dataset(path) as file:
+                expected = file["numobs"][:].sum()
+        else:
+            lines = [line for line in path.read_text().splitlines() if line.strip()]
+            expected = sum(line[:4].isdigit() and not line.startswith("66666") for line in lines)
+        assert len(offing.read_storms(path)) == expected, path.name
+    soudelor = offing.read_storms(paths).query("name == 'Soudelor'")
+    landfall = soudelor[soudelor.time == "2015-08-08 00:00"].iloc[0]
+    assert (landfall.lat, landfall.lon) == pytest.approx((23.7, 121), abs=0.6)
