@@ -42,6 +42,11 @@ def test_cma(tmp_path):
     )
 
 
+def test_a_storm_born_before_its_year_is_not_joined_to_that_years_namesake(tmp_path):
+    text = "66666 0000 1 0001 0000 0 6 A 20110729\n{} 1 125 1795 1004 13\n"
+    assert read(tmp_path, text.format(1971011000) + text.format(1971123118)).storm.nunique() == 2
+
+
 def test_ibtracs(tmp_path):
     fixes = read(tmp_path, IBTRACS)
     assert list(fixes.name) == ["Na", "Na", ""]

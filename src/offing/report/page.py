@@ -79,10 +79,10 @@ def render_page(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> str
 def remarks(scorecard: Scorecard) -> list[str]:
     """A line from each of the page's further sections."""
     describe = {"cens": levels.describe_levels, "eof-ann": modes.describe_networks}
-    lines = verdict.describe_horizons(scorecard) if verdict.is_sea_level(scorecard) else []
+    lines = series.describe_horizons(scorecard) if verdict.is_sea_level(scorecard) else []
     lines += [f"{name}: {describe[name](own)}" for name, own in scorecard.learned.items()]
     if scorecard.storms is not None:
         lines += [
-            verdict.describe_storms(scorecard, model) for model in verdict.models_asked(scorecard)
+            series.describe_storms(scorecard, model) for model in verdict.models_asked(scorecard)
         ]
     return lines

@@ -1,4 +1,4 @@
-"""The Luzon paper's scores of single maps, through time and by lead; and storms."""
+"""The Luzon paper's scores of single maps, and storms, in words and figures."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 
 from offing.report.figures import dress_chart, error_maps, line_style
 from offing.report.maps import WIDTH
-from offing.report.verdict import checked_leads, units_label
-from offing.verify.scorecard import Scorecard
+from offing.report.verdict import checked_leads, models_asked, units_label
+from offing.verify.scorecard import USEFUL_CORRELATION, Scorecard
+from offing.verify.storms import RADIUS, WAKE_DAYS
 
 STORM_COLOUR = "#5b2a86"
 MOST_NAMED = 8  # the strongest storms
@@ -22,6 +23,39 @@ MOST_NAMED = 8  # the strongest storms
 def shown_lead(scorecard: Scorecard) -> int:
     """The lead of the series: the paper's day 15, or the last checked before it."""
     return int(min(15, checked_leads(scorecard)[-1]))
+
+
+def describe_horizons(scorecard: Scorecard) -> list[str]:
+    """How far ahead each model's maps, and persistence's, stay like the observed ones."""
+    lines, useful, checked = [], scorecard.useful_days, checked_leads(scorecard)
+    for model in dict.fromkeys([*models_asked(scorecard), "persistence"]):
+        if scorecard.by_lead["map_correlation"].sel(model=model).notnull().any():
+            days = int(useful[model])
+            reach = (
+                f"up to day {days}{', the last tested' * (days == int(checked[-1]))}"
+                if days
+                else "at no lead"
+            )
+            lines.append(f"{model}: spatial correlation stays above {USEFUL_CORRELATION} {reach}.")
+    return lines
+
+
+def describe_storms(scorecard: Scorecard, model: str) -> str:
+    assert scorecard.storms is not None
+    storms = scorecard.storms.sel(model=model)
+    ratio, low, high = (float(storms[f"overall_ratio{end}"]) for end in ("", "_low", "_high"))
+    if not np.isfinite(ratio):
+        return f"No storm came within {RADIUS} km of this sea on a day that could be scored."
+    if not np.isfinite(low):
+        finding = "too few storms to tell an effect from chance"
+    else:
+        effect = "storms make it worse" if low > 1 else "no sign that storms make it worse"
+        finding = f"95% confidence: {low:.2f} to {high:.2f}; {effect}"
+    count = np.unique(storms["track_storm"]).size
+    return (
+        f"Within {RADIUS} km and {WAKE_DAYS} days of {count} storm{'s' * (count > 1)}, {model}'s "
+        f"error was {ratio:.2f} times that of the same cells and months otherwise ({finding})."
+    )
 
 
 def score_series(scorecard: Scorecard, model: str) -> Figure:
@@ -62,7 +96,7 @@ def map_scores_by_lead(scorecard: Scorecard) -> Figure:
                 )
         axes.set_ylabel(label, parse_math=False)
         dress_chart(axes, "Days ahead")
-    panels[0].axhline(0.7, color="0.2", linewidth=0.7)
+    panels[0].axhline(USEFUL_CORRELATION, color="0.2", linewidth=0.7)
     figure.legend(
         *panels[0].get_legend_handles_labels(),
         loc="upper center",

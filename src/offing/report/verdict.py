@@ -7,8 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from offing.fields.reader import DELAYED_TIME
-from offing.verify.scorecard import USEFUL_CORRELATION, Scorecard
-from offing.verify.storms import RADIUS, WAKE_DAYS
+from offing.verify.scorecard import Scorecard
 
 # A loss smaller than this rounds to 0.0% and counts as a tie.
 TIE = 0.0005
@@ -87,39 +86,6 @@ def describe_test(scorecard: Scorecard) -> str:
         f"Tested on {attrs['test_start']} to {attrs['test_end']}, "
         f"after learning from {attrs['training_start']} to {attrs['training_end']} only."
         + (f" The truth is from {attrs['truth']}." if "truth" in attrs else "")
-    )
-
-
-def describe_horizons(scorecard: Scorecard) -> list[str]:
-    """How far ahead each model's maps, and persistence's, stay like the observed ones."""
-    lines, useful, checked = [], scorecard.useful_days, checked_leads(scorecard)
-    for model in dict.fromkeys([*models_asked(scorecard), "persistence"]):
-        if scorecard.by_lead["map_correlation"].sel(model=model).notnull().any():
-            days = int(useful[model])
-            reach = (
-                f"up to day {days}{', the last tested' * (days == int(checked[-1]))}"
-                if days
-                else "at no lead"
-            )
-            lines.append(f"{model}: spatial correlation stays above {USEFUL_CORRELATION} {reach}.")
-    return lines
-
-
-def describe_storms(scorecard: Scorecard, model: str) -> str:
-    assert scorecard.storms is not None
-    storms = scorecard.storms.sel(model=model)
-    ratio, low, high = (float(storms[f"overall_ratio{end}"]) for end in ("", "_low", "_high"))
-    if not np.isfinite(ratio):
-        return f"No storm came within {RADIUS} km of this sea on a day that could be scored."
-    if not np.isfinite(low):
-        finding = "too few storms to tell an effect from chance"
-    else:
-        effect = "storms make it worse" if low > 1 else "no sign that storms make it worse"
-        finding = f"95% confidence: {low:.2f} to {high:.2f}; {effect}"
-    count = np.unique(storms["track_storm"]).size
-    return (
-        f"Within {RADIUS} km and {WAKE_DAYS} days of {count} storm{'s' * (count > 1)}, {model}'s "
-        f"error was {ratio:.2f} times that of the same cells and months otherwise ({finding})."
     )
 
 

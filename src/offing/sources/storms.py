@@ -42,9 +42,9 @@ def _read(path: Path) -> pd.DataFrame:
             first = next((line.strip() for line in file if line.strip()), "")
         if first.startswith(CMA_HEADER):
             return _cma(path.read_text(encoding="utf-8-sig"))
-        if header := re.match(r'"?SID"? *([,;\t])', first, re.IGNORECASE):
-            return _ibtracs_csv(path, header[1])
-        raise InputError("it starts with neither a CMA header (66666) nor IBTrACS's (SID,...)")
+        if re.search(r"\bSID\b", first, re.IGNORECASE):
+            return _ibtracs_csv(path, max(",;\t", key=first.count))
+        raise InputError("it starts with neither a CMA header (66666) nor IBTrACS's column names")
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot read storm tracks from {path}: {error}".rstrip(". \n") + "."
@@ -59,21 +59,10 @@ def _cma(text: str) -> pd.DataFrame:
         if parts[0] == CMA_HEADER and not due and len(parts) >= 8 and parts[2].isdigit():
             due, serial, name, storm = int(parts[2]), parts[3], " ".join(parts[7:-1]), ""
         elif due and re.fullmatch(r"\d{10}( \d+){5,6}", " ".join(parts)):
-            # A secondary centre shares its storm's number, and its name ends in (-)1 or the like.
-            storm = (
-                storm or f"CMA-{parts[0][:4]}-{serial}{''.join(re.findall(r'[(]-[)][0-9]+', name))}"
-            )
+            time, _, lat, lon, _, wind = parts[:6]
+            storm = storm or f"CMA {time} {serial} {name}"  # a secondary centre shares the serial
             label = "" if "nameless" in name else name.title()
-            rows.append(
-                (
-                    storm,
-                    label,
-                    parts[0],
-                    int(parts[2]) / 10,
-                    int(parts[3]) / 10,
-                    int(parts[5]) or np.nan,
-                )
-            )
+            rows.append((storm, label, time, int(lat) / 10, int(lon) / 10, int(wind) or np.nan))
             due -= 1
         else:
             raise InputError(
@@ -82,7 +71,7 @@ def _cma(text: str) -> pd.DataFrame:
     if due:
         raise InputError(f"it is cut short: its last storm lacks {due} fixes")
     fixes = pd.DataFrame(rows, columns=COLUMNS)
-    return _checked(fixes, pd.to_datetime(fixes.time, format="%Y%m%d%H", errors="coerce"))
+    return _checked(fixes, "%Y%m%d%H")
 
 
 def _ibtracs_csv(path: Path, separator: str) -> pd.DataFrame:
@@ -105,12 +94,7 @@ def _ibtracs_csv(path: Path, separator: str) -> pd.DataFrame:
         numbers[column].str.replace(",", ".").astype(float) for column in numbers
     )
     fixes = _ibtracs(table.SID, table.NAME, table.ISO_TIME, lat, lon, official.fillna(american))
-    return _checked(
-        fixes,
-        pd.to_datetime(fixes.time, format="ISO8601", errors="coerce", utc=True).dt.tz_localize(
-            None
-        ),
-    )
+    return _checked(fixes, "ISO8601")
 
 
 def _ibtracs_netcdf(dataset: xr.Dataset) -> pd.DataFrame:
@@ -127,7 +111,7 @@ def _ibtracs_netcdf(dataset: xr.Dataset) -> pd.DataFrame:
     sid, name, time = (table[key].map(bytes.decode) for key in names[:3])
     lat, lon, official, american = (table[key] for key in names[3:])
     fixes = _ibtracs(sid, name, time, lat, lon, official.fillna(american))
-    return _checked(fixes, pd.to_datetime(fixes.time, format="ISO8601", errors="coerce"))
+    return _checked(fixes, "ISO8601")
 
 
 def _ibtracs(*columns: "pd.Series") -> pd.DataFrame:
@@ -136,12 +120,13 @@ def _ibtracs(*columns: "pd.Series") -> pd.DataFrame:
     return fixes.assign(name=name, wind_m_s=fixes.wind_m_s * KNOT)
 
 
-def _checked(fixes: pd.DataFrame, times: "pd.Series") -> pd.DataFrame:
+def _checked(fixes: pd.DataFrame, time_format: str) -> pd.DataFrame:
+    times = pd.to_datetime(fixes.time, format=time_format, errors="coerce", utc=True)
     if times.isna().any():
         raise InputError(
-            f"{fixes.time[times.isna()].iloc[0]!r} is not a time in the provider's form"
+            f"{fixes.time[times.isna()].iloc[0]!r} is not a time as the provider writes it, year first"
         )
     if not (placed := (fixes.lat.abs() <= 90) & (fixes.lon.abs() <= 540)).all():
         raise InputError(f"the fix at {times[~placed].iloc[0]} has no possible position")
     numbers = dict.fromkeys(["lat", "lon", "wind_m_s"], float)
-    return fixes.assign(time=times.astype("M8[ns]")).astype(numbers)
+    return fixes.assign(time=times.dt.tz_localize(None).astype("M8[ns]")).astype(numbers)

@@ -43,8 +43,8 @@ def find_eofs(
     if not observed.all():
         values = bridged(values, observed)[:, mapped]
         notices.append(
-            f"Gaps: {(~mapped).sum():,} days with no map were left out, and "
-            f"{(~observed[:, mapped]).sum():,} values were interpolated in time."
+            f"Missing values interpolated in time: {(~observed[:, mapped]).sum():,}. "
+            f"Days with no map, left out: {(~mapped).sum():,}."
         )
     mean = values.mean(axis=1, dtype=float).astype(np.float32)
     values -= mean[:, None]
