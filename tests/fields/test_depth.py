@@ -22,10 +22,22 @@ def test_any_sign_and_longitudes_give_the_same_depth(tmp_path, name, sign, first
     assert_allclose(depth, [[695.5, 715.5, np.nan]])
 
 
+def test_heights_stay_heights_in_a_box_that_is_mostly_shore(tmp_path):
+    floor = maps([[[52, 17], [1, -2]]], name="elevation", units="m")[0]
+    assert_allclose(offing.open_depth(saved(floor, tmp_path / "a.nc"), maps([1])), [[0, 0], [0, 2]])
+
+
+def test_empty_land_in_a_depth_file_does_not_spread(tmp_path):
+    floor = maps([[[np.nan, 300], [300, 300]]], name="deptho", units="m")[0]
+    field = maps([[[1, 1]]], lat=[10], lon=[20, 20.5])
+    assert_allclose(offing.open_depth(saved(floor, tmp_path / "a.nc"), field), [[0, 300]])
+
+
 def test_a_file_that_cannot_serve_is_refused(tmp_path):
     field, axis = maps([1]), np.arange(-5.0, 30)
     files = {
         "holds no cell": relief(axis + 40, axis),
+        "does not cover 2 sea cells": relief(axis, np.arange(10, 19.6, 0.25)),
         "not in metres": relief(axis, axis).assign_attrs(units="fathoms"),
         "one map of depth": maps([1, 2]),
     }

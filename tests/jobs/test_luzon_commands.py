@@ -97,6 +97,6 @@ def test_storms_and_truth_stay_with_a_saved_model(folder):
 
 def test_storms_that_never_came_near(folder):
     result = run("backtest sla.nc --end 2019 --storms storm4.csv --out calm")
-    assert "No storm came within" in result.stdout
+    assert "None of the storms" in result.stdout and "no fix on the test days" in result.stderr
     run("train sla.nc --end 2019 --storms storm4.csv --out calm.model.nc")
-    assert "No storm came within" in run("forecast sla.nc --load calm.model.nc --out calm").stdout
+    assert "None of the storms" in run("forecast sla.nc --load calm.model.nc --out calm").stdout

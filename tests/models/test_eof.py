@@ -68,7 +68,7 @@ def test_the_seasons_can_be_removed_first(sea):
 
 def test_more_modes_than_there_are(caplog):
     assert_array_equal(offing.find_eofs(maps([1, 2, 4, 3]), 35).mode, [1])
-    assert "only 1 modes" in caplog.text
+    assert "only 1 of the 35" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,13 @@ def test_raw_values_are_scaled_by_the_training_days():
     assert float(fitted(field, "svr", anomalies=False, samples=50).centre) == pytest.approx(20)
 
 
+@pytest.mark.parametrize("name", ["ged", "cens", "cnn-lstm"])
+def test_a_sea_that_warms_past_all_training_values_is_followed(name):
+    field = maps(10 + 0.1 * np.arange(150)[:, None, None] + 0.1 * fading_noise(150))
+    scores = offing.backtest(field, name, 1, **SMALL, steps=600).by_lead
+    assert scores.skill[0, 0] > -0.5  # a network left to extrapolate scores −7 or worse
+
+
 def test_training_stops_early_unless_told_not_to():
     field = maps(15 + fading_noise(300, memory=0))
     early = fitted(field, "ged", **SMALL, steps=3000, patience=400)

@@ -38,7 +38,7 @@ def test_gbdt(task, monkeypatch):
         return fit(booster, *table)
 
     monkeypatch.setattr(GradientBoostingRegressor, "fit", spy)
-    model, task = Gbdt(window=8, samples=1500, trees=30, depth=5), replace(task, leads=1)
+    model, task = Gbdt(window=8, samples=1500, trees=30, tree_depth=5), replace(task, leads=1)
     weights, (_, _, late) = model.fit(task).final, model.tables(task, 1500)
     stages = list(boosters[0].staged_predict(late.inputs))
     best = min(stages, key=lambda stage: np.nanmean((stage - late.changes[0]) ** 2))

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from offing.verify.cens_experiment import CensExperiment
 
 
+NO_SETTINGS = "Every trial diverged or had no score, so there are no settings to recommend."
+
+
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
         return _print_json(summary)
@@ -93,7 +96,7 @@ def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
         *([SIMULATED] if tuning.simulated else []),
         f"{state}. Trials so far: {len(tuning.trials)}.",
         f"Mean skill on validation days: {best} at best, and {default} with the defaults.",
-        f"Train with: {options}".rstrip(),
+        NO_SETTINGS if best == "none" else f"Train with: {options}".rstrip(),
         f"Wrote {', '.join(map(str, tuning_files(out)))}",
     ]
     return typer.echo("\n".join(lines))

@@ -1,8 +1,10 @@
 """The sea floor under a field, from any elevation or depth grid."""
 
+import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
@@ -17,7 +19,7 @@ USUAL_NAMES = ("elevation", "altitude", "z", "depth", "deptho", "bathymetry", "t
 def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     """Metres of water at the centre of each of a field's cells, as `(lat, lon)`, NaN on its land.
 
-    The file may count heights or depths: the sign is the one that puts the field's sea under water.
+    The file may count heights or depths, and longitudes either way.
     """
     field, path = as_field(field), Path(path).expanduser()
     if not path.exists():
@@ -25,16 +27,22 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     lat, lon = field["lat"].to_numpy(), field["lon"].to_numpy()
     sea = np.isfinite(field.to_numpy()).any(axis=0)
     with open_file(path) as dataset:
-        values = np.where(sea, _sample(*_relief(with_axes(dataset)), lat, lon), np.nan)
-        if np.isfinite(values).sum() < sea.sum() / 2:
-            raise InputError(f"it does not cover the region {Region.around(lat, lon)}")
-    depth = np.maximum(values * (-1 if np.nanmedian(values) < 0 else 1), 0).astype(np.float32)
+        relief, rows, columns = _relief(with_axes(dataset))
+        values, covered = _sample(relief, rows, columns, lat, lon)
+        if outside := np.count_nonzero(sea & ~covered):
+            raise InputError(
+                f"it does not cover {outside:,} sea cells of {Region.around(lat, lon)}"
+            )
+    metres = np.nan_to_num(
+        values * _downwards(relief, values, sea)
+    )  # a depth file leaves land empty
+    depth = np.where(sea, np.maximum(metres, 0), np.nan).astype(np.float32)
     attrs = {"standard_name": "sea_floor_depth_below_sea_surface", "units": "m"}
     return xr.DataArray(depth, grid_coords(lat, lon), ("lat", "lon"), "depth", attrs)
 
 
 def without_shallows(field: xr.DataArray, depth: xr.DataArray, least: float) -> xr.DataArray:
-    """The field with NaN where the water is shallower than `least` metres, or of unknown depth."""
+    """The field with NaN where the water is shallower than `least` metres."""
     deep = depth.to_numpy() >= least
     if not deep.any():
         raise InputError(
@@ -59,18 +67,39 @@ def _relief(dataset: xr.Dataset) -> tuple[xr.DataArray, np.ndarray, np.ndarray]:
     return maps[names[0]]
 
 
+def _downwards(relief: xr.DataArray, values: np.ndarray, sea: np.ndarray) -> int:
+    """The sign that makes the values depths: the one that puts the field's sea under water.
+
+    A few coastal cells or a lake can lie above sea level, so there a label of height is believed.
+    """
+    at_sea, on_land = (pd.Series(values[where]).dropna().median() for where in (sea, ~sea))
+    labels = f"{relief.name} {relief.attrs.get('standard_name')} {relief.attrs.get('positive')}"
+    heights = re.search(r"elevation|altitude|height|topo|\b(z|rose|up)\b", labels, re.IGNORECASE)
+    plausible = at_sea < 100 or on_land > at_sea
+    return -1 if at_sea < 0 or (heights and "down" not in labels and plausible) else 1
+
+
 def _sample(
     relief: xr.DataArray, rows: np.ndarray, columns: np.ndarray, lat: np.ndarray, lon: np.ndarray
-) -> np.ndarray:
-    """Interpolate bilinearly, reading only the box around the points."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Bilinear values from the corners that have one, and which points the file covers.
+
+    Only the box around the points is read.
+    """
     margin = 1.01 * max(np.median(np.abs(np.diff(axis))) for axis in (rows, columns))
     box = Region(lon[0] - margin, lon[-1] + margin, lat[0] - margin, lat[-1] + margin)
     y, x = select_cells(rows.astype(float), columns.astype(float), box)
     cut = relief[y.positions, x.positions].to_numpy().astype(np.float32)
-    cut = np.array([_along(lon, x.degrees, row, margin) for row in cut])
-    return np.array([_along(lat, y.degrees, column, margin) for column in cut.T]).T
 
+    def interpolate(grid: np.ndarray) -> np.ndarray:
+        grid = np.array([np.interp(lon, x.degrees, row) for row in grid])
+        return np.array([np.interp(lat, y.degrees, column) for column in grid.T]).T
 
-def _along(points: np.ndarray, axis: np.ndarray, values: np.ndarray, margin: float) -> np.ndarray:
-    inside = (points >= axis[0] - margin) & (points <= axis[-1] + margin)
-    return np.where(inside, np.interp(points, axis, values), np.nan)
+    known = interpolate(np.isfinite(cut))
+    by_lat, by_lon = (
+        (points >= axis.degrees[0] - margin) & (points <= axis.degrees[-1] + margin)
+        for points, axis in ((lat, y), (lon, x))
+    )
+    return interpolate(np.nan_to_num(cut)) / np.where(known > 0, known, np.nan), np.outer(
+        by_lat, by_lon
+    )

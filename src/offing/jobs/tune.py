@@ -3,6 +3,7 @@
 import hashlib
 import time
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,8 @@ def tune(
     from the last.
     """
     started = time.monotonic()
-    if not (minutes >= 0 and random_trials >= 0):
-        raise InputError("The minutes and the number of random trials cannot be negative.")
+    if not (minutes >= 0 and isinstance(random_trials, Integral) and random_trials >= 0):
+        raise InputError("Give zero or more minutes, and a whole number of random trials.")
     (chosen,), field = create_models([model], fixed), as_field(field)
     files = {} if out is None else tuning_files(out)
     check_targets(files)

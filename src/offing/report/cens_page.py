@@ -42,7 +42,9 @@ def judge_levels(experiment: CensExperiment) -> verdict.Verdict:
     row: Any
     for row in cens.itertuples():
         rivals = scores[scores.lead == row.lead].set_index("model").rmse
-        if min(row.gain_over_ged_low, row.gain_over_long_ged_low) > verdict.TIE:
+        if np.isnan(row.gain_over_ged_low):
+            reading = "too few test days to tell whether the levels help"
+        elif min(row.gain_over_ged_low, row.gain_over_long_ged_low) > verdict.TIE:
             reading = "the levels help"
         elif max(row.gain_over_ged_high, row.gain_over_long_ged_high) < -verdict.TIE:
             reading = "the levels do harm"

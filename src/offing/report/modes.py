@@ -22,7 +22,7 @@ def describe_modes(eofs: xr.Dataset) -> str:
 def describe_networks(learned: xr.Dataset) -> str:
     return (
         f"{describe_modes(learned)} Each is forecast from its last {int(learned['delay'])} days, "
-        f"{int(learned['nonlinear'].sum())} of them with a network and the rest by a linear term."
+        f"and a network is in use for {int(learned['nonlinear'].sum())}."
     )
 
 

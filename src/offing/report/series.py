@@ -45,7 +45,7 @@ def describe_storms(scorecard: Scorecard, model: str) -> str:
     storms = scorecard.storms.sel(model=model)
     ratio, low, high = (float(storms[f"overall_ratio{end}"]) for end in ("", "_low", "_high"))
     if not np.isfinite(ratio):
-        return f"No storm came within {RADIUS} km of this sea on a day that could be scored."
+        return f"None of the storms given came within {RADIUS} km of this sea on a day scored."
     if not np.isfinite(low):
         finding = "too few storms to tell an effect from chance"
     else:

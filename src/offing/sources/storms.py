@@ -123,9 +123,7 @@ def _ibtracs(*columns: "pd.Series") -> pd.DataFrame:
 def _checked(fixes: pd.DataFrame, time_format: str) -> pd.DataFrame:
     times = pd.to_datetime(fixes.time, format=time_format, errors="coerce", utc=True)
     if times.isna().any():
-        raise InputError(
-            f"{fixes.time[times.isna()].iloc[0]!r} is not a time as the provider writes it, year first"
-        )
+        raise InputError(f"{fixes.time[times.isna()].iloc[0]!r} is not a time with its year first")
     if not (placed := (fixes.lat.abs() <= 90) & (fixes.lon.abs() <= 540)).all():
         raise InputError(f"the fix at {times[~placed].iloc[0]} has no possible position")
     numbers = dict.fromkeys(["lat", "lon", "wind_m_s"], float)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from offing.errors import InputError
 from offing.fields.assemble import as_field
 from offing.fields.dates import DateLike, dates_of
 from offing.fields.piece import provenance
@@ -75,6 +76,8 @@ class Backtest:
             self.attrs["truth"] = truth.attrs.get("inputs", "a second field")
         stormy, self.tracks = None, None
         if storms is not None:
+            if not isinstance(storms, pd.DataFrame):
+                raise InputError("Give storms as the table that offing.read_storms(files) returns.")
             near, self.tracks = passages(storms, grid, self.dates[self.first :])
             stormy = np.pad(near, ((0, 0), (self.first, 0)))
         self.answers = Answers(self.record, later, self.issues, stormy)

@@ -38,10 +38,11 @@ def run_cens_experiment(
     field: xr.DataArray, test_from: DateLike | None, seed: int, settings: Mapping[str, Any]
 ) -> CensExperiment:
     models = {model.name: model for model in create_models(MODELS, settings)}
-    first, issues = split_days(field, max(HORIZONS), test_from)
-    if len(field) - first < max(HORIZONS) + MIN_ISSUES or not issues.size:
+    first = split_days(field, max(HORIZONS), test_from).first_test_day
+    if len(field) - first < max(HORIZONS) + MIN_ISSUES:
         raise InputError(
-            f"Too few test days for the experiment: {len(field) - first}, not 12 or more."
+            f"Too few test days for the experiment: {len(field) - first}, not 12 or more. "
+            "Give three months of data, or an earlier --test-from."
         )
     test_from, sea = field["time"].values[first], Grid.of(field[:first]).sea
     scores, levels, scorecards = [], [], {}

@@ -26,7 +26,8 @@ class LuzonExperiment:
 def run_luzon_experiment(trial: Backtest, settings: Mapping[str, Any]) -> LuzonExperiment:
     default: Any
     default, auto = create_models(["eof-ann", "auto"], settings)
-    models = {"eof-ann": default, PAPER: replace(default, recipe="paper"), "auto": auto}
+    (paper,) = create_models(["eof-ann"], {"recipe": "paper", "delay": default.delay})
+    models = {"eof-ann": default, PAPER: paper, "auto": auto}
     for label, model in models.items():
         trial.test(label, trial.train(model))
     variants = {"eof-ann": "", PAPER: "paper"}

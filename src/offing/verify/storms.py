@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from offing.fields.dates import DAY, Dates
 from offing.models.anomalies import Grid
+from offing.progress import notice
 from offing.verify.answers import Answers
 from offing.verify.significance import CONFIDENCE
 from offing.verify.statistics import INDEX, Array, Sums, ratio
@@ -33,6 +34,8 @@ def passages(
     cells = _directions(grid.lat[rows], grid.lon[columns])
     stormy, tracks = np.zeros((rows.size, dates.size), bool), [storms[:0].assign(near=False)]
     timely = storms[storms.time.between(dates[0] - WAKE_DAYS * DAY, dates[-1] + DAY, "left")]
+    if timely.empty:
+        notice(f"The storm tracks have no fix on the test days, {dates[0]} to {dates[-1]}.")
     for _, track in timely.groupby("storm"):
         lon = np.unwrap(track.lon.to_numpy(), period=360)
         lon -= 360 * np.round(

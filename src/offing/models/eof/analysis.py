@@ -52,7 +52,7 @@ def find_eofs(
     if not basis.share[0] > 0:
         raise InputError("The field never changes, so it has no modes.")
     if basis.share.size < modes:
-        notices.append(f"The field has only {basis.share.size} modes, not {modes}.")
+        notices.append(f"The field has only {basis.share.size} of the {modes} modes asked for.")
     for text in notices:
         notice(text)
 

@@ -35,6 +35,10 @@ class Samples(Protocol):
 
     def truth(self, points: Points) -> Values: ...
 
+    def offset(self, points: Points) -> Values:
+        """What to take off a sample before a network sees it, and to add back to its outputs."""
+        ...
+
 
 class State(NamedTuple):
     weights: Parameters
@@ -62,7 +66,8 @@ def descend(
     `emphasis` weighs the leads, and `memory` is the share of the running mean that a step keeps.
     """
     points = points.reshape(len(points), parts(), -1)
-    data = samples.inputs(points), samples.truth(points)
+    offset = samples.offset(points)
+    data = samples.inputs(points) - offset[..., None, :], samples.truth(points) - offset
     after: State = jax.device_get(_descent(forward)((state, emphasis, rate, memory), data))
     return after
 
@@ -76,7 +81,9 @@ def run(forward: Forward, weights: Parameters, samples: Samples, points: Points)
         chunk = np.resize(points[first : first + size], size).reshape(
             FORECAST_SHAPE[0], parts(), -1
         )
-        result = np.asarray(step(weights, samples.inputs(chunk)))  # (batch, part, lead, sample)
+        offset = samples.offset(chunk)
+        inputs = samples.inputs(chunk) - offset[..., None, :]
+        result = np.asarray(step(weights, inputs)) + offset  # (batch, part, lead, sample)
         outputs[:, index] = np.moveaxis(result, 2, 0).reshape(leads, size)
     return outputs.reshape(leads, -1)[:, : points.size]
 

@@ -18,14 +18,14 @@ class Gbdt(Regression):
     rows_at_once: ClassVar[int] = 2048
 
     trees: Annotated[int, Meta(ge=1, le=2000)] = 100  # at most: validation picks how many to keep
-    depth: Annotated[int, Meta(ge=1, le=8)] = 3
+    tree_depth: Annotated[int, Meta(ge=1, le=8)] = 3
     shrinkage: Annotated[float, Meta(gt=0, le=1)] = 0.1
     samples: Annotated[int, Meta(ge=10)] = 30_000
 
     choices: ClassVar[dict[str, tuple[Any, ...]]] = {
         "window": (7, 15, 30, 45, 75),
         "trees": (50, 100, 200),
-        "depth": (2, 3, 4, 6),
+        "tree_depth": (2, 3, 4, 6),
         "shrinkage": (0.03, 0.1, 0.3),
     }
 
@@ -34,9 +34,9 @@ class Gbdt(Regression):
 
         framing, early, late = self.tables(task, self.samples)
         # Every tree is stored full, with node n's children at 2n + 1 and 2n + 2.
-        lag = np.zeros((task.leads, self.trees, 2**self.depth - 1), np.int16)
+        lag = np.zeros((task.leads, self.trees, 2**self.tree_depth - 1), np.int16)
         threshold = np.zeros(lag.shape)
-        leaf = np.zeros((task.leads, self.trees, 2**self.depth), np.float32)
+        leaf = np.zeros((task.leads, self.trees, 2**self.tree_depth), np.float32)
 
         def fit_lead(lead: int) -> None:
             known, held = np.isfinite(early.changes[lead]), np.isfinite(late.changes[lead])
@@ -45,7 +45,7 @@ class Gbdt(Regression):
             booster = GradientBoostingRegressor(
                 init="zero",
                 n_estimators=self.trees,
-                max_depth=self.depth,
+                max_depth=self.tree_depth,
                 learning_rate=self.shrinkage,
                 min_samples_leaf=20,
                 subsample=0.2,
@@ -56,7 +56,7 @@ class Gbdt(Regression):
             errors = [np.mean((stage - late.changes[lead, held]) ** 2) for stage in stages]
             for number, (tree,) in enumerate(booster.estimators_[: 1 + np.argmin(errors or [0])]):
                 at = lead, number
-                lag[at], threshold[at], leaf[at] = _filled_out(tree.tree_, self.depth)
+                lag[at], threshold[at], leaf[at] = _filled_out(tree.tree_, self.tree_depth)
 
         thread_map(fit_lead, range(task.leads))
         weights = framing.assign(
@@ -74,7 +74,7 @@ class Gbdt(Regression):
         for lag, threshold, leaf in forests:
             # Answer every node's question at once, then halve the leaves from the bottom up.
             values = leaf[..., None]
-            for level in reversed(range(self.depth)):
+            for level in reversed(range(self.tree_depth)):
                 nodes = slice(2**level - 1, 2 ** (level + 1) - 1)
                 right = columns[lag[:, nodes]] > threshold[:, nodes, None]
                 values = values[:, ::2] + right * (values[:, 1::2] - values[:, ::2])

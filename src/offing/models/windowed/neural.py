@@ -1,7 +1,7 @@
 """What the neural models share: their settings, early stopping, and their weights as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ import xarray as xr
 from msgspec import Meta
 
 from offing.errors import Diverged
+from offing.models.anomalies import Anomalies
+from offing.models.contract import Task
 from offing.models.networks import engine
 from offing.models.networks.layers import Parameters
 from offing.models.windowed.windows import Points, Windowed, Windows, at_most
@@ -17,6 +19,7 @@ from offing.progress import step
 ROUND = 200  # steps between looks at the validation samples
 VALIDATION_SAMPLES = 8192
 LEAST_GAIN = 1e-3  # the share of the validation loss that counts as progress
+FAMILIAR = (1, 99)  # percentiles
 DIVERGED = 10  # times the loss at the start
 
 
@@ -41,6 +44,18 @@ class Neural(Windowed):
         "learning_rate": (0.0005, 0.001, 0.002, 0.004, 0.008),
         "batch": (64, 128, 256),
     }
+
+    def framing(self, task: Task) -> xr.Dataset:
+        """Without seasons the sea soon leaves the values trained on, where a network is lost."""
+        framing, familiar = super().framing(task), np.array([-np.inf, np.inf])
+        if not task.training.normal.seasonal:
+            early = super().windows(framing, task.training[: task.validation], task.leads)
+            familiar = np.nanpercentile(early.targets, FAMILIAR)
+        return framing.assign(familiar=("bound", familiar))
+
+    def windows(self, weights: xr.Dataset, record: Anomalies, leads: int) -> Windows:
+        familiar = tuple(weights["familiar"].to_numpy().tolist())
+        return replace(super().windows(weights, record, leads), familiar=familiar)
 
     def train(
         self,

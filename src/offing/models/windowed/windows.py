@@ -30,6 +30,12 @@ class Windows:
     lags: NDArray[np.intp]  # the days that a sample reads, relative to its own: oldest first
     leads: NDArray[np.intp]  # the days that it forecasts
     neighbours: NDArray[np.intp] | None = None  # (cell, n): further cells that it reads
+    familiar: tuple[float, float] = (-np.inf, np.inf)  # the values that a network has seen
+
+    def offset(self, points: Points) -> Values:
+        """How far each sample's issue day lies outside the familiar values, as (..., 1, sample)."""
+        today = self.series.take(points[..., None, :])
+        return today - np.clip(today, *self.familiar)
 
     def inputs(self, points: Points) -> Values:
         """Points as (..., sample) give (..., lag, cell read, sample)."""
