@@ -83,7 +83,8 @@ class Backtest:
         self.answers = Answers(self.record, later, self.issues, stormy)
         self.tested: dict[str, Forecaster] = {}
         self.sums: dict[str, Sums] = {}
-        for baseline in create_models(BASELINES, {}):
+        for number, baseline in enumerate(create_models(BASELINES, {})):
+            step("Testing the free baselines", number / len(BASELINES))
             self.test(baseline.name, self.train(baseline))
 
     def train(self, model: Model) -> Forecaster:
