@@ -68,6 +68,15 @@ def assemble(pieces: Sequence[Piece], period: Period) -> xr.DataArray:
     return xr.DataArray(values, coords, ("time", "lat", "lon"), first.name, attrs)
 
 
+def sea_cells(field: xr.DataArray) -> NDArray[np.bool_]:
+    """Which of a field's (lat, lon) cells have a value on any day."""
+    return np.asarray(np.isfinite(np.fmax.reduce(field.to_numpy(), axis=0)))
+
+
+def same_grid(first: xr.DataArray | xr.Dataset, second: xr.DataArray | xr.Dataset) -> bool:
+    return all(same_axis(first[axis].values, second[axis].values) for axis in ("lat", "lon"))
+
+
 def grid_coords(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> dict[str, xr.Variable]:
     return {"lat": xr.Variable("lat", lat, LAT_ATTRS), "lon": xr.Variable("lon", lon, LON_ATTRS)}
 

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.assemble import as_field, grid_coords
+from offing.fields.assemble import as_field, grid_coords, sea_cells
 from offing.fields.axes import find_axis, with_axes
 from offing.fields.files import PathLike, open_file
 from offing.fields.regions import Region, select_cells
@@ -25,7 +25,7 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     if not path.exists():
         raise InputError(f"No such depth file: {path}")
     lat, lon = field["lat"].to_numpy(), field["lon"].to_numpy()
-    sea = np.isfinite(field.to_numpy()).any(axis=0)
+    sea = sea_cells(field)
     with open_file(path) as dataset:
         relief, rows, columns = _relief(with_axes(dataset))
         values, covered = _sample(relief, rows, columns, lat, lon)
@@ -33,9 +33,8 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
             raise InputError(
                 f"it does not cover {outside:,} sea cells of {Region.around(lat, lon)}"
             )
-    metres = np.nan_to_num(
-        values * _downwards(relief, values, sea)
-    )  # a depth file leaves land empty
+    # A depth file leaves land empty.
+    metres = np.nan_to_num(values * _downwards(relief, values, sea))
     depth = np.where(sea, np.maximum(metres, 0), np.nan).astype(np.float32)
     attrs = {"standard_name": "sea_floor_depth_below_sea_surface", "units": "m"}
     return xr.DataArray(depth, grid_coords(lat, lon), ("lat", "lon"), "depth", attrs)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from offing.fields.assemble import grid_coords
+from offing.fields.assemble import grid_coords, sea_cells
 from offing.fields.dates import Dates, dates_of
 from offing.fields.quantities import Values
 from offing.models import gaps
@@ -25,8 +25,7 @@ class Grid:
 
     @classmethod
     def of(cls, field: xr.DataArray) -> "Grid":
-        sea = np.isfinite(np.fmax.reduce(field.to_numpy(), axis=0))
-        return cls(field["lat"].to_numpy(), field["lon"].to_numpy(), sea)
+        return cls(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
 
     @property
     def coords(self) -> dict[str, xr.Variable]:
@@ -89,6 +88,15 @@ class Anomalies:
         return cls(
             gaps.carried(values, seen), gaps.bridged(values, seen), seen, dates, grid, normal
         )
+
+    @property
+    def mapped(self) -> NDArray[np.bool_]:
+        """Which days have any value."""
+        return np.asarray(self.observed.any(axis=0))
+
+    def series(self, anomalies: bool) -> Values:
+        """What a model learns from: the anomalies, or else the raw values."""
+        return self.values if anomalies else self.values + self.normal.on(self.dates)
 
     def with_normal_before(self, day: int) -> "Anomalies":
         """The same days, as departures from the normal that the days before `day` alone give."""

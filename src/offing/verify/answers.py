@@ -7,8 +7,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.fields.assemble import as_field
-from offing.fields.regions import describe_grid, same_axis
+from offing.fields.assemble import as_field, same_grid
+from offing.fields.regions import describe_grid
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days
 
@@ -32,7 +32,7 @@ def aligned_truth(truth: xr.DataArray, field: xr.DataArray, first_test_day: int)
     truth = as_field(truth)
     if (truth.name, truth.attrs["units"]) != (field.name, field.attrs["units"]):
         raise InputError(f"The truth holds {truth.name}, but the input holds {field.name}.")
-    if not all(same_axis(truth[axis].values, field[axis].values) for axis in ("lat", "lon")):
+    if not same_grid(truth, field):
         theirs, ours = (
             describe_grid(each["lat"].values, each["lon"].values) for each in (truth, field)
         )

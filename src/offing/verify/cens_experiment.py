@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
+from offing.fields.assemble import sea_cells
 from offing.fields.dates import DateLike
-from offing.models.anomalies import Grid
 from offing.models.contract import Model
 from offing.models.registry import create_models
 from offing.models.validation import MIN_ISSUES
@@ -44,7 +44,7 @@ def run_cens_experiment(
             f"Too few test days for the experiment: {len(field) - first}, not 12 or more. "
             "Give three months of data, or an earlier --test-from."
         )
-    test_from, sea = field["time"].values[first], Grid.of(field[:first]).sea
+    test_from, sea = field["time"].values[first], sea_cells(field[:first])
     scores, levels, scorecards = [], [], {}
     for days in HORIZONS:
         trial = Backtest(field, days, test_from, seed)

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.regions import same_axis
+from offing.fields.assemble import same_grid
 
 SHELF_DEPTH = 200  # metres
 
@@ -17,7 +17,7 @@ def beside_depth(learned: xr.Dataset, depth: xr.DataArray) -> xr.Dataset:
     """
     from sklearn.metrics import adjusted_mutual_info_score  # slow to import
 
-    if not all(same_axis(depth[axis].values, learned[axis].values) for axis in ("lat", "lon")):
+    if not same_grid(depth, learned):
         raise InputError("The depth is on another grid. Read it with open_depth(path, field).")
     cluster, metres = learned["cluster"].to_numpy(), depth.transpose("lat", "lon").to_numpy()
     known = np.isfinite(cluster) & np.isfinite(metres)

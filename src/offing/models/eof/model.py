@@ -69,10 +69,8 @@ class EofAnn:
         mean, basis, lessons = own._prepare(
             record[: task.validation], own.modes or MOST_MODES, max(delays)
         )
-        centred = own._learned(record) - mean[:, None]
-        validation = Validation(
-            basis, centred, np.asarray(record.observed.any(axis=0)), task.validation, task.leads
-        )
+        centred = record.series(own.anomalies) - mean[:, None]
+        validation = Validation(basis, centred, record.mapped, task.validation, task.leads)
         slopes = validation.slopes() * own.remainder
 
         candidates = []
@@ -100,7 +98,7 @@ class EofAnn:
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         own, mean = self._resolved(), weights["mean"].to_numpy()[:, None]
-        basis, centred = _basis(weights), own._learned(past) - mean
+        basis, centred = _basis(weights), past.series(own.anomalies) - mean
         components = basis.project(centred)
         forecasts = basis.patterns.T @ _networks(weights).roll(components, issues, leads)
         remainder = centred[:, issues] - basis.patterns.T @ components[:, issues]
@@ -116,10 +114,10 @@ class EofAnn:
         """The modes, and the first components as forecast and as later observed."""
         basis, networks = _basis(weights), _networks(weights)
         components = basis.project(
-            self._resolved()._learned(record) - weights["mean"].to_numpy()[:, None]
+            record.series(self._resolved().anomalies) - weights["mean"].to_numpy()[:, None]
         )
         mapped, ahead = (
-            np.asarray(record.observed.any(axis=0)),
+            record.mapped,
             np.arange(1, leads + 1, dtype=np.int32),
         )
         predicted = np.where(mapped[issues], networks.roll(components, issues, leads), np.nan)
@@ -148,13 +146,10 @@ class EofAnn:
         unset = {k: v for k, v in RECIPES[self.recipe].items() if getattr(self, k) is None}
         return replace(self, **unset)
 
-    def _learned(self, record: Anomalies) -> Values:
-        return record.values if self.anomalies else record.values + record.normal.on(record.dates)
-
     def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Lessons]:
         """The mean, the modes and the networks' samples that some days give."""
         record = record.known_at_end()
-        values, mapped = self._learned(record), np.asarray(record.observed.any(axis=0))
+        values, mapped = record.series(bool(self.anomalies)), record.mapped
         mean = values.mean(axis=1, where=mapped, dtype=float).astype(np.float32)
         centred, weight = (
             values - mean[:, None],

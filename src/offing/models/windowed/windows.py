@@ -95,7 +95,7 @@ class Windowed:
         window = min(self.window or paper, longest_window(task))
         if window < (self.window or paper):
             notice(f"The record is short, so the window is cut to {window} days.")
-        values = self._learned(task.training)[task.training.observed]
+        values = task.training.series(self.anomalies)[task.training.observed]
         scale = max(values.std(dtype=float), 1e-12)
         return xr.Dataset({"window": window, "centre": values.mean(dtype=float), "scale": scale})
 
@@ -103,7 +103,9 @@ class Windowed:
         return Needs(history=int(weights["window"]), halo=0)
 
     def windows(self, weights: xr.Dataset, record: Anomalies, leads: int) -> Windows:
-        scaled = (self._learned(record) - float(weights["centre"])) / float(weights["scale"])
+        scaled = (record.series(self.anomalies) - float(weights["centre"])) / float(
+            weights["scale"]
+        )
         room = ((0, 0), (0, leads))
         targets = np.pad(np.where(record.observed, scaled, np.nan), room, constant_values=np.nan)
         lags = np.arange(1 - int(weights["window"]), 1)
@@ -119,9 +121,6 @@ class Windowed:
             for lead, forecast in enumerate(values, 1):
                 forecast -= past.normal.on(past.dates[issues] + lead * DAY)
         return values
-
-    def _learned(self, record: Anomalies) -> Values:
-        return record.values if self.anomalies else record.values + record.normal.on(record.dates)
 
 
 def longest_window(task: Task) -> int:
