@@ -38,7 +38,7 @@ def with_gaps(field, seed=0):
     return gappy
 
 
-@pytest.mark.parametrize("length", [200, 1461], ids=["short", "seasonal"])
+@pytest.mark.parametrize("length", [200, 1461], ids=["short", "long"])
 def test_nothing_leaks(name, length, sea, monkeypatch):
     field = with_gaps(sea.sst[:length, :6, :6])
     first = length - 60
@@ -74,18 +74,18 @@ def test_nothing_leaks(name, length, sea, monkeypatch):
         assert name == "climatology" or not forecast[later].equals(other[later])
 
 
-@pytest.mark.parametrize("length", [200, 1461], ids=["short", "seasonal"])
+@pytest.mark.parametrize("length", [200, 1461], ids=["short", "long"])
 def test_it_reads_no_more_than_it_declares(name, length):
     field = offing.simulate_sea(length, (2, 48)).sst
     fitted = fit(field, name).forecaster
-    history, halo, memory, anchors = fitted.model.needs(fitted.weights)
+    history, halo, memory, anchors, window = fitted.model.needs(fitted.weights)
     record = Record.of(field, fitted.grid, fitted.normal).anomalies
 
     def last_cell():
         return fitted.model.predict(fitted.weights, record, np.array([length - 1]), 3)[:, -1]
 
     before = last_cell()
-    record.values[:, : -max(history, memory)] += 3
+    record.values[:, : -max(history, memory, window)] += 3
     if not anchors:
         record.values[np.nonzero(fitted.grid.sea)[1] < 47 - halo] += 3
     assert_allclose(last_cell(), before, atol=1e-4)

@@ -24,12 +24,14 @@ from offing.jobs.features import (
     learn_usual,
 )
 from offing.jobs.results import Report
+from offing.models import format1
 from offing.models.forecaster import Forecaster
 from offing.models.issuing import STALE_DAYS, Issued
 from offing.models.outlook import Extras, Numbers
 from offing.models.registry import create_models
 from offing.models.storage import from_groups, to_groups
 from offing.models.training import make_task, train
+from offing.ocean.climatology import FixedClimatology
 from offing.ocean.heatwaves.events import Heatwaves
 from offing.ocean.heatwaves.thresholds import Baseline, day_of_year
 from offing.progress import notice
@@ -41,7 +43,7 @@ from offing.verify.scorecard import Scorecard
 if TYPE_CHECKING:
     from offing.ocean.eddies.survey import Survey
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 HISTORY_DAYS = 45  # shown before a forecast
 
@@ -56,6 +58,12 @@ class CheckedModel:
     def days_read(self) -> int:
         """The last days of a record that can change a forecast, or the features in it."""
         return max(self.forecaster.memory, HEATWAVE_HISTORY + 1) + STALE_DAYS
+
+    @property
+    def climatology(self) -> FixedClimatology:
+        """What the forecast's anomalies are measured from."""
+        fitted = self.forecaster
+        return FixedClimatology(fitted.normal, fitted.grid, self.usual.get("heatwaves"))
 
     def forecast(
         self,
@@ -76,6 +84,11 @@ class CheckedModel:
         field = recent_field(field, self.days_read if issued is None else None)
         known = None if weather is None else open_weather(weather, field)
         forecast, outlook = self.forecaster.outlook(field, issued, known, extras)
+        value, base = forecast[field.name].variable, self.climatology
+        anomaly = value.values - base.on(forecast["valid"].to_numpy().astype("M8[D]"))
+        labels = {"units": value.attrs["units"], "long_name": f"departure from {base.name}"}
+        forecast[f"{field.name}_anomaly"] = value.dims, anomaly, labels
+        forecast.attrs["climatology"] = base.name
         if "heatwaves" in self.usual and forecast.sizes["issued"] == 1:
             chance = heatwave_chance(field, forecast, outlook, self.usual["heatwaves"])
             forecast["heatwave_probability"] = chance
@@ -100,7 +113,7 @@ class CheckedModel:
         history = (
             overlaid(days, field.sel(time=slice(issued))).compute().to_dataset(name="observed")
         )
-        history["normal"] = field.dims, grid.to_maps(self.forecaster.normal.on(days).T)
+        history["normal"] = field.dims, self.climatology.on(days)
         if "heatwaves" in self.usual:
             history["threshold"] = (
                 field.dims,
@@ -183,6 +196,8 @@ def load(path: PathLike) -> CheckedModel:
                     "newer than this version reads. Upgrade Offing."
                 )
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+            if tree.attrs["format_version"] == 1:
+                groups = format1.migrated(groups)
         usual = {k.removeprefix("usual_"): own for k, own in groups.items() if "usual_" in k}
         return CheckedModel(from_groups(groups), Scorecard.from_groups(groups), usual)
     except InputError:

@@ -121,7 +121,9 @@ def _region(asked: Region | None, held: str | None, path: Path) -> Region:
 def _request(store: Store, region: Region | None, period: Period) -> tuple[Region, Dates]:
     region = _region(region, store.request.get("region"), store.folder)
     if period.start is None and not store.request:
-        raise InputError("Give --start. Three years show the seasons, and ten the heatwaves.")
+        raise InputError(
+            "Give --start. Two months are enough to forecast; heatwaves need ten years."
+        )
     start = np.datetime64(store.request["start"]) if period.start is None else period.start
     if start > today():
         raise InputError(f"The start, {start}, is in the future.")

@@ -1,6 +1,6 @@
 """What a model is given: the sea cells' departures from the normal, with no gaps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +12,13 @@ from offing.fields.weather import Weather
 from offing.models import gaps
 from offing.models.grid import Cells, Grid
 from offing.models.normal import Normal
-from offing.models.totals import window_sums
+from offing.models.totals import running_totals
 
-MEMORY = 730  # days
+MEMORY = 730  # days: the most that a model may average
+
+# The level of the sea is its mean anomaly over this many days. A whole year cancels any error in
+# the seasonal cycle, and it forecast better than two years on days before the benchmarks'.
+LEVEL_DAYS = 365
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Anomalies:
     normal: Normal
     weather: Weather | None = None
     block_sums: Values | None = None  # (block of the weather, day), over the whole region
-    earlier: "Anomalies | None" = None  # the days just before these, for `long_mean` alone
+    earlier: "Anomalies | None" = None  # the days just before these, for `long_means` alone
     wider: "Anomalies | None" = None  # these cells and their halo, in a tile
     anchors: "Anomalies | None" = None  # cells from all over the region, in a tile
 
@@ -84,17 +88,29 @@ class Anomalies:
         seen = self.observed[:, valid]
         return self.values[:, valid], seen & self.observed[:, days[0] : days[0] + seen.shape[1]]
 
-    def long_mean(self, days: NDArray[np.intp]) -> Values:
-        """As (cell, day), over the `MEMORY` days up to each. Those before the record count as 0."""
-        parts = [own for own in (self.earlier, self) if own is not None]
+    def long_means(
+        self, days: NDArray[np.intp], spans: Sequence[int], cells: slice = slice(None)
+    ) -> Values:
+        """Means over each span of days up to each of `days`, as (cell, span, day).
+
+        Days before the record count as zero, so a short record's means stay near the normal.
+        """
+        parts = [part for part in (self.earlier, self) if part is not None]
         stops = days + 1 + sum(map(len, parts[:-1]))
-        starts = np.maximum(stops - MEMORY, 0)
-        seen = np.hstack([own.observed for own in parts])
-        sums = window_sums(np.hstack([own.values for own in parts]) * seen, starts, stops)
-        if not seen.all():
-            counts = window_sums(seen, starts, stops)
-            sums *= (stops - starts) / np.maximum(counts, (stops - starts) / 4)
-        return np.asarray(sums / MEMORY, np.float32)
+        read = slice(max(stops[0] - max(spans, default=0), 0), stops[-1])
+        stops = stops - read.start
+        seen = np.hstack([part.observed[cells] for part in parts])[:, read]
+        totals = running_totals(np.hstack([part.values[cells] for part in parts])[:, read] * seen)
+        counts = None if seen.all() else running_totals(seen)
+        means, now = np.empty((len(seen), len(spans), days.size), np.float32), totals.take(stops, 1)
+        for number, span in enumerate(spans):
+            starts = np.maximum(stops - span, 0)
+            sums = now - totals.take(starts, 1)
+            if counts is not None:
+                known = counts.take(stops, 1) - counts.take(starts, 1)
+                sums *= (stops - starts) / np.maximum(known, (stops - starts) / 4)
+            means[:, number] = sums / span
+        return means
 
     def known_at_end(self) -> "Anomalies":
         """These days as they are known on the last of them: gaps closed by then are bridged."""

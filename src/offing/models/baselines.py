@@ -9,25 +9,31 @@ import xarray as xr
 
 from offing.fields.dates import DAY
 from offing.fields.quantities import Values
-from offing.models.anomalies import Anomalies
+from offing.models.anomalies import LEVEL_DAYS, Anomalies
 from offing.models.contract import Days, Fit, Needs, Task
+from offing.models.fading import SLOPE_RANGE, slope_bias, textbook_rate
 from offing.models.record import Record
 from offing.parallel import batches, thread_map
 
+# These gave the least error on days before the benchmarks'. The share of the last year's mean
+# anomaly that lasts:
+LEVEL_SHARE = 0.5
+# The days of data, per day of lead, that count as much as the textbook's rate of decay. That rate
+# is for temperature, and says little about any other field.
+TEMPERATURE_PRIOR_DAYS, OTHER_PRIOR_DAYS = 500, 2
 
-class _Baseline:
+
+@dataclass(frozen=True)
+class Persistence:
+    """The issue day's map at every lead."""
+
+    name: ClassVar[str] = "persistence"
+
     def needs(self, weights: xr.Dataset) -> Needs:
         return Needs(history=1, halo=0)
 
     def fit(self, task: Task) -> Fit:
         return Fit(xr.Dataset(), xr.Dataset())
-
-
-@dataclass(frozen=True)
-class Persistence(_Baseline):
-    """The issue day's map at every lead."""
-
-    name: ClassVar[str] = "persistence"
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         normal = past.normal.on(past.dates[0] + np.arange(len(past) + leads) * DAY)
@@ -38,43 +44,63 @@ class Persistence(_Baseline):
 
 
 @dataclass(frozen=True)
-class Climatology(_Baseline):
-    """The normal."""
+class Climatology:
+    """The normal, moved to the level that the sea has kept over the last year."""
 
     name: ClassVar[str] = "climatology"
 
+    def needs(self, weights: xr.Dataset) -> Needs:
+        return Needs(history=1, halo=0, memory=LEVEL_DAYS)
+
+    def fit(self, task: Task) -> Fit:
+        weights = xr.Dataset({"level_share": LEVEL_SHARE})
+        return Fit(weights, weights)
+
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        return np.zeros((leads, len(past.values), issues.size), np.float32)
+        return np.tile(_level(past, issues, float(weights["level_share"])), (leads, 1, 1))
 
 
 @dataclass(frozen=True)
-class Damped(_Baseline):
-    """The normal, plus the issue day's anomaly times each cell's regression slope for the lead."""
+class Damped:
+    """`climatology`, plus a share of the issue day's departure from it that fades with the lead."""
 
     name: ClassVar[str] = "damped"
 
+    def needs(self, weights: xr.Dataset) -> Needs:
+        return Needs(history=1, halo=0, memory=LEVEL_DAYS)
+
     def fit(self, task: Task) -> Fit:
-        ((early, late),) = task.record.gather(_lagged_sums, task.validation, task.leads, axes=[-1])
-        return Fit(_slopes(*(early + late)), _slopes(*early))
+        return task.once(_fit_slopes)
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        forecasts: Values = weights["slope"].to_numpy()[..., None] * past.values.take(
-            issues, axis=1
-        )
-        return forecasts
+        level = _level(past, issues, float(weights["level_share"]))
+        forecasts = weights["slope"].to_numpy()[..., None] * (past.values[:, issues] - level)
+        return np.asarray(np.add(forecasts, level, out=forecasts))
+
+
+def _level(past: Anomalies, issues: Days, share: float, cells: slice = slice(None)) -> Values:
+    """As (cell, issue)."""
+    return share * past.long_means(issues, [LEVEL_DAYS], cells)[:, 0]
+
+
+def _fit_slopes(task: Task) -> Fit:
+    ((early, late),) = task.record.gather(_lagged_sums, task.validation, task.leads, axes=[-1])
+    prior_days = TEMPERATURE_PRIOR_DAYS if task.record.variable == "sst" else OTHER_PRIOR_DAYS
+    return Fit(_slopes(early + late, prior_days), _slopes(early, prior_days))
 
 
 def _lagged_sums(tile: Record, validation: int, leads: int) -> list[Values]:
-    """Sums of today × later and of today², as (early or late, which sum, lead, cell)."""
+    """Sums of today × later, of today² and of pairs, as (early or late, which sum, lead, cell)."""
     work = partial(_batch_sums, tile.anomalies, validation, leads)
     return [np.concatenate(thread_map(work, batches(tile.grid.size, 250_000 // len(tile))), -1)]
 
 
 def _batch_sums(record: Anomalies, validation: int, leads: int, cells: slice) -> Values:
     seen = record.observed[cells].astype(np.float32)
-    values = record.values[cells] * seen
-    sums = np.zeros((2, 2, leads, len(values)), np.float32)
-    for kind, (today, later) in enumerate([(values, values), (values**2, seen)]):
+    level = _level(record, np.arange(len(record)), LEVEL_SHARE, cells)
+    values = (record.values[cells] - level) * seen
+    sums = np.zeros((2, 3, leads, len(values)), np.float32)
+    for kind, (today, later) in enumerate([(values, values), (values**2, seen), (seen, seen)]):
         for lead in range(1, leads + 1):
             for part, days in enumerate([slice(validation), slice(validation, None)]):
                 sums[part, kind, lead - 1] = np.vecdot(
@@ -83,6 +109,14 @@ def _batch_sums(record: Anomalies, validation: int, leads: int, cells: slice) ->
     return sums
 
 
-def _slopes(products: Values, squares: Values) -> xr.Dataset:
-    slope = np.divide(products, squares, out=np.zeros_like(products), where=squares > 0)
-    return xr.Dataset({"slope": (("lead", "cell"), slope)})
+def _slopes(sums: Values, prior_days: float) -> xr.Dataset:
+    """Each cell's regression slopes, with their rates of decay drawn towards the textbook's."""
+    products, squares, pairs = sums
+    leads = np.arange(1, len(products) + 1)[:, None]
+    fitted = np.divide(products, squares, out=np.ones_like(products), where=squares > 0)
+    fitted = np.clip(fitted + slope_bias(fitted, leads, pairs), *SLOPE_RANGE)
+    trust = pairs / (pairs + prior_days * leads)
+    slope = np.exp(-((-np.log(fitted)) ** trust) * textbook_rate(leads) ** (1 - trust))
+    return xr.Dataset(
+        {"slope": (("lead", "cell"), slope.astype(np.float32)), "level_share": LEVEL_SHARE}
+    )

@@ -1,8 +1,8 @@
 """What a model must provide, and the one way in which it is asked for forecasts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
 
 import numpy as np
 import xarray as xr
@@ -23,6 +23,8 @@ Days = NDArray[np.intp]  # rising positions along a record's days
 BLOCK_VALUES = 8_000_000
 
 HELD_VALUES, PATCH = 50_000_000, 12
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,22 @@ class Task:
 
     @cached
     def held_out(self) -> Record:
-        """The record to validate on. A normal that had seen those days would flatter its users."""
+        """The record to validate on, with a normal refitted without the validation days."""
         return self.record.with_normal_before(self.validation)
 
     @cached
     def difficulty(self) -> Values:
         return difficulty(self.record, self.leads)
+
+    def once(self, work: Callable[["Task"], Result]) -> Result:
+        """The result of `work` on this task, which all the models fitted to it share."""
+        if work not in self._results:
+            self._results[work] = work(self)
+        return cast(Result, self._results[work])
+
+    @cached
+    def _results(self) -> dict[Any, Any]:
+        return {}
 
 
 def cells_held(record: Record) -> int:
@@ -93,10 +105,11 @@ def predict_blocks(
     model: Model, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
 ) -> Iterator[tuple[Days, Values]]:
     """Forecast from many issue days, a block at a time."""
-    history, halo, _, anchors = model.needs(weights)
+    needs = model.needs(weights)
+    window = max(needs.history, needs.window)
     for days in issue_blocks(record, issues, leads):
-        runs = _between_closings(record, days) if halo or anchors else [days]
-        parts = [model.predict(weights, *view(record, run, history), leads) for run in runs]
+        runs = _between_closings(record, days) if needs.halo or needs.anchors else [days]
+        parts = [model.predict(weights, *view(record, run, window), leads) for run in runs]
         forecasts = np.concatenate(parts, axis=2) if parts[1:] else parts[0]
         if not np.isfinite(forecasts).all():
             raise Diverged(
@@ -111,9 +124,9 @@ def issue_blocks(record: Anomalies, issues: Days, leads: int) -> list[Days]:
     return [issues[blocks == block] for block in np.unique(blocks)]
 
 
-def view(record: Anomalies, issues: Days, history: int) -> tuple[Anomalies, Days]:
+def view(record: Anomalies, issues: Days, window: int) -> tuple[Anomalies, Days]:
     """The days that forecasts may read, cut after the last issue day, and the issue days there."""
-    first = issues[0] + 1 - history
+    first = max(issues[0] + 1 - window, 0)
     earlier = record[max(issues[0] + 1 - MEMORY, 0) : first]
     return replace(record[first : issues[-1] + 1].known_at_end(), earlier=earlier), issues - first
 

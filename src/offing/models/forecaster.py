@@ -105,7 +105,7 @@ class Forecaster:
             "settings": json.dumps(settings_of(self.model)),
             "seed": self.seed,
             "variable": self.variable,
-            "normal": "trend and seasons" if self.normal.seasonal else "mean",
+            "normal": "trend and seasons",
             "training_start": str(self.normal.start),
             "training_end": str(self.normal.end),
             "offing_version": __version__,
@@ -194,7 +194,7 @@ class Forecaster:
             )
         unseen = (past.dates > self.normal.end) & ~past.mapped
         lacking = unseen.sum() + max((past.dates[0] - self.normal.end) // DAY - 1, 0)
-        if self.normal.seasonal and lacking > 90 and len(past) - unseen.sum() < self.memory:
+        if lacking > 90 and len(past) - unseen.sum() < self.memory:
             notices.append(
                 f"The input lacks {lacking:,} days since the model was fitted. With them, it would "
                 "follow the sea's slow changes and its own recent errors better."
@@ -202,7 +202,7 @@ class Forecaster:
         if issued[-1] > self.normal.end + 365 * DAY:
             notices.append(
                 f"The model last learned on {self.normal.end}, over a year before {issued[-1]}. "
-                "Its normal drifts from the sea's with time: train it again."
+                "Train it again, so that it learns from the days since."
             )
         return notices
 
@@ -214,12 +214,8 @@ class Forecaster:
         days, positions = np.unique(valid, return_inverse=True)
         value = anomaly + self.normal.on(days).T[positions]
         labels = {k: v for k, v in field.attrs.items() if k not in PROVENANCE}
-        base = "the normal" if self.normal.seasonal else "the training days' mean"
         outlook = Outlook(value, scale, self.grid, self.calibration.sequences, labels["units"])
-        variables = {
-            self.variable: outlook.maps(value, **labels),
-            f"{self.variable}_anomaly": outlook.maps(anomaly, f"departure from {base}"),
-        }
+        variables = {self.variable: outlook.maps(value, **labels)}
         coords = {
             "issued": ("issued", issued.astype("M8[ns]"), ISSUED_ATTRS),
             "lead": ("lead", leads, LEAD_ATTRS),

@@ -1,4 +1,4 @@
-"""The normal: what each cell usually holds on a date, from a trend and the seasons."""
+"""The normal: each cell's mean, trend and seasons, from which a model's anomalies depart."""
 
 from dataclasses import dataclass, replace
 
@@ -9,104 +9,59 @@ from offing.fields.dates import DAY, Dates
 from offing.fields.quantities import Values
 from offing.parallel import batches
 
+Array = NDArray[np.float64]
+
 YEAR = 365.25
 HARMONICS = 3
 
-# Fewer years than three cannot tell the seasons from the weather. A third of them may be missing.
-SEASONAL_SPAN, SEASONAL_DAYS_SEEN = 3 * 365, 2 * 365
-
-# How many days' worth of the region's trend and seasons a nearly empty cell borrows.
-BORROWED_DAYS = 10.0
+# The positions of a normal's terms.
+MEAN, TREND, SEASONS = 0, 1, slice(2, None)
+TERMS = 2 + 2 * HARMONICS
 
 
 @dataclass(frozen=True)
 class Normal:
-    coefficients: NDArray[np.float64]  # (cell, term): mean, then trend and harmonics if seasonal
+    coefficients: Array  # (cell, term)
     start: np.datetime64  # the first and last day that it was fitted on
     end: np.datetime64
-
-    @property
-    def seasonal(self) -> bool:
-        return bool(self.coefficients.shape[1] > 1)
+    trend_limit: float = 1  # at which the trend's term stops rising: its value on the last day
 
     @classmethod
-    def blank(cls, cells: int, dates: Dates, *, seasons: bool = True) -> "Normal":
-        """Zero, in the fullest form that the dates with data allow."""
-        enough = (
-            dates.size >= SEASONAL_DAYS_SEEN and (dates[-1] - dates[0]) / DAY + 1 >= SEASONAL_SPAN
-        )
-        return cls(
-            np.zeros((cells, 2 + 2 * HARMONICS if seasons and enough else 1)), dates[0], dates[-1]
-        )
+    def zero(cls, cells: int, dates: Dates) -> "Normal":
+        return cls(np.zeros((cells, TERMS)), dates[0], dates[-1])
 
     def of_cells(self, cells: np.ndarray | slice) -> "Normal":
         return replace(self, coefficients=self.coefficients[cells])
 
     def on(self, dates: Dates) -> Values:
         """The normal as (cell, date)."""
-        return (self.coefficients @ self._terms(dates)).astype(np.float32)
+        return (self.coefficients @ self.terms(dates)).astype(np.float32)
 
     def subtract(self, values: Values, dates: Dates) -> None:
         """From (cell, date) values, in place."""
-        terms = self._terms(dates)
+        terms = self.terms(dates)
         for cells in batches(len(values), 100_000 // dates.size):
             values[cells] -= (self.coefficients[cells] @ terms).astype(np.float32)
 
     def at(self, cells: np.ndarray, dates: Dates) -> Values:
         """The normal of each cell on its own dates, which are (..., cell)."""
-        terms = self._terms(dates.ravel()).T.reshape(*dates.shape, -1)
+        terms = self.terms(dates.ravel()).T.reshape(*dates.shape, -1)
         return np.asarray(np.vecdot(terms, self.coefficients[cells]), np.float32)
 
-    def trend(self, dates: Dates) -> Values:
-        """Its trend alone, as (cell, date): zero in the middle of its days."""
-        return np.outer(self.coefficients[:, 1], self._terms(dates)[1]).astype(np.float32)
-
-    def sums(self, values: Values, dates: Dates) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Each cell's least-squares equations, from the (cell, day) values that it has."""
-        terms = self._terms(dates)
-        size = len(terms)
-        products = (terms[:, None] * terms).reshape(size * size, -1)
-        gram, cross = np.empty((len(values), size, size)), np.empty((len(values), size))
-        for cells in batches(len(values), 250_000 // dates.size):
-            if (seen := np.isfinite(values[cells])).all():
-                gram[cells], cross[cells] = terms @ terms.T, values[cells] @ terms.T
-            else:
-                gram[cells] = (seen.astype(float) @ products.T).reshape(-1, size, size)
-                cross[cells] = np.where(seen, values[cells], np.float64(0)) @ terms.T
-        return gram, cross
-
-    def solved(self, gram: NDArray[np.float64], cross: NDArray[np.float64], days: int) -> "Normal":
-        """The normal of this form, from the `sums` of all the region's cells over so many days."""
-        missing = 1 - gram[:, :1, :1] / days
-        gram[:, 0, 0] = np.maximum(gram[:, 0, 0], 1)  # a cell never seen gets a mean of zero
-
-        # A cell seen only in summer, or for one year, cannot fix its own shape: it leans on the
-        # region's, and that on a flat one. A complete cell borrows nothing.
-        shape = np.diag(np.arange(cross.shape[1]) > 0)
-        means = cross[:, :1] / gram[:, :1, 0]
-        regional = np.linalg.solve(
-            gram.mean(axis=0) + 0.1 * shape, (cross - means * gram[:, 0]).mean(axis=0)
-        )
-        borrowed = BORROWED_DAYS * missing * shape
-        fitted = np.linalg.solve(gram + borrowed, (cross + borrowed @ regional)[..., None])
-        return replace(self, coefficients=fitted[..., 0].astype(float))
-
-    def _terms(self, dates: Dates) -> NDArray[np.float64]:
-        return _terms(dates, self.start, self.end) if self.seasonal else np.ones((1, dates.size))
+    def terms(self, dates: Dates) -> Array:
+        """As (term, date). The trend runs from -1 on the first day fitted to 1 on the last."""
+        trend = 2 * (dates - self.start) / max(self.end - self.start, DAY) - 1
+        trend = np.clip(trend, -self.trend_limit, self.trend_limit)
+        return np.vstack([np.ones(dates.size), trend, harmonics(dates)])
 
 
-def season_angle(dates: Dates) -> NDArray[np.float64]:
-    angle: NDArray[np.float64] = 2 * np.pi / YEAR * ((dates - np.datetime64("2000-01-01")) / DAY)
-    return angle
+def harmonics(dates: Dates, count: int = HARMONICS) -> Array:
+    """The sines and then the cosines of the first `count` annual harmonics, as (term, date)."""
+    years = (dates - np.datetime64("2000-01-01")) / DAY / YEAR
+    angles = 2 * np.pi * np.arange(1, count + 1)[:, None] * years
+    return np.vstack([np.sin(angles), np.cos(angles)])
 
 
-def fit_normal(values: Values, dates: Dates) -> Normal:
-    """Fit each series of (series, day) values on the days that it has."""
-    blank = Normal.blank(len(values), dates[np.isfinite(values).any(axis=0)])
-    return blank.solved(*blank.sums(values, dates), dates.size)
-
-
-def _terms(dates: Dates, start: np.datetime64, end: np.datetime64) -> NDArray[np.float64]:
-    trend = 2 * (dates - start) / max(end - start, DAY) - 1
-    angles = np.arange(1, HARMONICS + 1)[:, None] * season_angle(dates)
-    return np.vstack([np.ones(dates.size), trend, np.sin(angles), np.cos(angles)])
+def season_terms(dates: Dates, count: int) -> Values:
+    """A constant and then the `harmonics`, as (term, date)."""
+    return np.vstack([np.ones(dates.size), harmonics(dates, count)]).astype(np.float32)

@@ -31,7 +31,7 @@ class Predictor:
     @property
     def memory(self) -> int:
         """The days up to an issue date that can change its forecast."""
-        return max(self.needs.history, self.needs.memory)
+        return max(self.needs.history, self.needs.window, self.needs.memory)
 
     def of_cells(self, cells: Cells) -> "Predictor":
         return Predictor(self.model, cut(self.weights, cells), cut(self.response, cells))

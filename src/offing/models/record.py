@@ -21,11 +21,13 @@ from offing.fields.weather import Weather, blocks_of
 from offing.models.anomalies import Anomalies
 from offing.models.grid import Cells, Grid
 from offing.models.normal import Normal
+from offing.models.priors.atlas import atlas_cycles
+from offing.models.seasonal_fit import Sums, solve_normal, sum_terms
 from offing.parallel import cached, cluster_threads, spread
 from offing.progress import advance
 
-TILE_CELLS = 2000
-TILE_VALUES = 10_000_000  # without seasons nothing large is kept by cell, so a tile may hold these
+# A tile holds this many cells, or more on a short record, up to this many values.
+TILE_CELLS, TILE_VALUES = 2000, 7_000_000
 LEAST_TILE = 100  # cells, where a region is cut finer to feed a cluster
 
 
@@ -36,6 +38,7 @@ class Needs(NamedTuple):
     halo: int  # cells to each side
     memory: int = 0  # days that it averages, as far as the record has them
     anchors: int = 0  # cells from all over the region: a `Grid.sample` of so many
+    window: int = 0  # days that it reads one by one, as far as the record has them
 
 
 OWN_CELL = Needs(history=1, halo=0)
@@ -58,6 +61,7 @@ class Record:
     mapped: NDArray[np.bool_]  # the days with any value
     grid: Grid
     normal: Normal
+    variable: str  # the name of the field
     weather: Weather | None = None
     # What a tile takes from its region:
     core: Cells | None = None  # its own cells, if the others are a halo
@@ -75,10 +79,9 @@ class Record:
         """By default on the field's own sea cells, and with the normal that it gives."""
         dates, mapped = dates_of(field), has_map(field)
         grid = grid or Grid(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
-        form = normal or replace(
-            Normal.blank(grid.size, dates[mapped]), start=dates[0], end=dates[-1]
-        )
-        record = cls(for_workers(field.variable), dates, mapped, grid, form, weather)
+        form = normal or Normal.zero(grid.size, dates)
+        maps = for_workers(field.variable)
+        record = cls(maps, dates, mapped, grid, form, str(field.name), weather)
         return record if normal else record.with_normal_before(len(field))
 
     def __len__(self) -> int:
@@ -89,10 +92,13 @@ class Record:
             return self
         return replace(self, maps=self.maps[days], dates=self.dates[days], mapped=self.mapped[days])
 
-    def with_normal_before(self, day: int) -> "Record":
+    def with_normal_before(self, day: int, *, whole_trend: bool = False) -> "Record":
         """The same days, as departures from the normal that the days before `day` alone give."""
-        sums = replace(self[:day], weather=None).gather(_normal_sums, axes=(0, 0))
-        return replace(self, normal=self.normal.solved(sums[0], sums[1], day))
+        form = Normal.zero(self.grid.size, self.dates[:day])
+        early = replace(self[:day], normal=form, weather=None)
+        sums = Sums(*early.gather(_normal_sums, axes=[0] * len(Sums._fields)))
+        atlas = atlas_cycles(self.grid, self.variable)
+        return replace(self, normal=solve_normal(form, sums, atlas, whole_trend=whole_trend))
 
     def without_forecasts(self) -> "Record":
         """With only the weather up to each issue day."""
@@ -129,8 +135,8 @@ class Record:
             self, maps=maps, grid=grid, normal=normal, core=core, region_sums=self._block_sums
         )
 
-    def tiles(self, reads: Needs = OWN_CELL) -> list[Cells]:
-        most = max(TILE_CELLS, 0 if self.normal.seasonal else TILE_VALUES // len(self))
+    def tiles(self, reads: Needs = OWN_CELL, *, small: bool = False) -> list[Cells]:
+        most = max(TILE_CELLS, 0 if small else TILE_VALUES // len(self))
         count = -(-self.grid.size // most)
         if threads := cluster_threads():
             count = max(count, min(max(8, 2 * threads), self.grid.size // LEAST_TILE))
@@ -146,14 +152,16 @@ class Record:
         axes: Sequence[int | None],
         reads: Needs = OWN_CELL,
         cells: Cells | None = None,
+        small: bool = False,
     ) -> list[np.ndarray]:
         """Call `work(tile, *arguments)` on each tile of the region, or of some of its `cells`.
 
         Each result is joined along its entry of `axes`, or summed where that is None. An argument
         that has `of_cells`, or a dimension `cell`, runs over those cells and is cut to the tile.
+        Work that holds much for each cell, however short the record, asks for `small` tiles.
         """
         cells = np.arange(self.grid.size) if cells is None else cells
-        parts = [np.flatnonzero(np.isin(cells, tile)) for tile in self.tiles(reads)]
+        parts = [np.flatnonzero(np.isin(cells, tile)) for tile in self.tiles(reads, small=small)]
         parts, anchors = [part for part in parts if part.size], None
         if 0 < min(reads.anchors, parts[0].size) < self.grid.size:
             anchors = self.of_cells(self.grid.sample(reads.anchors)).anomalies
@@ -205,7 +213,7 @@ def _room(result: np.ndarray, axis: int | None, cells: int) -> np.ndarray:
 
 
 def _normal_sums(tile: Record) -> Sequence[np.ndarray]:
-    return tile.normal.sums(tile.values(), tile.dates)
+    return sum_terms(tile.normal, tile.values(), tile.dates)
 
 
 def _observed(tile: Record) -> Sequence[np.ndarray]:

@@ -25,6 +25,7 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
     arrays = {
         "sea": (("lat", "lon"), forecaster.grid.sea),
         "normal": (("cell", "term"), forecaster.normal.coefficients),
+        "trend_limit": forecaster.normal.trend_limit,
         "last_days": (("day", "cell"), forecaster.last_days),
     }
     own, response = forecaster.calibration, forecaster.predictor.response
@@ -48,7 +49,7 @@ def from_groups(groups: Mapping[str, xr.Dataset]) -> Forecaster:
         predictor=Predictor(model, groups["weights"], groups.get("weather")),
         calibration=Calibration(horizon=int(sizes.attrs["horizon"]), end=end, **arrays),
         grid=Grid(*(stored[name].to_numpy() for name in ("lat", "lon", "sea"))),
-        normal=Normal(stored["normal"].to_numpy(), start, end),
+        normal=Normal(stored["normal"].to_numpy(), start, end, float(stored["trend_limit"])),
         variable=attrs["variable"],
         attrs=attrs,
         seed=int(attrs["seed"]),

@@ -14,6 +14,16 @@ from offing.models.record import Record
 # With fewer issue days than this, a lead counts as not tested.
 MIN_ISSUES = 5
 
+# Choices are smoothed over leads with a Gaussian this wide in the logarithm of the lead.
+LEAD_SMOOTHING = 0.3
+
+
+def smoothed_over_leads(values: np.ndarray) -> np.ndarray:
+    """Smooth (lead, ...) values, so that the error does not step from one lead to the next."""
+    logs = np.log(np.arange(1, len(values) + 1))
+    kernel = np.exp(-0.5 * np.square(np.subtract.outer(logs, logs) / LEAD_SMOOTHING))
+    return np.tensordot(kernel / kernel.sum(axis=1, keepdims=True), values, 1)
+
 
 def validation_counts(task: Task) -> NDArray[np.intp]:
     """The validation forecasts as (lead, cell), for the first leads, those with enough."""

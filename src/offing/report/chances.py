@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from offing.report.shapes import GREY, Chart, Line, model_lines
-from offing.report.verdict import key_leads, models_asked, pretty_units
+from offing.report.verdict import key_leads, models_asked, name_days, name_reference, pretty_units
 from offing.verify.scorecard import Scorecard
 
 LEAST_IN_BIN = 30
@@ -38,16 +38,24 @@ def describe_chances(forecast: xr.Dataset) -> list[str]:
 def describe_skill(scorecard: Scorecard) -> list[str]:
     if scorecard.chances is None:
         return []
-    table, lines = scorecard.probability_scores.dropna(subset="brier_skill"), []
-    for (model, event), rows in table[table["model"].isin(models_asked(scorecard))].groupby(
-        ["model", "event"]
-    ):
-        if 0 < rows["frequency"].mean() < 1:
-            shown = rows[rows["lead"].isin(key_leads(rows["lead"].to_numpy()))]
-            skills = ", ".join(
-                f"{row['brier_skill']:.2f} at day {row['lead']}" for row in shown.to_dict("records")
+    table, lines = scorecard.probability_scores.dropna(subset="brier"), []
+    asked = table[table["model"].isin(models_asked(scorecard))]
+    for (model, event), rows in asked.groupby(["model", "event"]):
+        judged = rows[rows["enough_events"]].dropna(subset="brier_skill").set_index("lead")
+        skills = ", ".join(
+            f"{judged['brier_skill'][lead]:z.2f} at day {lead} over "
+            f"{name_reference(judged['reference'][lead])}"
+            for lead in key_leads(judged.index.to_numpy())
+        )
+        parts = [f"Brier skill {skills}"] if skills else []
+        if (others := rows[~rows["lead"].isin(judged.index)]).size:
+            frequency = others["frequency"].mean()
+            lacking = "events" if frequency < 0.5 else "days without the event"
+            parts.append(
+                f"too few {lacking} to judge the chances at {name_days(others['lead'].to_numpy())} "
+                f"(it happened {frequency:.1%} of the time)"
             )
-            lines.append(f"{model}, {event}: Brier skill over climatology {skills}.")
+        lines.append(f"{model}, {event}: {'; '.join(parts)}.")
     return lines
 
 
@@ -61,7 +69,8 @@ def describe_blend(learned: xr.Dataset) -> str:
             for name, share in shares.items()
             if share > 0.005 and name != "drift"
         )
-        drift = f", plus {shares['drift']:.0%} of the drift" * (shares["drift"] > 0.005)
+        level = shares.get("drift", 0)  # only in a model file of format 1
+        drift = f", plus {level:.0%} of the two-year mean anomaly" * (level > 0.005)
         parts.append(f"day {lead} is {mix}{drift}")
     return "; ".join(parts) + "."
 
@@ -78,12 +87,14 @@ def reliability(scorecard: Scorecard, event: str) -> list[Chart]:
             model_lines(None, 100 * asked["happened"]), asked["stated"].values, strict=True
         )
     ]
-    skill = model_lines(scores["lead"].to_numpy(), scores["brier_skill"])
+    skill = model_lines(
+        scores["lead"].to_numpy(), scores["brier_skill"].where(scores["enough_events"])
+    )
     return [
         Chart(
             "How often it happened, %",
             "Chance given, %",
             [Line("", [0, 100], [0, 100], GREY, (), 0.8), *curves],
         ),
-        Chart("Brier skill over climatology", "Days ahead", skill),
+        Chart("Brier skill over the best free reference", "Days ahead", skill),
     ]

@@ -8,13 +8,17 @@ import xarray as xr
 
 from offing.fields.origins import DELAYED_TIME
 from offing.fields.quantities import SEA_LEVELS
-from offing.models.registry import BASELINES
+from offing.verify.chances import FREQUENCY
 from offing.verify.scorecard import Scorecard
 
 # A loss smaller than this rounds to 0.0% and counts as a tie.
 TIE = 0.0005
 
 BRIER_TIE = 0.05
+
+# Stated chances are far off if their mean misses the frequency by this much, and its odds by this
+# factor.
+FAR_OFF, FAR_OFF_ODDS = 0.03, 1.6
 
 LEAST_COVERAGE = 0.8
 MANY_GAPS = 0.1  # as a share of the values
@@ -76,11 +80,6 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
         cautions.append(
             f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
             f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
-        )
-    if forecast is not None and forecast.attrs["normal"] != attrs["normal"]:
-        cautions.append(
-            "The forecast uses the seasons, but the backtest had under three years to learn from "
-            "and could not. Its scores are those of a simpler model."
         )
     return Verdict(cautions, findings)
 
@@ -176,14 +175,30 @@ def units_label(scorecard: Scorecard) -> str:
 def _poor_chances(scorecard: Scorecard, model: str) -> list[str]:
     if scorecard.chances is None:
         return []
-    skill = scorecard.chances["brier_skill"].where(abs(scorecard.chances["frequency"] - 0.5) < 0.49)
-    behind = skill.sel(model=list(BASELINES)).max("model") - skill.sel(model=model) > BRIER_TIE
-    return [
-        f"For {name_event(scorecard, str(own['event'].values))}, a free baseline gave better "
-        f"chances than {model} at {name_days(own['lead'].values[own.values])}."
-        for own in behind
-        if own.any() and model not in BASELINES
-    ]
+    table, cautions = scorecard.probability_scores, []
+    for event, rows in table[(table.model == model) & table.enough_events].groupby("event"):
+        subject = f"For {name_event(scorecard, str(event))}"
+        if (losses := rows[rows.brier_skill < -BRIER_TIE]).size:
+            better = " or ".join(map(name_reference, losses.reference.unique()))
+            cautions.append(
+                f"{subject}, a free reference ({better}) gave better chances than {model} at "
+                f"{name_days(losses.lead.to_numpy())}."
+            )
+        stated, seen = rows.mean_probability, rows.frequency
+        odds = stated * (1 - seen) / (seen * (1 - stated))
+        miss = (stated - seen).abs().where(~odds.between(1 / FAR_OFF_ODDS, FAR_OFF_ODDS))
+        if (far := miss > FAR_OFF).any():
+            worst: Any = rows.iloc[miss.argmax()]
+            cautions.append(
+                f"{subject}, the chances from {model} were far from what happened at "
+                f"{name_days(rows.lead[far].to_numpy())}: {worst.mean_probability:.0%} was stated "
+                f"on average and {worst.frequency:.0%} was seen at day {worst.lead}."
+            )
+    return cautions
+
+
+def name_reference(reference: str) -> str:
+    return "the test days' own frequency" if reference == FREQUENCY else reference
 
 
 def name_event(scorecard: Scorecard, event: str) -> str:

@@ -27,6 +27,7 @@ from offing.models.record import TILE_CELLS, Record
 from offing.models.registry import BASELINES, MODELS, create_models, settings_of
 from offing.models.training import check_request, make_task, train
 from offing.models.validation import MIN_ISSUES
+from offing.ocean.climatology import FixedClimatology
 from offing.ocean.heatwaves.thresholds import ShortRecord, heatwave_thresholds
 from offing.parallel import cluster_threads, spread
 from offing.progress import step
@@ -141,6 +142,7 @@ class Backtest:
         if above is not None and field.name == "sst":
             with suppress(ShortRecord):
                 thresholds = heatwave_thresholds(field[: self.first])
+        self.climatology = FixedClimatology(normal, grid, thresholds)
         self.chances = Chances.of(
             self.answers, days, np.empty(0) if above is None else above, thresholds, seed
         )
@@ -225,12 +227,12 @@ class Backtest:
         checked = scorecard.by_lead["checked"].to_numpy()[0]
         compared = list(dict.fromkeys([*labels, *BASELINES]))
         tallies = {label: self.sums[label].chances for label in compared}
-        scorecard = replace(scorecard, chances=self.chances.scores(tallies, checked))
+        outcomes = self.sums["persistence"].outcomes
+        scorecard = replace(scorecard, chances=self.chances.scores(tallies, outcomes, checked))
         if checked.any():
             errors = scorecard.by_date.isel(model=0).sel(lead=checked)
-            scorecard = replace(
-                scorecard, examples=best_and_worst(self.tested[labels[0]], self.answers, errors)
-            )
+            shown = best_and_worst(self.tested[labels[0]], self.answers, errors, self.climatology)
+            scorecard = replace(scorecard, examples=shown)
         if self.field.name in SEA_LEVELS:
             from offing.verify.eddies import eddy_scores  # numba is slow to import
 

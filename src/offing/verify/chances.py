@@ -14,6 +14,7 @@ from offing.models.contract import Days
 from offing.models.forecaster import LEAD_ATTRS
 from offing.models.grid import Cells
 from offing.models.record import Record
+from offing.models.registry import BASELINES
 from offing.models.uncertainty.distribution import chance_above
 from offing.models.uncertainty.paths import MOST_PATHS, departures
 from offing.models.uncertainty.spread import Block, Calibration
@@ -22,12 +23,19 @@ from offing.ocean.heatwaves.thresholds import day_of_year
 from offing.verify.answers import Answers
 from offing.verify.significance import ratio
 
-# An event and a lead, with the probabilities, outcomes and weights of some forecasts of it.
-Points = Iterator[tuple[int, int, np.ndarray, np.ndarray, np.ndarray]]
+# An event and a lead, with the issue days, probabilities, outcomes and weights of some forecasts.
+Points = Iterator[tuple[int, int, Days, np.ndarray, np.ndarray, np.ndarray]]
 
 HEATWAVE = "heatwave"
 BINS = 10  # of probability, in a reliability diagram
 TALLIES = ("weight", "chance", "outcome", "squared", "count")
+
+# The reference that gives every forecast the share of the test days on which the event happened.
+FREQUENCY = "frequency"
+
+# Neighbouring days and cells share their events. Skill is judged only if the event both happened
+# and did not happen in this many periods of so many test days, and in this many forecasts.
+LEAST_PERIODS, PERIOD_DAYS, LEAST_OUTCOMES = 4, 30, 30
 
 # Paths are costly, so heatwaves are scored on a random sample of issue dates and cells.
 PATH_VALUES = 6_000_000
@@ -75,17 +83,26 @@ class Chances:
         sample = self.days[inside], np.searchsorted(cells, self.cells[inside])
         return Chances(self.leads, self.above, self.threshold[:, cells], *sample)
 
-    def blank(self) -> np.ndarray:
-        return np.zeros((len(TALLIES), len(self.events), self.leads, BINS))
+    def blank(self, issues: int) -> tuple[np.ndarray, np.ndarray]:
+        """Empty sums, and empty counts of outcomes as (event, lead, period, no or yes)."""
+        shape = len(self.events), self.leads
+        periods = issues // PERIOD_DAYS + 1
+        return np.zeros((len(TALLIES), *shape, BINS)), np.zeros((*shape, periods, 2))
 
     def add(
-        self, sums: np.ndarray, answers: Answers[Anomalies], calibration: Calibration, block: Block
+        self,
+        sums: np.ndarray,
+        outcomes: np.ndarray,
+        answers: Answers[Anomalies],
+        calibration: Calibration,
+        block: Block,
     ) -> None:
         found = chain(
             self._heatwaves(answers, calibration, block), self._thresholds(answers, block)
         )
-        for event, lead, *points in found:
-            _tally(sums[:, event, lead], *points)
+        for event, lead, days, *points in found:
+            periods = (days - answers.issues[0]) // PERIOD_DAYS
+            _tally(sums[:, event, lead], outcomes[event, lead], periods, *points)
 
     def _thresholds(self, answers: Answers[Anomalies], block: Block) -> Points:
         truth = answers.truth
@@ -98,7 +115,8 @@ class Chances:
                 )
                 # A value stored as the threshold itself must not pass it by rounding.
                 outcome = truth.values[:, valid] + normal > limit + 1e-4
-                yield event, lead, chance, outcome, known * truth.grid.area[:, None]
+                weight = known * truth.grid.area[:, None]
+                yield event, lead, block.days[days], chance, outcome, weight
 
     def _heatwaves(
         self, answers: Answers[Anomalies], calibration: Calibration, block: Block
@@ -123,9 +141,11 @@ class Chances:
         weight = record.grid.area[cells] * np.isfinite(seen[LOOK_BACK - 1])
         weight *= True if answers.counted is None else answers.counted[cells, self.days[inside]]
         for lead in range(self.leads):
-            yield len(self.events) - 1, lead, chance[lead], outcome[lead], weight
+            yield len(self.events) - 1, lead, days, chance[lead], outcome[lead], weight
 
-    def scores(self, sums: Mapping[str, np.ndarray], checked: np.ndarray) -> xr.Dataset | None:
+    def scores(
+        self, sums: Mapping[str, np.ndarray], outcomes: np.ndarray, checked: np.ndarray
+    ) -> xr.Dataset | None:
         """Brier scores as (model, event, lead), and reliability over all leads by bin."""
         if not self.events:
             return None
@@ -134,11 +154,22 @@ class Chances:
             np.stack(list(sums.values()), 1) * checked[:, None]
         )
         brier = ratio(squared.sum(axis=-1), weight.sum(axis=-1))
+        frequency = ratio(outcome.sum(axis=-1), weight.sum(axis=-1))
+        baselines = [labels.index(name) for name in BASELINES]
+        constant = frequency * (1 - frequency)  # the Brier score of the test days' own frequency
+        references = np.nan_to_num([*brier[baselines], constant[baselines[0]]], nan=np.inf)
+        enough = (np.count_nonzero(outcomes, axis=2) >= LEAST_PERIODS).all(axis=-1)
+        enough &= (outcomes.sum(axis=2) >= LEAST_OUTCOMES).all(axis=-1) & checked
         by_lead = {
             "brier": brier,
-            "brier_skill": 1 - ratio(brier, brier[list(labels).index("climatology")]),
-            "frequency": ratio(outcome.sum(axis=-1), weight.sum(axis=-1)),
+            "brier_skill": 1 - ratio(brier, references.min(axis=0)),
+            "frequency": frequency,
             "n": count.sum(axis=-1).astype(int),
+            "mean_probability": ratio(chance.sum(axis=-1), weight.sum(axis=-1)),
+        }
+        by_event = {
+            "reference": np.array([*BASELINES, FREQUENCY])[references.argmin(axis=0)],
+            "enough_events": enough,
         }
         by_bin = {
             "stated": ratio(chance.sum(axis=2), weight.sum(axis=2)),
@@ -148,14 +179,24 @@ class Chances:
         leads = ("lead", np.arange(1, self.leads + 1, dtype=np.int32), LEAD_ATTRS)
         return xr.Dataset(
             {name: (("model", "event", "lead"), own) for name, own in by_lead.items()}
+            | {name: (("event", "lead"), own) for name, own in by_event.items()}
             | {name: (("model", "event", "bin"), own) for name, own in by_bin.items()},
             {"model": list(labels), "event": self.events, "lead": leads},
         )
 
 
-def _tally(sums: np.ndarray, chance: np.ndarray, outcome: np.ndarray, weight: np.ndarray) -> None:
+def _tally(
+    sums: np.ndarray,
+    outcomes: np.ndarray,
+    periods: Days,
+    chance: np.ndarray,
+    outcome: np.ndarray,
+    weight: np.ndarray,
+) -> None:
     counted = (weight > 0) & np.isfinite(chance + outcome)
     chance, outcome, weight = chance[counted], outcome[counted], weight[counted]
+    slots = 2 * np.broadcast_to(periods, counted.shape)[counted] + (outcome > 0)
+    outcomes += np.bincount(slots, minlength=outcomes.size).reshape(outcomes.shape)
     bins = np.minimum((chance * BINS).astype(np.intp), BINS - 1)
     tallies = weight, weight * chance, weight * outcome, weight * (chance - outcome) ** 2, None
     sums += [np.bincount(bins, own, BINS) for own in tallies]

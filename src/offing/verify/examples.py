@@ -9,6 +9,7 @@ from offing.models.contract import Days
 from offing.models.forecaster import LEAD_ATTRS, Forecaster
 from offing.models.predictor import Predictor
 from offing.models.record import Record
+from offing.ocean.climatology import FixedClimatology
 from offing.verify.answers import Answers
 
 
@@ -19,7 +20,7 @@ def forecasts_from(forecaster: Forecaster, record: Record, issues: Days) -> Valu
 
 
 def best_and_worst(
-    forecaster: Forecaster, answers: Answers[Record], errors: xr.Dataset
+    forecaster: Forecaster, answers: Answers[Record], errors: xr.Dataset, base: FixedClimatology
 ) -> xr.Dataset:
     """`forecast` and `observed` anomalies as (case, lead, lat, lon), by (lead, issued) scores."""
     record, leads = answers.record, np.arange(1, forecaster.leads + 1, dtype=np.int32)
@@ -31,16 +32,17 @@ def best_and_worst(
         (forecast,) = forecasts_from(forecaster, past, np.array([len(past) - 1]))
         seen = answers.truth[issue + 1 : issue + 1 + leads.size].values().T
         observed = np.pad(seen, ((0, leads.size - len(seen)), (0, 0)), constant_values=np.nan)
-        cases.append(
-            np.stack([forecast, observed]) - record.normal.on(record.dates[issue] + leads * DAY).T
-        )
-    dims, maps = ("case", "lead", "lat", "lon"), record.grid.to_maps(np.stack(cases, 1))
+        usual = base.on(record.dates[issue] + leads * DAY)
+        cases.append(record.grid.to_maps(np.stack([forecast, observed])) - usual)
+    dims, maps = ("case", "lead", "lat", "lon"), np.stack(cases, 1)
     coords = {
         "lead": ("lead", leads, LEAD_ATTRS),
         "issued": ("case", record.dates[issues].astype("M8[ns]")),
     }
     return xr.Dataset(
-        {"forecast": (dims, maps[0]), "observed": (dims, maps[1])}, coords | record.grid.coords
+        {"forecast": (dims, maps[0]), "observed": (dims, maps[1])},
+        coords | record.grid.coords,
+        {"climatology": base.name},
     )
 
 

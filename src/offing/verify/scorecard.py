@@ -23,6 +23,10 @@ COLUMNS = (
     *("coverage", "n", "issue_dates", "checked", "baseline", "gain", "gain_low", "gain_high"),
     *("map_correlation", "map_rmse", "map_skill", "width", "crps", "simulated", "hindsight"),
 )
+PROBABILITY_COLUMNS = (
+    *("brier", "brier_skill", "frequency", "n"),
+    *("mean_probability", "reference", "enough_events"),
+)
 STORM_COLUMNS = ("rmse_near", "rmse_elsewhere", "ratio", "ratio_low", "ratio_high")
 
 # The spatial correlation down to which a forecast map counts as useful.
@@ -71,7 +75,7 @@ class Scorecard:
         """The table of `probability_scores.csv`: a row per model, event and lead."""
         if self.chances is None:
             raise InputError("No probability was scored: that takes `above`, or ten years of sst.")
-        by_lead = self.chances[["brier", "brier_skill", "frequency", "n"]]
+        by_lead = self.chances[list(PROBABILITY_COLUMNS)]
         return self._labelled(by_lead.to_dataframe(["model", "event", "lead"]).reset_index())
 
     def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:

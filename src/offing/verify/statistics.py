@@ -52,6 +52,7 @@ class Sums:
     by_date: Array  # (statistic, lead, issue), weighted by area
     by_map: Array  # the same, unweighted
     chances: Array  # the tallies of `Chances`
+    outcomes: Array  # its counts of outcomes
 
     @property
     def cells_by_date(self) -> Array:
@@ -74,7 +75,7 @@ def sum_errors(forecaster: Forecaster, answers: Answers[Record], chances: Chance
     arguments = truth, masks, level.on(record.dates), chances
     return Sums(
         *forecaster.gather(
-            _tile_sums, record, answers.issues, *arguments, axes=(2, None, None, None)
+            _tile_sums, record, answers.issues, *arguments, axes=(2, None, None, None, None)
         )
     )
 
@@ -111,13 +112,13 @@ def _tile_sums(
             by_cell[:, lead, cells] += points @ np.ones(count, np.float32)
             by_date[:, :, lead, start : start + count] += weights[:, cells] @ points
 
-    tallies = chances.blank()
+    tallies, outcomes = chances.blank(issues.size)
     for block in spread.blocks(issues) if issues.size else ():
         valid = slice(block.days[0] + 1, block.days[-1] + leads + 1)
         normal = record.normal.on(record.dates[valid]) - level[:, valid]
         thread_map(partial(add, block, normal), range(leads))
-        chances.add(tallies, answers, spread.calibration, block)
-    return [by_cell, by_date[:, 0], by_date[:, 1], tallies]
+        chances.add(tallies, outcomes, answers, spread.calibration, block)
+    return [by_cell, by_date[:, 0], by_date[:, 1], tallies, outcomes]
 
 
 def _per_point(

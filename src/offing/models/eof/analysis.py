@@ -39,11 +39,9 @@ def find_eofs(
     if mapped.sum() < 2:
         raise InputError(f"Too few days for EOFs: {mapped.sum()} with data.")
     grid = Grid(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
-    normal = Normal.blank(grid.size, dates[mapped], seasons=anomalies)
-    if anomalies and not normal.seasonal:
-        raise InputError("The seasons cannot be removed from under three years of data.")
-    record = Record(field.variable, dates, mapped, grid, normal)
-    record = record.with_normal_before(len(record)) if anomalies else record
+    normal = Normal.zero(grid.size, dates)
+    record = Record(field.variable, dates, mapped, grid, normal, str(field.name))
+    record = record.with_normal_before(len(record), whole_trend=True) if anomalies else record
     find = _streamed if is_large(grid.size * dates.size) else _at_once
     basis, series, mean, filled = find(record, cell_weights(grid.area, weighted), int(modes))
     notices = []
@@ -107,7 +105,7 @@ def reconstruct(eofs: xr.Dataset) -> xr.DataArray:
 def _centred(tile: Record) -> tuple[Values, Values, int]:
     """The days with a map, less each cell's mean; that mean; and the count of values filled."""
     values = tile.values()
-    if tile.normal.seasonal:
+    if tile.normal.coefficients.any():
         tile.normal.subtract(values, tile.dates)
     if not (observed := np.isfinite(values)).all():
         values, observed = bridged(values, observed)[:, tile.mapped], observed[:, tile.mapped]

@@ -1,35 +1,47 @@
-"""Solve the regression, choosing how much each cell learns from the whole region."""
+"""`local`: the region's weights, and each cell's departure from them."""
 
-import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
+from offing.models.changes import measure_changes
 from offing.models.contract import Days, Fit, Needs, Task
-from offing.models.local import inputs
-from offing.models.local.moments import Moments, Sums, accumulate, glides
-from offing.models.record import Record
+from offing.models.local.inputs import Inputs, Layout
+from offing.models.local.moments import Moments, Sums, accumulate
+from offing.models.local.regional import regional_weights
+from offing.models.normal import YEAR
+from offing.models.priors.weights import prior_weights
+from offing.models.record import ByCell, Record
+from offing.models.validation import smoothed_over_leads
 from offing.parallel import batches, thread_map
 
-# The days' worth of the region's equations that may be added to each cell's. The last is so many
-# that only the region's count.
-SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), 1e9])
+# The days' worth of the region's equations that may be added to each cell's. With the last, all
+# cells have the region's weights.
+REGION_ONLY = 1e9
+SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 
-# On a short record, the samples per day of lead at which a lone input's weight is halved.
-DOUBT = 50
+# A cell's own weights must gain this share of the error, over the count of independent validation
+# days, before they are used, and more on a record of under a year or two. A few weeks of validation
+# favour them by chance.
+LEAST_GAIN = 0.3
 
-# Each year gives the seasonal inputs one sample, so they are held back far more than the rest.
-SEASONAL_RIDGE = 0.5
+# Each year gives the seasonal inputs and the level one sample, so they are held back far more.
+SLOW_RIDGE = 0.5
 
 CHOOSING_CELLS = 128  # evenly spaced; neighbours would add little to the choice of a share
 CELLS_SOLVED_AT_ONCE = 16
+
+
+class Region(NamedTuple):
+    """What the cells learn from: an average cell's moments, and the weights fitted to them."""
+
+    moments: Moments
+    weights: Sums  # (input, lead)
 
 
 @dataclass(frozen=True)
@@ -43,62 +55,54 @@ class Local:
 
     choices: ClassVar[dict[str, tuple[Any, ...]]] = {
         "ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
-        "share": (None, 300.0, 3000.0, 30_000.0, 1e9),
+        "share": (None, 300.0, 3000.0, 30_000.0, REGION_ONLY),
     }
 
     def needs(self, weights: xr.Dataset) -> Needs:
-        return inputs.needs(seasonal="cell" in weights.dims)
+        return Layout.stored_in(weights).needs
 
     def fit(self, task: Task) -> Fit:
-        return self.fit_periods(task, [task.validation])[0]
-
-    def fit_periods(self, task: Task, starts: Sequence[int]) -> tuple[Fit, list[xr.Dataset]]:
-        """The fit, and the pooled cells' weights from the days before each of the rising `starts`.
-
-        The pooled cells give the region's equations. Any others are then solved tile by tile.
-        """
-        record, seasonal = task.record, task.record.normal.seasonal
-        reads, cells = inputs.needs(seasonal), record.grid.pooled if seasonal else None
-        typical = task.validation if seasonal and not glides(record[: task.validation]) else None
-        edges = [reads.history - 1, *starts, len(record)]
-        axes = [0 if seasonal else None] * 4 * (len(edges) - 1)
-        arrays = record.gather(
-            _sums, edges, task.leads, typical, axes=axes, reads=reads, cells=cells
-        )
-        parts = [Moments(*arrays[own]) for own in batches(len(arrays), 4)]
-        *early, whole = itertools.accumulate(parts)
-        if not seasonal:
-            final, *shared = map(self._pooled_weights, (whole, *early))
-            return Fit(final, shared[-1]), shared
-        shares = (
-            np.full(task.leads, self.share)
-            if self.share
-            else self._best_shares(early[-1], parts[-1])
-        )
-        trials = [self._cell_weights(own, own.pooled(), shares) for own in early]
-        regions = whole.pooled(), early[-1].pooled()
-        if record.grid.pooled.size == record.grid.size:
-            both = [self._cell_weights(whole, regions[0], shares), trials[-1]]
-        else:
-            del arrays, parts, early, whole
-            arguments = (edges[0], *edges[-2:]), typical, regions, shares
-            both = record.gather(self._tile_weights, *arguments, axes=(0, 0), reads=reads)
-        return Fit(*(_packed(own, shares) for own in both)), [
-            _packed(own, shares) for own in trials
+        """The pooled cells give the region's weights. Any others are then solved tile by tile."""
+        record, pooled, reads = task.record, task.record.grid.pooled, Layout().needs
+        changes = task.once(measure_changes)
+        summing = [reads.history - 1, task.validation, len(record)], task.leads
+        weighting = 1 - changes.smoothness  # in smooth maps a large change is an eddy, not noise
+        arguments = *summing, ByCell(changes.variance[pooled]), weighting
+        arrays = record.gather(_sums, *arguments, axes=[0] * 10, reads=reads, cells=pooled)
+        early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
+        both, prior = (early + late, early), prior_weights(record.grid, task.leads)
+        regions = [
+            Region(mean, regional_weights(mean, changes, prior, record.variable == "sst"))
+            for mean in (moments.averaged() for moments in both)
         ]
+        if self.share is None:
+            shares = self._best_shares(early, late, regions[1])
+        else:
+            shares = np.full(task.leads, self.share)
 
-    def pull(self, weights: xr.Dataset) -> Values:
-        """By lead, the share of a wide and lasting anomaly that the weights expect to fade."""
-        if "cell" not in weights.dims:
-            return np.zeros(weights.sizes["lead"], np.float32)
-        total = weights["weights"].to_numpy().mean(axis=0, dtype=float) @ np.isin(
-            inputs.KINDS, ("level", "outer")
-        )
-        return np.asarray(np.clip(-total, 0, 1), np.float32)
+        if (shares == REGION_ONLY).all():
+            weights = [region.weights.T.astype(np.float32) for region in regions]
+        elif pooled.size == record.grid.size:
+            weights = [
+                self._cell_weights(*pair, shares) for pair in zip(both, regions, strict=True)
+            ]
+        else:
+            del arrays, early, late, both
+            arguments = *summing, ByCell(changes.variance), weighting
+            weights = record.gather(
+                self._tile_weights,
+                regions,
+                shares,
+                *arguments,
+                axes=(0, 0),
+                reads=reads,
+                small=True,
+            )
+        return Fit(*(_packed(each, shares) for each in weights))
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         days = slice(issues[0], issues[-1] + 1)
-        x, w = inputs.Inputs(past, days), weights["weights"].to_numpy()
+        x, w = Inputs(past, days, Layout.stored_in(weights)), weights["weights"].to_numpy()
         w = np.broadcast_to(w, (len(past.values), *w.shape[-2:]))
         forecasts = np.empty((leads, len(past.values), x.count), np.float32)
 
@@ -109,36 +113,37 @@ class Local:
         thread_map(batch, x.batches())
         return forecasts if x.count == issues.size else forecasts.take(issues - issues[0], axis=2)
 
-    def _best_shares(self, early: Moments, late: Moments) -> NDArray[np.float64]:
+    def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
         """For each lead, the share that leaves the least squared error on the validation days."""
-        region, sample = early.pooled(), slice(None, None, -(-len(early.days) // CHOOSING_CELLS))
+        sample = slice(None, None, -(-len(early.days) // CHOOSING_CELLS))
         early, late = early[sample], late[sample]
 
         def errors(cells: slice) -> list[Sums]:
             gram, cross = late.gram[cells].astype(float), late[cells].matched_cross()
             candidates = (self._solve(early[cells], region, share) for share in SHARES)
-            # |y - Xw|² is w'(Gw - 2X'y), plus a constant.
+            # |y - Xw|² is w'(Gw - 2X'y), plus the sum of the squares of y.
             return [(w * (gram @ w - 2 * cross)).sum(axis=(0, 1)) for w in candidates]
 
-        parts = thread_map(errors, batches(len(early.days), CELLS_SOLVED_AT_ONCE))
-        best: NDArray[np.float64] = SHARES[np.sum(parts, axis=0).argmin(axis=0)]
-        return best
+        squared = np.sum(thread_map(errors, batches(len(early.days), CELLS_SOLVED_AT_ONCE)), axis=0)
+        unexplained = late.matched(late.squares).sum(axis=0) + squared[-1]
+        change = (squared - squared[-1]) / np.maximum(unexplained, 1e-30)
+        pairs, days = late.pairs.mean(axis=0), region.moments.days[0]
+        independent = pairs / np.arange(1, pairs.size + 1)
+        own_part = np.where(SHARES < REGION_ONLY, np.sqrt(days / (days + SHARES)), 0)
+        change = np.where(independent >= 1, change, 0)
+        change += (
+            LEAST_GAIN * (1 + YEAR / days) ** 2 * own_part[:, None] / np.maximum(independent, 1)
+        )
+        return np.asarray(SHARES[smoothed_over_leads(change.T).argmin(axis=1)])
 
     def _tile_weights(
-        self,
-        tile: Record,
-        edges: Sequence[int],
-        typical: int | None,
-        regions: Sequence[Moments],
-        shares: Sums,
+        self, tile: Record, regions: list[Region], shares: Sums, *summing: Any
     ) -> list[Values]:
-        early, late = accumulate(tile, edges, shares.size, typical)
-        return [
-            self._cell_weights(*pair, shares)
-            for pair in zip((early + late, early), regions, strict=True)
-        ]
+        early, late = accumulate(tile, *summing)
+        pairs = zip((early + late, early), regions, strict=True)
+        return [self._cell_weights(*pair, shares) for pair in pairs]
 
-    def _cell_weights(self, moments: Moments, region: Moments, shares: Sums) -> Values:
+    def _cell_weights(self, moments: Moments, region: Region, shares: Sums) -> Values:
         weights = np.empty(moments.cross.mT.shape, np.float32)
 
         def batch(cells: slice) -> None:
@@ -149,37 +154,27 @@ class Local:
         thread_map(batch, batches(len(weights), CELLS_SOLVED_AT_ONCE))
         return weights
 
-    def _solve(self, cells: Moments, region: Moments, share: float) -> Sums:
+    def _solve(self, cells: Moments, region: Region, share: float) -> Sums:
         """Weights as (cell, input, lead), with `share` days of the region's equations added."""
-        scale = share / max(region.days[0], 1)
-        gram = cells.gram + scale * region.gram
-        cross = cells.matched_cross() + scale * region.matched_cross()
-        noisy = region.gram[0, -1, -1] > 0  # where maps glide, the last inputs are left out
-        ridge = self.ridge + SEASONAL_RIDGE * noisy * (inputs.KINDS == "seasonal")
-        return np.linalg.solve(_with_ridge(gram, ridge), cross)
+        if share == REGION_ONLY:
+            return np.broadcast_to(region.weights, cells.cross.shape)
+        average, days = region.moments, max(region.moments.days[0], 1e-9)
+        # What the prior held back in the whole region must not return through each cell.
+        common = average.matched_cross() - average.gram @ region.weights
+        residual = cells.matched_cross() - cells.gram @ region.weights
+        residual -= cells.days[:, None, None] / days * common
+        gram = cells.gram + share / days * average.gram
+        diagonal = np.einsum("...ii->...i", gram)
+        ridge = self.ridge + SLOW_RIDGE * Layout().are("seasonal", "level")
+        # The floor keeps large weights off inputs that are only rounding, as on a flat sea.
+        diagonal += ridge * diagonal + 1e-8 * diagonal.mean(axis=-1, keepdims=True) + 1e-30
+        return np.asarray(region.weights + np.linalg.solve(gram, residual))
 
-    def _pooled_weights(self, region: Moments) -> xr.Dataset:
-        """One set of weights for all cells, drawn towards no change where samples are few."""
-        leads = np.arange(1, region.pairs.shape[1] + 1)
-        ridge = self.ridge + DOUBT * leads / np.maximum(region.pairs[0], 1)
-        gram = _with_ridge(region.gram.repeat(leads.size, axis=0), ridge[:, None])
-        weights = np.linalg.solve(gram, region.matched_cross().T)[..., 0]
-        return xr.Dataset({"weights": (("lead", "input"), weights.astype(np.float32))})
 
-
-def _sums(tile: Record, edges: Sequence[int], leads: int, typical: int | None) -> list[Sums]:
-    return [array for part in accumulate(tile, edges, leads, typical) for array in part.arrays()]
+def _sums(tile: Record, *summing: Any) -> list[Sums]:
+    return [array for part in accumulate(tile, *summing) for array in part.arrays()]
 
 
 def _packed(weights: Values, shares: Sums) -> xr.Dataset:
-    return xr.Dataset({"weights": (("cell", "lead", "input"), weights), "share": ("lead", shares)})
-
-
-def _with_ridge(gram: Sums, ridge: float | Sums) -> Sums:
-    """Raise the diagonals by a share, in place.
-
-    The floor keeps large weights off inputs that are only rounding, such as a flat sea's gradients.
-    """
-    diagonal = np.einsum("...ii->...i", gram)
-    diagonal += ridge * diagonal + 1e-8 * diagonal.mean(axis=-1, keepdims=True) + 1e-30
-    return gram
+    dims = ("cell", "lead", "input")[-weights.ndim :]
+    return xr.Dataset({"weights": (dims, weights), "share": ("lead", shares)}, attrs=Layout().attrs)

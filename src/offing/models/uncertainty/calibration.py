@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from offing.fields.quantities import Values
+from offing.models.baselines import Damped
+from offing.models.changes import measure_changes
 from offing.models.contract import Days, Task
 from offing.models.predictor import Predictor
-from offing.models.record import ByCell, Record
-from offing.models.uncertainty.seasons import on_dates, season_terms
+from offing.models.record import ByCell, Record, cut
+from offing.models.uncertainty.seasons import on_dates, spread_terms
 from offing.models.uncertainty.spread import (
     MISS_DAYS,
     RECENT_DAYS,
@@ -22,6 +24,20 @@ SEQUENCES = 50
 
 # The independent errors at which a cell's own count as much as the region's.
 POOLED_ERRORS = 30
+
+# The errors of `damped` on new days exceed the difficulty by EXCESS × (lead / days) ** EXCESS_POWER
+# of it, with the first EXCESS for a noisy record and the second for a smooth one. That was measured
+# on records of 45 to 2,200 days from before the benchmarks' days.
+EXCESS, EXCESS_POWER = (1.6, 2.9), 0.7
+
+# The independent validation forecasts that count as much as that rule.
+PRIOR_FORECASTS = 12
+
+# A scale that is itself uncertain must be wider to hold as many values. This share, times the root
+# of the lead, brought the first two months after a fit to 90% on those days.
+ALLOWANCE = 0.015
+
+REFERENCE_CELLS = 128
 
 # Validation days with a weather forecast, under which intervals take no credit for having one.
 LEAST_INFORMED = 180
@@ -37,10 +53,11 @@ def calibrate(trial: Predictor, task: Task) -> Calibration:
 
     sampled = _sampled_days(record, first, len(counts))
     totals, by_day, sequences = sizes(record.without_forecasts(), sampled)
-    usual = np.full_like(task.difficulty, np.nan)
+    usual = measured = np.full_like(task.difficulty, np.nan)
     if counts.size:
-        ratios = extended(_ratios(totals[: len(counts)], counts), leads, 0.25)
-        usual = task.difficulty * ratios[..., None]
+        ratios = _ratios(totals[: len(counts)], counts)
+        measured = task.difficulty * extended(ratios, leads, 0.25)[..., None]
+        usual = task.difficulty * _for_usual_weather(ratios, counts, task)[..., None]
 
     informed, horizon = np.ones(task.leads, np.float32), 0
     horizons = trial.horizons(record, np.arange(first, len(record)))
@@ -51,11 +68,10 @@ def calibrate(trial: Predictor, task: Task) -> Calibration:
 
     # The last year's misses are kept, so that the first forecasts after a fit already heed them.
     start, blank = max(first, len(record) - MISS_DAYS), np.zeros((2, task.leads, 0), np.float32)
-    early = Calibration(usual, informed, horizon, blank, record.dates[start - 1], sequences)
+    early = Calibration(measured, informed, horizon, blank, record.dates[start - 1], sequences)
     misses = region_misses(trial, early, record, np.arange(start, len(record)))
-    return replace(
-        early, misses=misses[..., start + MISS_DAYS :].astype(np.float32), end=record.dates[-1]
-    )
+    misses = misses[..., start + MISS_DAYS :].astype(np.float32)
+    return replace(early, usual=usual, misses=misses, end=record.dates[-1])
 
 
 def extended(by_lead: np.ndarray, leads: np.ndarray, power: float) -> Values:
@@ -63,6 +79,40 @@ def extended(by_lead: np.ndarray, leads: np.ndarray, power: float) -> Values:
     known = np.minimum(leads, len(by_lead))
     growth = ((leads / known) ** power).reshape(-1, *[1] * (by_lead.ndim - 1))
     return np.asarray(by_lead[known - 1] * growth, np.float32)
+
+
+def _for_usual_weather(ratios: np.ndarray, counts: np.ndarray, task: Task) -> Values:
+    """Correct (lead, cell) ratios for validation days that happened to be calm or stormy.
+
+    A few weeks tell how a model compares with `damped`, but not how large the errors of either
+    usually are. Leads that were too long to validate are added.
+    """
+    leads, tested = np.arange(1, task.leads + 1), len(counts)
+    last_tested = np.minimum(leads, tested) - 1
+    measured = task.once(_reference_ratios)[:tested]
+    excess = np.interp(task.once(measure_changes).smoothness, (0, 1), EXCESS)
+    expected = 1 + excess * (leads / task.record.mapped.sum()) ** EXCESS_POWER
+    independent = np.where(leads <= tested, counts.max(axis=1)[last_tested] / leads, 0)
+    trust = independent / (independent + PRIOR_FORECASTS)
+    reference = measured[last_tested] ** trust * expected ** (1 - trust)
+    reference *= 1 + ALLOWANCE * np.sqrt(leads)
+    relative = (ratios / measured[:, None])[last_tested]
+    # Past the last lead tested, an advantage over `damped` fades and a disadvantage grows.
+    further = (leads / (last_tested + 1))[:, None]
+    relative = np.where(relative < 1, relative ** (1 / further), relative * further**0.1)
+    return np.asarray(reference[:, None] * relative, np.float32)
+
+
+def _reference_ratios(task: Task) -> np.ndarray:
+    """By lead, the validation errors of `damped` over the difficulty, on a sample of cells."""
+    cells = task.record.grid.sample(REFERENCE_CELLS)
+    trial = Predictor(Damped(), cut(Damped().fit(task).trial, cells))
+    record, first = validation_days(task, trial.memory)
+    arguments = trial, ByCell(task.difficulty[:, cells], 1), first, cells[:0]
+    totals = record.gather(_sizes, *arguments, axes=(1, None, 2), cells=cells)[0].sum(axis=1)
+    counts = validation_counts(task)[:, cells].sum(axis=1)
+    ratios = totals[: counts.size] / np.maximum(counts, 1)
+    return np.where(ratios > 1e-4, ratios, 1)
 
 
 def _sampled_days(record: Record, first: int, leads: int) -> Days:
@@ -78,7 +128,7 @@ def _sizes(
     by_cell, by_day = np.zeros(difficulty.shape[:2]), np.zeros((len(difficulty), len(tile)))
     sequences = np.zeros((SEQUENCES, *by_cell.shape), np.float32)
     for lead, days, errors in validation_errors(trial, tile.anomalies, first, len(difficulty)):
-        errors /= on_dates(difficulty[lead - 1], season_terms(tile.dates[days]))
+        errors /= on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
         kept = np.flatnonzero(np.isin(sampled, days))
         sequences[kept, lead - 1] = errors[:, np.searchsorted(days, sampled[kept])].T
         sizes = np.abs(errors, out=errors)
@@ -93,8 +143,7 @@ def _ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
     own = np.maximum(totals / np.maximum(counts, 1), 0.03 * pooled)
     independent = counts / np.arange(1, len(counts) + 1)[:, None]
     trust = independent / (independent + POOLED_ERRORS)
-    doubt = np.sqrt(1 + 1 / independent.max(axis=1, keepdims=True))
-    return np.asarray(own**trust * pooled ** (1 - trust) * doubt)  # a mean would swamp calm cells
+    return np.asarray(own**trust * pooled ** (1 - trust))  # a mean would swamp calm cells
 
 
 def _standardised(sequences: Values) -> np.ndarray:

@@ -11,18 +11,19 @@ import numpy as np
 from offing.fields.dates import Dates
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
-from offing.models.normal import season_angle
+from offing.models.normal import YEAR, season_terms
 from offing.models.record import Record
 from offing.parallel import batches, thread_map
 
 MEASURED_LEADS = np.array([1, 3, 7, 15, 30])  # the others lie between
 REGION_YEARS = 3  # a cell's seasons lean on the region's as if those had so many years
+SPREAD_HARMONICS = 2
+HALF_SEASONS_YEARS = 2  # on a record this long, the seasons of the errors are half believed
 CALMEST = 0.35  # the least that a season may be, as a share of the year's mean
 
 
-def season_terms(dates: Dates) -> Values:
-    angles = np.array([[1], [2]]) * season_angle(dates)
-    return np.vstack([np.ones(dates.size), np.sin(angles), np.cos(angles)]).astype(np.float32)
+def spread_terms(dates: Dates) -> Values:
+    return season_terms(dates, SPREAD_HARMONICS)
 
 
 def on_dates(coefficients: Values, terms: Values) -> Values:
@@ -31,7 +32,7 @@ def on_dates(coefficients: Values, terms: Values) -> Values:
 
 
 def difficulty(record: Record, leads: int) -> Values:
-    """Coefficients of `season_terms`, as (lead, cell, term). They are positive on average."""
+    """Coefficients of `spread_terms`, as (lead, cell, term). They are positive on average."""
     measured = MEASURED_LEADS[: np.searchsorted(MEASURED_LEADS, leads) + 1]
     measured = measured[measured < len(record) / 2]
     (sums,) = record.gather(_tile_sums, measured, axes=[2])
@@ -45,7 +46,7 @@ def difficulty(record: Record, leads: int) -> Values:
     shape = (years * shape + REGION_YEARS * shape.mean(axis=1, keepdims=True)) / (
         years + REGION_YEARS
     )
-    shape *= record.normal.seasonal
+    shape /= 1 + (HALF_SEASONS_YEARS * YEAR / record.mapped.sum()) ** 2
     shape[..., 0] = 1
     known = shape * np.where(counts[..., :1] >= 5, np.maximum(mean, 0.02 * region), region)
     between = [np.interp(np.arange(1, leads + 1), measured, row) for row in np.eye(measured.size)]
@@ -53,7 +54,7 @@ def difficulty(record: Record, leads: int) -> Values:
 
 
 def _tile_sums(tile: Record, leads: np.ndarray) -> list[np.ndarray]:
-    work = partial(_sums, tile.anomalies, leads, season_terms(tile.dates))
+    work = partial(_sums, tile.anomalies, leads, spread_terms(tile.dates))
     return [np.concatenate(thread_map(work, batches(tile.grid.size, 250_000 // len(tile))), 2)]
 
 

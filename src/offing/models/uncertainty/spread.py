@@ -16,7 +16,7 @@ from offing.models.predictor import Predictor
 from offing.models.record import Record
 from offing.models.totals import window_sums
 from offing.models.uncertainty.distribution import HALF_WIDTH, LEVEL, quantile
-from offing.models.uncertainty.seasons import on_dates, season_terms
+from offing.models.uncertainty.seasons import on_dates, spread_terms
 from offing.parallel import thread_map
 
 # A cell's scale follows the size of its one-day errors over so many days, less so at longer leads.
@@ -93,7 +93,7 @@ class Spread:
         return np.union1d(np.flatnonzero(needed), issues)
 
     def _scales(self, days: Days, forecasts: Values) -> Values:
-        terms, scales = season_terms(self.record.dates[days]), np.empty_like(forecasts)
+        terms, scales = spread_terms(self.record.dates[days]), np.empty_like(forecasts)
         reach = np.minimum(np.arange(1, self.leads + 1), self.calibration.horizon)[:, None]
         covered = np.minimum(self.predictor.horizons(self.record, days), reach) / np.maximum(
             reach, 1

@@ -12,9 +12,10 @@ from offing.fields.dates import Dates
 from offing.fields.quantities import Values
 from offing.fields.weather import Weather, blocks_of
 from offing.models.contract import Fit, Task
-from offing.models.normal import fit_normal
+from offing.models.normal import TREND
 from offing.models.predictor import Predictor
 from offing.models.record import ByCell, Record
+from offing.models.seasonal_fit import fit_normal
 from offing.models.weather.inputs import Inputs
 from offing.models.weather.response import expected_weather
 from offing.parallel import batches
@@ -122,8 +123,7 @@ def _described(weather: Weather, task: Task) -> xr.Dataset:
     sites, site_of_block = np.unique(same, return_inverse=True)
     rows = series[sites][:, usable].reshape(-1, len(record))
     normal = fit_normal(rows, record.dates)
-    # The sea's normal has had its say on trends. A second one, fitted as badly, would count twice.
-    normal.coefficients[:, 1:2] = 0
+    normal.coefficients[:, TREND] = 0  # the sea's normal already has the trend
     members[site_of_block, blocks] = 1 / np.bincount(site_of_block[block_of_cell])[site_of_block]
     shape = (sites.size, int(usable.sum()))
     return xr.Dataset(

@@ -11,13 +11,14 @@ from offing.fields.quantities import Values
 from offing.fields.weather import Weather
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days
-from offing.models.normal import Normal, season_angle
+from offing.models.normal import Normal, season_terms
 
 # Days before the issue day, or before the day forecast, whose weather is summed into one input.
 # A map of the sea draws on the day after it too.
 BEHIND = ((0, 0), (1, 1), (2, 2), (3, 7), (8, 30))
 AHEAD = ((-1, -1), (0, 0), (1, 1), (2, 2), (3, 6), (7, 14), (15, 30))
 SEA_LAGS = (0, 1, 2, 3, 6)
+BEHIND_HARMONICS, AHEAD_HARMONICS = 1, 2  # with which the response follows the seasons
 
 # Standard deviations: a spike is cut to the first, and a mean past the second is in other units.
 EXTREME, FOREIGN = 5, 4
@@ -34,9 +35,9 @@ class Inputs:
 
     @classmethod
     def of(cls, response: xr.Dataset, weather: Weather) -> "Inputs":
-        span = (np.datetime64(response.attrs[key], "D") for key in ("start", "end"))
+        start, end = (np.datetime64(response.attrs[key], "D") for key in ("start", "end"))
         coefficients = response["normal"].to_numpy()
-        normal = Normal(coefficients.reshape(-1, coefficients.shape[-1]), *span)
+        normal = Normal(coefficients.reshape(-1, coefficients.shape[-1]), start, end)
         own = weather.select(list(response["variable"].values), response["block"].to_numpy())
         return cls(own, normal, response["spread"].to_numpy(), response["members"].to_numpy())
 
@@ -59,7 +60,9 @@ class Inputs:
             (dates - run[0]) // DAY,
         )
         sums = [totals[..., at - near] - totals[..., at - far - 1] for near, far in BEHIND]
-        return self._seasonal(np.concatenate(sums, axis=1).astype(np.float32), dates, 1)
+        return self._seasonal(
+            np.concatenate(sums, axis=1).astype(np.float32), dates, BEHIND_HARMONICS
+        )
 
     def with_sea(self, behind: Values, record: Anomalies, days: Days) -> Values:
         """Add each site's recent changes, from which the model guessed the weather."""
@@ -76,12 +79,11 @@ class Inputs:
             surprises[:, :, max(lead - far - 1, 0) : max(lead - near, 0)].sum(axis=2)
             for near, far in AHEAD
         ]
-        return self._seasonal(np.concatenate(sums, axis=1), dates, 2)
+        return self._seasonal(np.concatenate(sums, axis=1), dates, AHEAD_HARMONICS)
 
     def _seasonal(self, inputs: Values, dates: Dates, harmonics: int) -> Values:
         """A thin summer layer of water answers the same weather far more than a deep winter one."""
-        angles = np.arange(1, 1 + harmonics * self.normal.seasonal)[:, None] * season_angle(dates)
-        terms = np.vstack([np.ones(dates.size), np.sin(angles), np.cos(angles)]).astype(np.float32)
+        terms = season_terms(dates, harmonics)
         return np.asarray((inputs[:, :, None] * terms).reshape(len(inputs), -1, dates.size))
 
     def _standardised(self, values: Values, dates: Dates, kind: str) -> Values:

@@ -46,11 +46,10 @@ class Neural(Windowed):
     }
 
     def framing(self, task: Task) -> xr.Dataset:
-        """Without seasons the sea soon leaves the values trained on, where a network is lost."""
-        framing, familiar = super().framing(task), np.array([-np.inf, np.inf])
-        if not task.training.normal.seasonal:
-            early = super().windows(framing, task.training[: task.validation], task.leads)
-            familiar = np.nanpercentile(early.targets, FAMILIAR)
+        """Also the range of values trained on, outside which a network cannot be trusted."""
+        framing = super().framing(task)
+        early = super().windows(framing, task.training[: task.validation], task.leads)
+        familiar = np.nanpercentile(early.targets, FAMILIAR)
         return framing.assign(familiar=("bound", familiar))
 
     def windows(self, weights: xr.Dataset, record: Anomalies, leads: int) -> Windows:

@@ -1,0 +1,1 @@
+"""Scripts that derive the tables which ship in `offing/models/priors`."""

@@ -1,0 +1,46 @@
+"""The weights that `local` starts from, as `scripts/make_prior_weights.py` learns them."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from offing.models.grid import Grid
+from offing.models.normal import Array
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.nc")
+
+# A sea is left out of the prior if this share of a field's cells lie within so many degrees of it.
+OVERLAP, MARGIN = 0.05, 1.0
+
+
+def prior_weights(grid: Grid, leads: int) -> Array:
+    """Average the weights of the seas that a grid does not lie in.
+
+    A backtest is therefore never scored with a prior that has seen its days.
+
+    Parameters
+    ----------
+    grid
+        The cells to be forecast.
+    leads
+        How many days ahead.
+
+    Returns
+    -------
+    The weights of the contrasts of `local`'s inputs, as (contrast, lead).
+    """
+    table = _table()
+    lat, lon = grid.lat[grid.places[0]], grid.lon[grid.places[1]]
+    west, east, south, north = table["box"].to_numpy().T[..., None]
+    inside = (lon - west + MARGIN) % 360 <= east - west + 2 * MARGIN
+    inside &= (south - MARGIN <= lat) & (lat <= north + MARGIN)
+    overlap = inside.mean(axis=1)
+    others = overlap <= max(OVERLAP, overlap.min())
+    return np.asarray(table["weights"].to_numpy()[others, :, :leads].mean(axis=0, dtype=float))
+
+
+@cache
+def _table() -> xr.Dataset:
+    return xr.load_dataset(WEIGHTS_FILE, engine="netcdf4")

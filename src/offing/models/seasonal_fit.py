@@ -1,0 +1,140 @@
+"""Fit a normal to a record of any length, starting from a prior.
+
+Each cell's cycle is fitted by ridge regression under several hypotheses, such as "the atlas is
+nearly right" and "there are no seasons". The fits are averaged by their posterior probabilities.
+A short record therefore keeps the prior, and a long one gives the least-squares fit.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from offing.fields.dates import Dates
+from offing.fields.quantities import Values
+from offing.models.normal import MEAN, SEASONS, TERMS, TREND, YEAR, Array, Normal
+from offing.parallel import batches
+
+
+class Hypothesis(NamedTuple):
+    follows_atlas: bool  # otherwise the cycle is drawn towards zero
+    penalties: tuple[float, float, float]  # for each harmonic, in days of data
+    probability: float  # before any data
+
+
+# The numbers in this module gave the least 30-day error on eleven boxes in five seas, and on
+# copies of them altered to resemble lakes and ice. Only days before the benchmarks' were used.
+WITH_ATLAS = (
+    Hypothesis(True, (400, 700, 1500), 0.89),  # the atlas is nearly right
+    Hypothesis(True, (30, 100, 500), 0.07),  # it is roughly right, as near a coast
+    Hypothesis(True, (3, 20, 100), 0.025),  # it is far off, as in a lake
+    Hypothesis(False, (3, 20, 100), 0.01),  # it does not apply
+    Hypothesis(False, (0.03, 0.03, 0.03), 0.001),  # the cycle has any shape
+    Hypothesis(False, (1e5, 1e5, 1e5), 0.005),  # there is no cycle
+)
+WITHOUT_ATLAS = (
+    Hypothesis(False, (1e5, 1e5, 1e5), 0.3),
+    Hypothesis(False, (400, 2000, 6000), 0.4),
+    Hypothesis(False, (30, 300, 1500), 0.2),
+    Hypothesis(False, (3, 20, 100), 0.1),
+    Hypothesis(False, (0.03, 0.03, 0.03), 0.001),
+)
+
+# Anomalies last for weeks, so this many days count as one independent value.
+DAYS_PER_SAMPLE = 25
+
+# A trend over this many years is half believed. Over fewer it is mostly a few warm or cold years.
+HALF_TREND_YEARS = 8
+
+# In °C². A calmer record, such as two months under ice, is no stronger evidence against the atlas.
+LEAST_VARIANCE = 0.1
+
+
+class Sums(NamedTuple):
+    """Each cell's least-squares equations, over the days on which it has a value."""
+
+    gram: Array  # (cell, term, term)
+    cross: Array  # (cell, term), of the values less their mean
+    squares: Array  # (cell,), of the same
+    mean: Array  # (cell,)
+
+
+def sum_terms(normal: Normal, values: Values, dates: Dates) -> Sums:
+    """The equations for a normal's terms, from (cell, day) values with NaN in the gaps."""
+    terms, cells = normal.terms(dates), len(values)
+    products = (terms[:, None] * terms).reshape(TERMS**2, -1)
+    sums = Sums(*(np.empty((cells, *shape)) for shape in ((TERMS, TERMS), (TERMS,), (), ())))
+    for batch in batches(cells, 250_000 // dates.size):
+        centred = values[batch].astype(float)
+        if (seen := np.isfinite(centred)).all():
+            sums.gram[batch], sums.mean[batch] = terms @ terms.T, centred.mean(axis=1)
+            centred -= sums.mean[batch, None]
+        else:
+            sums.gram[batch] = (seen.astype(float) @ products.T).reshape(-1, TERMS, TERMS)
+            sums.mean[batch] = np.nansum(centred, axis=1) / np.maximum(seen.sum(axis=1), 1)
+            centred = np.where(seen, centred - sums.mean[batch, None], 0)
+        sums.cross[batch], sums.squares[batch] = centred @ terms.T, np.vecdot(centred, centred)
+    return sums
+
+
+def solve_normal(
+    normal: Normal, sums: Sums, atlas: Array | None, *, whole_trend: bool = False
+) -> Normal:
+    """Fit a normal's coefficients.
+
+    Parameters
+    ----------
+    normal
+        The normal whose terms were summed.
+    sums
+        The equations of all the region's cells.
+    atlas
+        The prior's harmonics as (cell, harmonic), or None if there is no atlas for this field.
+    whole_trend
+        Whether to take the least-squares trend as it is, to describe a record and not to forecast.
+    """
+    days = sums.gram[:, MEAN, MEAN]
+    most = max(days.max(), 1)
+    # The trend's term has a mean square of a third, so this penalty halves it at that length.
+    trend = 1e-9 if whole_trend else most / 3 * (HALF_TREND_YEARS * YEAR / most) ** 3
+    fitted = _posterior_mean(sums, atlas, np.zeros_like(sums.cross), trend)
+    if (missing := 1 - days / most).any():
+        # A cell that was seen only in summer takes its winter from the rest of the region.
+        prior = 0 if atlas is None else atlas
+        offset = np.zeros_like(fitted)
+        regional = np.average(fitted[:, SEASONS] - prior, axis=0, weights=days + 1e-9)
+        offset[:, SEASONS] = missing[:, None] * regional
+        fitted = _posterior_mean(sums, atlas, offset, trend)
+    return replace(normal, coefficients=fitted)
+
+
+def fit_normal(values: Values, dates: Dates) -> Normal:
+    """Fit each series of (series, day) values on the days that it has, with no atlas."""
+    normal = Normal.zero(len(values), dates)
+    return solve_normal(normal, sum_terms(normal, values, dates), None)
+
+
+def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalty: float) -> Array:
+    """Coefficients as (cell, term). The `offset` is added to the mean of every prior."""
+    gram, cross, squares, mean = sums
+    gram = gram[:1] if (gram == gram[0]).all() else gram  # cells with no gaps share one
+    days = gram[:, MEAN, MEAN]
+    least_squares = days * (0 if atlas is None else LEAST_VARIANCE) + 1e-9 * squares + 1e-30
+    fits, log_posteriors = [], []
+    for hypothesis in WITHOUT_ATLAS if atlas is None else WITH_ATLAS:
+        prior, penalty = offset.copy(), np.full(TERMS, 1e-9)
+        prior[:, SEASONS] += atlas if hypothesis.follows_atlas and atlas is not None else 0
+        penalty[TREND], penalty[SEASONS] = trend_penalty, 2 * hypothesis.penalties
+        matrix = gram + np.diag(penalty)
+        remaining = cross - (gram @ prior[..., None])[..., 0]
+        change = (np.linalg.inv(matrix) @ remaining[..., None])[..., 0]
+        residual = squares - np.vecdot(prior, cross + remaining) - np.vecdot(change, remaining)
+        # The marginal likelihood of a regression whose noise has an unknown variance.
+        misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_squares)
+        complexity = np.linalg.slogdet(matrix)[1] - np.log(penalty).sum()
+        log_posteriors.append(np.log(hypothesis.probability) - (misfit + complexity) / 2)
+        fits.append(prior + change)
+    fitted: Array = np.einsum("hc,hct->ct", softmax(log_posteriors, axis=0), fits)
+    fitted[:, MEAN] += mean
+    return fitted

@@ -1,0 +1,36 @@
+"""The fixed climatology that every anomaly shown to a user is measured from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xarray as xr
+
+from offing.fields.dates import Dates
+from offing.fields.quantities import Values
+from offing.models.grid import Grid
+from offing.models.normal import Normal
+from offing.ocean.heatwaves.thresholds import day_of_year
+
+
+@dataclass(frozen=True, eq=False)
+class FixedClimatology:
+    """The heatwaves' climatology if there is one, and otherwise a normal without its trend."""
+
+    normal: Normal
+    grid: Grid
+    thresholds: xr.Dataset | None  # from `heatwave_thresholds`
+
+    @property
+    def name(self) -> str:
+        if self.thresholds is None:
+            return f"the climatology fitted to {self.normal.start} to {self.normal.end}"
+        return f"the climatology of {self.thresholds.attrs['baseline']}"
+
+    def on(self, dates: Dates) -> Values:
+        """Its maps on some dates of any shape, as (..., lat, lon)."""
+        days, positions = np.unique(dates, return_inverse=True)
+        maps = self.grid.to_maps(replace(self.normal, trend_limit=0).on(days).T)
+        if self.thresholds is not None:
+            daily = self.thresholds["climatology"].to_numpy()[day_of_year(days)]
+            maps = np.where(np.isnan(daily), maps, daily)  # a sparse cell has no daily value
+        return maps[positions.reshape(dates.shape)]
