@@ -17,9 +17,9 @@ LEADS = 7
 
 def by_ridge(task):
     """The same inputs, as many penalties tried on the same validation days, and a refit."""
-    record, first = task.training, inputs.needs(seasonal=True).history - 1
+    record, first = task.training, inputs.WINDOW - 1
     days, split = np.arange(first, len(record) - LEADS), task.validation - first
-    built = inputs.Inputs(record, slice(days[0], days[-1] + 1))
+    built = inputs.Inputs(record, slice(days[0], days[-1] + 1), inputs.Layout())
     for cell, series in enumerate(record.values):
         x = built.of(slice(cell, cell + 1))[0].T.astype(float)
         y = series[days[:, None] + np.arange(1, LEADS + 1)] - series[days, None]
@@ -36,7 +36,9 @@ def bare_products(task):
     cells, days = task.record.grid.size, len(task.record)
     size = max(inputs.BATCH_SIZE // days, 1)
     x, y = np.split(
-        np.random.default_rng(0).random((size, inputs.KINDS.size + LEADS, days), "f4"), [-LEADS], 1
+        np.random.default_rng(0).random((size, len(inputs.Layout().inputs) + LEADS, days), "f4"),
+        [-LEADS],
+        1,
     )
     return median_seconds(lambda: thread_map(lambda _: (x @ x.mT, x @ y.mT), batches(cells, size)))
 

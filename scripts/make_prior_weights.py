@@ -1,7 +1,8 @@
-"""Learn the weights that `local` starts from, one set for each of five seas of NOAA OISST.
+"""Learn the weights that `local` starts from, on five seas of NOAA OISST.
 
 Each sample is a box of cells. Its normal is fitted on a short run of days and its moments are
 summed over the days after them, so the weights allow for the errors of a short record's normal.
+A further set leaves out each sea, for records that lie in it.
 
 Run `python -m scripts.make_prior_weights` in a clone that has `../shared`.
 """
@@ -30,6 +31,8 @@ SEAS = {
     "East China Sea": ("east_china_sea_5x5.nc", "2011-04-30"),
     "Taiwan Strait": ("taiwan_strait_5x5.nc", "2011-06-30"),
 }
+NEIGHBOURS = {"East China Sea", "Taiwan Strait"}  # one region may hold both, so both are left out
+
 LENGTHS = (100, 400, 2200)  # days on which a sample's normal is fitted
 SAMPLES = {1: 400, 6: 300, 14: 60}  # for each length, by the side of the box in cells
 ISSUE_DAYS = 120
@@ -59,14 +62,17 @@ def sample_moments(box, length, random):
     return np.hstack([moments.gram[0], moments.matched_cross()[0]]) / variance.mean()
 
 
-def sea_weights(field, random):
-    """The weights of the contrasts, as (contrast, lead)."""
-    sums = sum(
+def sea_moments(field, random):
+    return sum(
         sample_moments(random_box(field, side, random), length, random) / count
         for length, (side, count) in itertools.product(LENGTHS, SAMPLES.items())
         for _ in range(count)
     )
-    basis = contrasts().matrix
+
+
+def solve(moments):
+    """The weights of the contrasts, as (contrast, lead), from several seas' moments."""
+    basis, sums = contrasts().matrix, sum(moments)
     gram, cross = basis @ sums[:, : len(basis)] @ basis.T, basis @ sums[:, len(basis) :]
     # Currents and the timing of the seasons differ from sea to sea, so their weights stay zero.
     used = ~Layout().are("eastward", "northward", "seasonal")
@@ -79,17 +85,23 @@ def sea_weights(field, random):
 
 def main():
     logging.disable(logging.WARNING)
-    random, weights, boxes = np.random.default_rng(0), [], []
-    for file, end in SEAS.values():
+    random, moments, boxes = np.random.default_rng(0), {}, []
+    for sea, (file, end) in SEAS.items():
         field = offing.open_field(SHARED / "data/sst" / file, end=end)
-        weights.append(sea_weights(field, random))
+        moments[sea] = sea_moments(field, random)
         boxes.append(np.concatenate([field[axis].values[[0, -1]] for axis in ("lon", "lat")]))
+    left_out = [NEIGHBOURS if sea in NEIGHBOURS else {sea} for sea in SEAS]
+    without = [solve(moments[sea] for sea in SEAS if sea not in seas) for seas in left_out]
     table = xr.Dataset(
-        {"weights": (("sea", "contrast", "lead"), weights), "box": (("sea", "edge"), boxes)},
+        {
+            "weights": (("contrast", "lead"), solve(moments.values())),
+            "weights_without": (("sea", "contrast", "lead"), without),
+            "box": (("sea", "edge"), boxes),
+        },
         {"sea": list(SEAS), "edge": ["west", "east", "south", "north"]},
         {"credit": CREDIT},
     )
-    table.to_netcdf(WEIGHTS_FILE, encoding={"weights": {"zlib": True}})
+    table.to_netcdf(WEIGHTS_FILE)
 
 
 if __name__ == "__main__":

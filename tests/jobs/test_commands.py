@@ -129,7 +129,7 @@ def test_bad_input_gets_one_message_and_leaves_earlier_results(arguments, cause)
 def test_a_newer_model_format_is_refused(model, tmp_path):
     model.save(tmp_path / "new.nc")
     with netCDF4.Dataset(tmp_path / "new.nc", "a") as file:
-        file.format_version = 2
+        file.format_version = 99
     with pytest.raises(offing.InputError, match="Upgrade Offing"):
         offing.load(tmp_path / "new.nc")
 

@@ -77,7 +77,6 @@ def test_more_modes_than_there_are(caplog):
         ([1], {}, "Too few days"),
         ([5, 5, 5], {}, "never changes"),
         ([1, 2, 3], {"modes": 0}, "whole number"),
-        ([1, 2, 3], {"anomalies": True}, "under three years"),
     ],
 )
 def test_refusals(values, options, cause):

@@ -58,7 +58,7 @@ def test_empty_days_at_the_end_are_no_training_days(sea):
 
 
 def test_an_old_model_says_so(sea):
-    assert "train it again" in offing.fit(sea.sst[:400], "damped").forecast(sea.sst).notices
+    assert "Train it again" in offing.fit(sea.sst[:400], "damped").forecast(sea.sst).notices
 
 
 def test_an_issue_day_with_no_map_continues_the_last_forecast(sea, model):
@@ -92,8 +92,8 @@ def test_another_variable_or_grid_is_refused(sea, model):
 def test_dates_that_cannot_be_issued_are_refused(sea, model):
     with pytest.raises(InputError, match="on 2020-09-16: the data runs"):
         model.forecast(sea.sst, "2020-09-16")
-    with pytest.raises(InputError, match=r"reads 75 days .* has 30"):
-        model.forecast(sea.sst[-30:])
+    with pytest.raises(InputError, match=r"reads 7 days .* has 5"):
+        model.forecast(sea.sst[-5:])
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_probabilities_are_reliable_and_beat_climatology(result, event):
     filled = own.forecasts > 300
     assert filled.sum() >= 2
     assert_allclose(own.happened[filled], own.stated[filled], atol=0.08)
-    assert own.brier_skill[0] > 0.3
+    assert own.brier[0] < 0.7 * result.chances.brier.sel(model="climatology", event=event)[0]
 
 
 def test_brier_scores_agree_with_a_plain_calculation(stormy_winters, trained, result):
@@ -104,8 +104,8 @@ def test_a_running_heatwave_is_likely_to_go_on_and_a_cool_sea_to_stay_out(stormy
 def test_auto_follows_a_sea_that_has_settled_off_its_normal():
     level = np.where(DAYS.year >= 2011, 1.0, 0)[:, None, None]
     field = maps(15 + level + 0.3 * fading_noise(DAYS.size, memory=0.8), time=DAYS)
-    rmse = offing.backtest(field, ["auto", "local"], 15, "2011-01-01").by_lead.rmse.sel(lead=15)
-    assert rmse.sel(model="auto") < 0.95 * rmse.sel(model="local")
+    rmse = offing.backtest(field, "auto", 15, "2011-01-01").by_lead.rmse.sel(model="auto", lead=15)
+    assert rmse < 0.65  # the weather alone gives 0.5, and the old level 1.1
 
 
 @pytest.mark.parametrize("wrong", [{"quantiles": 90}, {"above": "warm"}, {"paths": 101}])
@@ -124,7 +124,7 @@ def test_a_higher_effort_blends_in_networks_and_survives_saving(sea, tmp_path, m
         lambda names, _: create_models(names, quick.get(names[0], {})),
     )
     monkeypatch.setattr(
-        "offing.models.auto._blend", lambda products, prior, *_: np.full((2, 6), 0.2, "f4")
+        "offing.models.auto._blend", lambda products, prior, *_: np.full((2, 5), 0.2, "f4")
     )
     model = offing.fit(field := sea.sla[:, :5, :5], days=2, effort=2)
     model.save(tmp_path / "m.nc")

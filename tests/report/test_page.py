@@ -39,11 +39,6 @@ def test_intervals_that_did_not_hold_are_a_caution():
     )
 
 
-def test_a_backtest_without_the_forecasts_seasons_is_a_caution(sea):
-    model = offing.fit(field := sea.sst[:1200, 5:7, 5:7], "damped")
-    assert "simpler model" in judge(model.backtest, model.forecast(field)).cautions[-1]
-
-
 def test_a_clear_win_is_called_one(sea):
     _, findings = judge(offing.backtest(sea.sla, days=3))
     assert findings == ["auto beat every free baseline at days 1–3, with 95% confidence."]

@@ -35,4 +35,8 @@ for name in MODELS:
     model.save(folder / f"{name}.model.nc")
     forecast = model.forecast(recent, weather=known and folder / "weather.nc")
     expected[name] = forecast[["sst", "lower", "upper"]].to_array().values
+short = offing.fit(field[-400:-5], "auto", 2, weather=weather)
+short.save(folder / "auto-short.model.nc")
+forecast = short.forecast(recent, weather=folder / "weather.nc")
+expected["auto-short"] = forecast[["sst", "lower", "upper"]].to_array().values
 np.savez(folder / "expected.npz", **expected)

@@ -15,19 +15,23 @@ from offing.models.registry import MODELS
 HERE = Path(__file__).parent
 
 
-def forecast_of(path, folder):
+def forecast_of(path, folder, name):
     model, field = offing.load(path), offing.open_field(folder / "recent.nc")
-    weather = folder / "weather.nc" if path.name.startswith("auto") else None
+    weather = folder / "weather.nc" if name.startswith("auto") else None
     return model, field, model.forecast(field, weather=weather)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "auto-short"])
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_it_still_gives_its_forecast_and_report(name, version):
+def test_it_still_gives_its_forecast_and_report(name, version, tmp_path):
     folder = HERE / f"format{version}"
-    model, field, forecast = forecast_of(folder / f"{name}.model.nc", folder)
+    model, field, forecast = forecast_of(folder / f"{name}.model.nc", folder, name)
     with np.load(folder / "expected.npz") as expected:
         assert_allclose(forecast[["sst", "lower", "upper"]].to_array(), expected[name], atol=1e-3)
+    model.save(tmp_path / "again.model.nc")
+    again = offing.load(tmp_path / "again.model.nc")
+    assert again.backtest.scores.equals(model.backtest.scores)
+    assert forecast_of(tmp_path / "again.model.nc", folder, name)[2].equals(forecast)
     assert "SIMULATED" in model.report(field, forecast).page.html
 
 

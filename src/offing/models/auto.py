@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
+from offing.models.changes import measure_changes
 from offing.models.contract import Days, Fit, Model, Needs, Task
 from offing.models.format1 import Drift
 from offing.models.local.model import Local
@@ -22,9 +23,13 @@ RIVALS = {1: ("damped", "persistence"), 2: ("ged", "eof-ann"), 3: ("cens", "gbdt
 
 WEIGHED_CELLS = 300
 
-# How many independent validation forecasts count as much as the prior, which is `local` alone.
+# How many independent validation forecasts count as much as the prior.
 # Switching outright to whichever member did best follows noise.
 PRIOR_FORECASTS = 200
+
+# In the prior, `damped` has this share times the root of the lead, as their errors partly cancel.
+# It is halved on a record of so many days. Both were chosen on days before the benchmarks'.
+DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 
 LEAST_SHARE = 0.02  # a member that never has this much is left out, which saves its time
 
@@ -55,7 +60,9 @@ class Auto:
         (products,) = record.gather(
             _products, trials, first, task.leads, axes=[None], reads=reads, cells=cells
         )
-        blend = _blend(products, int(record.mapped[first:].sum()))
+        prior = np.zeros((task.leads, len(names)))
+        prior[:, names.index("damped")] = _damped_share(task)
+        blend = _blend(products, prior, int(record.mapped[first:].sum()))
         return Fit(*(pack_members(names, blend, each) for each in zip(*fits, strict=True)))
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
@@ -95,17 +102,25 @@ def _products(
     return [products]
 
 
-def _blend(products: np.ndarray, days: int) -> Values:
-    """Shares as (lead, member): least squares, drawn towards `local`, with none negative."""
+def _damped_share(task: Task) -> np.ndarray:
+    """By lead. Smooth maps have a motion that `damped` cannot follow, so there it is zero."""
+    share = DAMPED_SHARE * np.sqrt(np.arange(1, task.leads + 1))
+    share *= 1 - task.once(measure_changes).smoothness
+    return np.asarray(share / (1 + (task.record.mapped.sum() / HALVING_DAYS) ** 2))
+
+
+def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
+    """Shares as (lead, member): least squares, drawn towards the prior, with none negative."""
     from scipy.optimize import nnls  # slow to import
 
     rivals = np.zeros((len(products), products.shape[1] - 1))
     for lead, sums in enumerate(products, 1):
-        independent = max(days - lead, 1) / lead
-        matrix = sums[1:, 1:] * (1 + PRIOR_FORECASTS / independent)
+        pull = sums[1:, 1:] * PRIOR_FORECASTS * lead / max(days - lead, 1)
+        matrix, target = sums[1:, 1:] + pull, pull @ prior[lead - 1, 1:] - sums[0, 1:]
         root = np.linalg.cholesky(matrix + np.eye(len(matrix)) * (1e-6 * np.trace(sums) + 1e-30))
-        shares = nnls(root.T, np.linalg.solve(root, -sums[0, 1:]))[0]
-        rivals[lead - 1] = shares / max(shares.sum(), 1)
+        shares = nnls(root.T, np.linalg.solve(root, target))[0]
+        validated = sums[0, 0] > 0
+        rivals[lead - 1] = shares / max(shares.sum(), 1) if validated else prior[lead - 1, 1:]
     rivals = smoothed_over_leads(rivals)
     rivals *= rivals.max(axis=0) >= LEAST_SHARE
     return np.column_stack([1 - rivals.sum(axis=1), rivals]).astype(np.float32)

@@ -11,7 +11,7 @@ from offing.fields.dates import DAY
 from offing.fields.quantities import Values
 from offing.models.anomalies import LEVEL_DAYS, Anomalies
 from offing.models.contract import Days, Fit, Needs, Task
-from offing.models.fading import SLOPE_RANGE, slope_bias, textbook_rate
+from offing.models.fading import SLOPE_RANGE, odds_against_prior, slope_bias, textbook_rate
 from offing.models.record import Record
 from offing.parallel import batches, thread_map
 
@@ -115,8 +115,12 @@ def _slopes(sums: Values, prior_days: float) -> xr.Dataset:
     leads = np.arange(1, len(products) + 1)[:, None]
     fitted = np.divide(products, squares, out=np.ones_like(products), where=squares > 0)
     fitted = np.clip(fitted + slope_bias(fitted, leads, pairs), *SLOPE_RANGE)
-    trust = pairs / (pairs + prior_days * leads)
-    slope = np.exp(-((-np.log(fitted)) ** trust) * textbook_rate(leads) ** (1 - trust))
+    rate, samples = textbook_rate(leads), pairs / leads + 1e-9
+    odds = samples / prior_days
+    odds += odds_against_prior(fitted - np.exp(-rate), 1 - np.exp(-2 * rate), samples)
+    # A record cannot show a decay that takes more than twice its own length.
+    fitted_rate = np.maximum(-np.log(fitted), np.minimum(0.5 / samples, rate))
+    slope = np.exp(-(fitted_rate ** (odds / (1 + odds))) * rate ** (1 / (1 + odds)))
     return xr.Dataset(
         {"slope": (("lead", "cell"), slope.astype(np.float32)), "level_share": LEVEL_SHARE}
     )

@@ -199,6 +199,10 @@ class Forecaster:
                 f"The input lacks {lacking:,} days since the model was fitted. With them, it would "
                 "follow the sea's slow changes and its own recent errors better."
             )
+        if len(past) < (window := self.predictor.needs.window) < len(self.last_days):
+            notices.append(
+                f"The input has {len(past)} days. The model does better with the last {window}."
+            )
         if issued[-1] > self.normal.end + 365 * DAY:
             notices.append(
                 f"The model last learned on {self.normal.end}, over a year before {issued[-1]}. "

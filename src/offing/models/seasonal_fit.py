@@ -47,8 +47,9 @@ DAYS_PER_SAMPLE = 25
 # A trend over this many years is half believed. Over fewer it is mostly a few warm or cold years.
 HALF_TREND_YEARS = 8
 
-# In °C². A calmer record, such as two months under ice, is no stronger evidence against the atlas.
-LEAST_VARIANCE = 0.1
+# On a record of so many days the noise counts as at least this variance, in °C². Two calm months
+# under ice are then no evidence against the coming summer. The floor falls quickly on longer ones.
+CALM_DAYS, CALM_VARIANCE = 60, 0.1
 
 
 class Sums(NamedTuple):
@@ -120,7 +121,8 @@ def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalt
     gram, cross, squares, mean = sums
     gram = gram[:1] if (gram == gram[0]).all() else gram  # cells with no gaps share one
     days = gram[:, MEAN, MEAN]
-    least_squares = days * (0 if atlas is None else LEAST_VARIANCE) + 1e-9 * squares + 1e-30
+    calm = 0 if atlas is None else CALM_VARIANCE * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** 6
+    least_squares = days * calm + 1e-9 * squares + 1e-30
     fits, log_posteriors = [], []
     for hypothesis in WITHOUT_ATLAS if atlas is None else WITH_ATLAS:
         prior, penalty = offset.copy(), np.full(TERMS, 1e-9)

@@ -1,7 +1,8 @@
 """One set of weights for the whole region: the prior's, moved as far as the record supports.
 
-The constants here gave the least error on some 900 trials of 30 days to 30 years: regions and points
-in five seas, two buoys, sea level and random walks. Only days before the benchmarks' were used.
+The constants here gave the least error on some 900 trials of 30 days to 30 years: regions and
+points in five seas, two buoys, sea level and random walks. Only days before the benchmarks' were
+used.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offing.models.changes import Changes
-from offing.models.fading import slope_bias
+from offing.models.fading import odds_against_prior, slope_bias
 from offing.models.local.contrasts import contrasts
 from offing.models.local.moments import Moments
 from offing.models.normal import Array
@@ -41,12 +42,44 @@ SLOW_POWER = 1.5
 # The prior is first scaled as a whole to the record, within this range. The record's own scale is
 # half believed when its squared standard error is the next number.
 SCALE_RANGE, SCALE_VARIANCE = (0.02, 2), 0.006
-SCALE_CELL_POWER = 0.3  # for that, the days count times this power of the independent cells
+
+# In a standard error, the days count times this power of the independent cells.
+SAMPLE_POWER = 0.3
 
 # Sea level is smooth and its anomalies last, so there the scale starts from this instead of 1.
 SMOOTH_SCALE = 0.005
 
 BIAS_SHARE = 0.6  # of `slope_bias`; the prior already makes up for the rest
+
+# A second fit has this share of the penalties on all but the slow contrasts. It is half believed
+# when it gains so many times what chance would give.
+LOOSE_SHARE, DECISIVE_GAIN = 0.001, 1.8
+
+
+class Equations(NamedTuple):
+    """A region's regression on the contrasts, as means over its days."""
+
+    gram: Array  # (contrast, contrast)
+    cross: Array  # (contrast, lead)
+    noise: Array  # (lead,): the mean square of the target
+    variance: float  # of the anomalies
+    pairs: Array  # (lead,): the days summed, in an average cell
+    samples: Array  # (lead,): those days, counted over the independent cells
+
+    @property
+    def leads(self) -> np.ndarray:
+        return np.arange(1, self.pairs.size + 1)
+
+    def solved(self, prior: Array, penalty: Array) -> Array:
+        """Ridge regression towards the prior. All three are (contrast, lead)."""
+        matrices = self.gram + (penalty + 1e-8 * self.variance).T[:, None] * np.eye(len(self.gram))
+        remaining = (self.cross - self.gram @ prior).T[..., None]
+        return np.asarray(prior + np.linalg.solve(matrices, remaining)[..., 0].T)
+
+    def error(self, weights: Array) -> Array:
+        """The mean squared error by lead."""
+        error = self.noise + (weights * (self.gram @ weights - 2 * self.cross)).sum(axis=0)
+        return np.maximum(error, 1e-3 * self.noise)
 
 
 def regional_weights(region: Moments, changes: Changes, prior: Array, temperature: bool) -> Array:
@@ -67,34 +100,58 @@ def regional_weights(region: Moments, changes: Changes, prior: Array, temperatur
     -------
     The weights of the inputs, as (input, lead).
     """
-    basis, smoothness = contrasts(), changes.smoothness
+    basis, equations = contrasts(), _equations(region, changes)
+    prior = prior * np.where(basis.slow, 1, 1 - changes.smoothness)[:, None]
+    scale = _scale(equations, prior, 1 if temperature else SMOOTH_SCALE**changes.smoothness)
+    prior = _with_fast_fading(equations, scale * prior)
+    penalty = _penalty(equations, changes, scale)
+    tight = equations.solved(prior, penalty)
+    loose = equations.solved(prior, penalty * np.where(basis.slow, 1, LOOSE_SHARE)[:, None])
+    gain = np.maximum(np.log(equations.error(tight) / equations.error(loose)), 0)
+    odds = (gain / (DECISIVE_GAIN * len(prior) * equations.leads / equations.samples)) ** 4
+    return np.asarray(basis.matrix.T @ (tight + odds * loose) / (1 + odds))
+
+
+def _equations(region: Moments, changes: Changes) -> Equations:
+    matrix = contrasts().matrix
     days, pairs = max(region.days[0], 1e-9), np.maximum(region.pairs[0], 1e-9)
-    leads = np.arange(1, pairs.size + 1)
     gram, cross = region.gram[0] / days, region.cross[0] / pairs
-    noise, variance = region.squares[0] / pairs + 1e-30, gram[0, 0] + 1e-30
+    variance, leads = gram[0, 0] + 1e-30, np.arange(1, pairs.size + 1)
     cross += BIAS_SHARE * slope_bias(1 + cross[0] / variance, leads, days) * gram[:, :1]
-    gram, cross = basis.matrix @ gram @ basis.matrix.T, basis.matrix @ cross
+    noise = region.squares[0] / pairs + 1e-30
+    samples = pairs * changes.independent_cells**SAMPLE_POWER
+    return Equations(matrix @ gram @ matrix.T, matrix @ cross, noise, variance, pairs, samples)
 
-    prior = prior * np.where(basis.slow, 1, 1 - smoothness)[:, None]
-    explained = (prior * (gram @ prior)).sum(axis=0) + 1e-30
-    fitted_scale = np.clip((prior * cross).sum(axis=0) / explained, *SCALE_RANGE)
-    samples = pairs * changes.independent_cells**SCALE_CELL_POWER
-    trust = samples / (samples + (noise + 1e-3 * explained) / explained / SCALE_VARIANCE)
-    scale = fitted_scale**trust * (1 if temperature else SMOOTH_SCALE**smoothness) ** (1 - trust)
-    prior *= scale
 
+def _scale(equations: Equations, prior: Array, expected: float) -> Array:
+    """By lead, the factor on the whole prior: the record's own, drawn towards that expected."""
+    explained = (prior * (equations.gram @ prior)).sum(axis=0) + 1e-30
+    fitted = np.clip((prior * equations.cross).sum(axis=0) / explained, *SCALE_RANGE)
+    squared_error = (equations.noise / explained + 1e-3) / equations.samples
+    trust = SCALE_VARIANCE / (SCALE_VARIANCE + squared_error)
+    return np.asarray(fitted**trust * expected ** (1 - trust))
+
+
+def _with_fast_fading(equations: Equations, prior: Array) -> Array:
+    """Add a weight on the issue day where anomalies clearly fade faster than the prior's."""
+    gram, cross, noise, variance, _, samples = equations
+    today = np.linalg.inv(contrasts().matrix)[0]
+    remaining = today @ (cross - gram @ prior) / variance
+    odds = odds_against_prior(remaining, noise / variance, samples / equations.leads)
+    return prior + np.outer(today, np.minimum(remaining, 0) * odds / (1 + odds))
+
+
+def _penalty(equations: Equations, changes: Changes, scale: Array) -> Array:
+    """As (contrast, lead)."""
+    basis, leads, variance = contrasts(), equations.leads, equations.variance
     # The floor keeps large weights off contrasts that are only rounding, as on a flat sea.
-    sizes = np.diagonal(gram)[:, None] + 1e-7 * variance
-    penalty = (
-        sizes / pairs * [_prior_days(PENALTIES[name], changes, leads) for name in basis.groups]
-    )
+    sizes = np.diagonal(equations.gram)[:, None] + 1e-7 * variance
+    prior_days = [_prior_days(PENALTIES[group], changes, leads) for group in basis.groups]
+    penalty: Array = sizes * prior_days / equations.pairs
     # Where anomalies hardly fade, the scale is small and holds the slow weights near zero.
-    slow_noise = (noise + 1e-6 * variance) / leads / sizes[basis.slow]
+    slow_noise = (equations.noise + 1e-6 * variance) / leads / sizes[basis.slow]
     penalty[basis.slow] *= slow_noise**SLOW_POWER / scale**2
-    penalty += 1e-8 * variance
-    matrices = gram + penalty.T[:, None] * np.eye(len(gram))
-    change = np.linalg.solve(matrices, (cross - gram @ prior).T[..., None])[..., 0].T
-    return np.asarray(basis.matrix.T @ (prior + change))
+    return penalty
 
 
 def _prior_days(penalty: Penalty, changes: Changes, leads: np.ndarray) -> Array:

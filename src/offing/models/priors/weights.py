@@ -16,7 +16,7 @@ OVERLAP, MARGIN = 0.05, 1.0
 
 
 def prior_weights(grid: Grid, leads: int) -> Array:
-    """Average the weights of the seas that a grid does not lie in.
+    """The weights learned on all the seas but the one that a grid lies in.
 
     A backtest is therefore never scored with a prior that has seen its days.
 
@@ -37,8 +37,10 @@ def prior_weights(grid: Grid, leads: int) -> Array:
     inside = (lon - west + MARGIN) % 360 <= east - west + 2 * MARGIN
     inside &= (south - MARGIN <= lat) & (lat <= north + MARGIN)
     overlap = inside.mean(axis=1)
-    others = overlap <= max(OVERLAP, overlap.min())
-    return np.asarray(table["weights"].to_numpy()[others, :, :leads].mean(axis=0, dtype=float))
+    weights = table["weights"]
+    if overlap.max() > OVERLAP:
+        weights = table["weights_without"].isel(sea=overlap.argmax())
+    return np.asarray(weights.to_numpy()[:, :leads], float)
 
 
 @cache

@@ -1,0 +1,75 @@
+"""The priors, and records that they must not mislead."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from seas import SHARED, fading_noise, maps, needs_real_data
+
+import offing
+from offing.models.fading import slope_bias
+from offing.models.grid import Grid
+from offing.models.local.contrasts import contrasts
+from offing.models.priors.weights import prior_weights
+
+
+def point(lat, lon):
+    return Grid(np.array([lat]), np.array([lon]), np.ones((1, 1), bool))
+
+
+def test_a_sea_gets_a_prior_that_did_not_see_it():
+    elsewhere, maine, tasman = (
+        prior_weights(point(*place), 30) for place in ((60, 0), (43, -69), (-42, 150))
+    )
+    assert_allclose(prior_weights(point(-20, 80), 30), elsewhere)
+    assert_allclose(prior_weights(point(43, 291), 30), maine)
+    for first, second in ((elsewhere, maine), (elsewhere, tasman), (maine, tasman)):
+        assert np.abs(first - second).max() > 0.01
+
+
+def test_the_contrasts_span_the_inputs():
+    matrix = contrasts().matrix
+    assert np.linalg.matrix_rank(matrix) == len(matrix)
+
+
+def test_the_slope_bias_is_that_of_simulated_records():
+    series = fading_noise(400, (3000,), 0.9)[200:]
+    series -= series.mean(axis=0)
+    slope = ((series[:-5] * series[5:]).sum(axis=0) / (series[:-5] ** 2).sum(axis=0)).mean()
+    assert_allclose(0.9**5 - slope, slope_bias(0.9**5, 5, 200), rtol=0.15)
+
+
+@pytest.mark.parametrize("name", ["sst", "oxygen"])
+def test_random_walks_stay_near_persistence(name):
+    rows = []
+    for seed in range(8):
+        walk = 15 + np.random.default_rng(seed).normal(0, 0.1, (1500, 1, 1)).cumsum(axis=0)
+        result = offing.backtest(maps(walk, lat=[40], lon=[-40], name=name))
+        rows.append(result.by_lead.sel(model="auto", lead=7))
+    assert np.mean([row.skill for row in rows]) > -0.05
+    assert 0.85 < np.mean([row.coverage for row in rows]) < 0.95
+
+
+def test_the_level_follows_a_lasting_shift_and_goes_no_further():
+    values = 15 + 0.1 * fading_noise(3000, (2, 2), 0.8)
+    values[1500:] += 2
+    field = maps(values)
+    ahead = offing.fit(field[:1500], "climatology").forecast(field, field.time[[1499, 2000, 2999]])
+    before, soon, later = ahead.sst.mean(["lead", "lat", "lon"]).values
+    assert before == pytest.approx(15, abs=0.15)
+    assert 15.8 < soon < 17 and later == pytest.approx(soon, abs=0.15)
+
+
+def test_the_error_does_not_step_between_leads(sea):
+    rmse = offing.backtest(sea.sla, days=30).by_lead.rmse.sel(model="auto").values
+    assert (np.abs(np.diff(rmse, 3))[5:] < 0.02 * rmse[8:]).all()
+
+
+@needs_real_data
+@pytest.mark.parametrize("days", [62, 400, 730])
+def test_a_short_real_record_foresees_the_spring(days):
+    path, box = SHARED / "data/sst/us_northeast_shelf.nc", "-70,-68.5,42,43.5"
+    field = offing.open_field(path, region=box, start="2003-01-01", end="2006-07-31")
+    first = len(field) - 122
+    scores = offing.backtest(field[first - days :], "auto", 30, "2006-04-01").by_lead.sel(lead=30)
+    for model in ("auto", "damped"):
+        assert scores.skill.sel(model=model) > 0.6
