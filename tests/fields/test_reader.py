@@ -300,6 +300,3 @@ def test_spikes_and_undeclared_markers_are_missing_and_a_storms_wake_is_not():
         assert (
             np.array_equal(field.isnull()[20:], bad[20:]) and not field.isnull().values[~bad].any()
         )
-    values[-1] += 8
-    values[-2] = np.nan
-    assert list(offing.as_field(maps(values)).isnull().sum(["lat", "lon"])) == [0] * 198 + [36, 36]

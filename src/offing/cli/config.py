@@ -31,9 +31,18 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
     siblings = {key: own for key, own in table.items() if key in commands and isinstance(own, dict)}
     options = {key: own for key, own in table.items() if key not in siblings}
     parameters = {own.opts[0].removeprefix("--"): own for own in command.params}
+    opposites = {
+        name.removeprefix("--"): key
+        for key, own in parameters.items()
+        for name in own.secondary_opts
+    }
     defaults = {}
     for key, value in (options | siblings.get(command.name, {})).items():
-        if (key := key.replace("_", "-")) not in parameters or key == "config":
+        if (key := key.replace("_", "-")) in opposites:  # as no-clean is to clean
+            if not isinstance(value, bool):
+                raise InputError(f"{path} must set {key} to true or false.")
+            key, value = opposites[key], not value
+        if key not in parameters or key == "config":
             raise InputError(
                 f"{path} sets {key}, which `{command.name}` does not take. If it is for another "
                 "command, put it under that name, as [forecast]."

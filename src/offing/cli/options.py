@@ -70,6 +70,9 @@ class Reading:
     depth: Annotated[Path | None, option("FILE", "A grid of depth or elevation.")] = None
     min_depth: Annotated[float | None, option("METRES", "Leave out shallower cells.")] = None
     mdt: Annotated[Path | None, option("FILE", "Mean topography, for sla's currents.")] = None
+    clean: Annotated[
+        bool, Option("--clean/--no-clean", help="Remove spikes, false zeros and flagged values.")
+    ] = True
 
     def source(
         self,
@@ -82,12 +85,15 @@ class Reading:
         from offing.jobs.source import Source
 
         checking = checking or Checking()
-        if not inputs and self != Reading(self.var):
+        if not inputs and self != Reading(self.var, clean=self.clean):
             raise InputError(
                 "--region, --start, --end, --units, --mdt and the depth options need an INPUT."
             )
         sea = inputs or offing.simulate_sea().field(self.var or simulated)
-        cut = {name: getattr(self, name) for name in ("var", "region", "start", "end", "units")}
+        cut = {
+            name: getattr(self, name)
+            for name in ("var", "region", "start", "end", "units", "clean")
+        }
         return Source(
             sea,
             cut,

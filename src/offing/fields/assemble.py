@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError, NotDaily
+from offing.fields.cleaning import LAST_DAY_CAUTION, Cleaning
 from offing.fields.dates import DAY, Dates, Period, dates_of
 from offing.fields.days import onto_days
 from offing.fields.large import built, each_block
@@ -16,7 +17,7 @@ from offing.fields.limits import MAX_DAYS, check_size, is_large
 from offing.fields.piece import Piece, Recipe, read_piece
 from offing.fields.quantities import Values
 from offing.fields.regions import Region, describe_grid, same_axis, select_cells
-from offing.fields.spikes import Spikes
+from offing.fields.removals import Removal, describe_removals
 from offing.fields.stamps import not_daily
 from offing.progress import notice, step
 
@@ -32,35 +33,43 @@ LON_ATTRS = {"standard_name": "longitude", "units": "degrees_east", "axis": "X"}
 MDT_ATTRS = {"long_name": "mean dynamic topography", "units": "m"}
 
 
-def as_field(array: xr.DataArray) -> xr.DataArray:
-    """Put a user's own DataArray into the form of a field. One in that form is not copied."""
-    return recent_field(array, None)
+def as_field(array: xr.DataArray, *, clean: bool | None = None) -> xr.DataArray:
+    """Put a user's own DataArray into the form of a field. One in that form is not copied.
+
+    With `clean=False`, spikes, false zeros and flagged or impossible values stay. The field keeps
+    that choice in its attribute `cleaning`, which decides wherever `clean` is not given.
+    """
+    return recent_field(array, None, clean)
 
 
-def recent_field(array: xr.DataArray, days: int | None) -> xr.DataArray:
+def recent_field(array: xr.DataArray, days: int | None, clean: bool | None = None) -> xr.DataArray:
     """As `as_field`, reading only so many of the last days, or all for None."""
     if not isinstance(array, xr.DataArray):
         raise InputError(
             f"Expected an xarray.DataArray, not {type(array).__name__}. Read files with "
             "offing.open_field(path), or take one variable of a Dataset."
         )
-    if is_large(array.size) and _is_kept(array):
+    as_marked = array.attrs.get("cleaning") != "off"
+    clean = as_marked if clean is None else clean
+    if is_large(array.size) and clean == as_marked and _is_kept(array):
         return array[-(days or 0) :]
     days = None if days and max(array.shape, default=0) <= days else days
     try:
-        read = partial(read_piece, array, "the array", Recipe.of(array, None, None))
+        read = partial(read_piece, array, "the array", Recipe.of(array, None, None, clean))
         if days is None and (array.variable._in_memory or not is_large(array.size)):
             piece = read(Period())
         else:
             piece = read(Period.nothing())
             period = Period() if days is None else Period().last(days, piece.stored.times)
-            return assemble([piece], period, lambda part: [read(part)])
+            return assemble([piece], period, lambda part: [read(part)], clean=clean)
     except InputError as error:
         raise InputError(f"Cannot use the array: {error}".rstrip(".") + ".") from None
-    return assemble([piece], Period())
+    return assemble([piece], Period(), clean=clean)
 
 
-def assemble(pieces: Sequence[Piece], period: Period, read: Reading | None = None) -> xr.DataArray:
+def assemble(
+    pieces: Sequence[Piece], period: Period, read: Reading | None = None, *, clean: bool = True
+) -> xr.DataArray:
     """The field that the pieces make up, from its first stored day in the period to its last.
 
     With `read`, the pieces have no values yet, and it gives those of any period.
@@ -86,35 +95,30 @@ def assemble(pieces: Sequence[Piece], period: Period, read: Reading | None = Non
     dates = np.arange(days[0], days[-1] + DAY)
     check_size(dates.size, first.lat.size, first.lon.size, held=read is None)
 
-    told, means = dict[str, None](), list[Values]()
-
-    spikes = Spikes(first.name)
+    shape = (dates.size, first.lat.size, first.lon.size)
+    told, means, removed = dict[str, None](), list[Values](), list[Removal]()
+    cleaning = Cleaning(first.name, dates, shape[1:])
 
     def maps(days: slice) -> Values:
         if days.start:
             step("Reading", days.start / dates.size)
         found = read(Period(*dates[days][[0, -1]])) if read else pieces
         if not (found := [piece for piece in found if piece.stamps.size]):
-            return np.full((dates[days].size, first.lat.size, first.lon.size), np.nan, np.float32)
+            return np.full((dates[days].size, *shape[1:]), np.nan, np.float32)
         values, made = onto_days(found, dates[days])
         told.update(dict.fromkeys([*(text for piece in found for text in piece.notices), *made]))
         means.extend(piece.mdt for piece in found if piece.mdt is not None)
-        return spikes.removed_from(values)
+        removed.extend(removal for piece in found for removal in piece.removed)
+        if clean:
+            cleaning.scan(days, values)
+        return values
 
-    shape = (dates.size, first.lat.size, first.lon.size)
     values = built(maps, shape) if read else maps(slice(0, dates.size))
-    notices = [*told, *[f"Spikes, read as missing: {spikes.found.total():,}."] * bool(spikes.found)]
-    for text in notices:
-        notice(text)
-    attrs = {key: value for piece in reversed(pieces) for key, value in piece.attrs.items()}
-    if streams := {
-        name for piece in pieces for name in piece.attrs.get("stream", "").split(" and ")
-    } - {""}:
-        attrs["stream"] = " and ".join(sorted(streams))
-    if credits := {line for piece in pieces for line in piece.attrs.get("credit", "").splitlines()}:
-        attrs["credit"] = "\n".join(sorted(credits))
-    if notices:
-        attrs["notices"] = "\n".join([*attrs.get("notices", "").splitlines(), *notices])
+    values = cleaning.cleaned(values) if clean else values
+    attrs = _joined_attrs(pieces)
+    attrs = _with_findings(attrs, [*told, *describe_removals(removed)], cleaning)
+    if not clean:
+        attrs["cleaning"] = "off"
     coords = {
         "time": ("time", dates.astype("M8[ns]"), {"standard_name": "time", "axis": "T"}),
         **grid_coords(first.lat, first.lon),
@@ -165,6 +169,35 @@ def cut_to(maps: Maps, region: Region) -> Maps:
 
 def grid_coords(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> dict[str, xr.Variable]:
     return {"lat": xr.Variable("lat", lat, LAT_ATTRS), "lon": xr.Variable("lon", lon, LON_ATTRS)}
+
+
+def _joined_attrs(pieces: Sequence[Piece]) -> dict[str, Any]:
+    attrs = {key: value for piece in reversed(pieces) for key, value in piece.attrs.items()}
+    if streams := {
+        name for piece in pieces for name in piece.attrs.get("stream", "").split(" and ")
+    } - {""}:
+        attrs["stream"] = " and ".join(sorted(streams))
+    if credits := {line for piece in pieces for line in piece.attrs.get("credit", "").splitlines()}:
+        attrs["credit"] = "\n".join(sorted(credits))
+    return attrs
+
+
+def _with_findings(attrs: dict[str, Any], notices: list[str], cleaning: Cleaning) -> dict[str, Any]:
+    """Tell what this reading found, and add it to the attributes.
+
+    An earlier reading may have ended on another day, so its caution on the last day is replaced.
+    """
+    old_notices, old_cautions = (attrs.get(key, "").splitlines() for key in ("notices", "cautions"))
+    found = [*cleaning.notices(), *cleaning.cautions()]
+    for text in [*notices, *(text for text in found if text not in old_notices + old_cautions)]:
+        notice(text)
+    lasting = [text for text in old_cautions if not text.startswith(LAST_DAY_CAUTION)]
+    lines = {
+        "notices": [*old_notices, *notices, *cleaning.notices()],
+        "cautions": [*lasting, *cleaning.cautions()],
+    }
+    kept = {key: value for key, value in attrs.items() if key not in (*lines, "cleaning")}
+    return kept | {key: "\n".join(dict.fromkeys(own)) for key, own in lines.items() if own}
 
 
 def _kept(values: Any, coords: Any, name: Hashable, attrs: dict[str, Any]) -> xr.DataArray:

@@ -67,10 +67,20 @@ def is_gridded(variable: xr.DataArray) -> bool:
     return True
 
 
+def is_reduced(variable: xr.DataArray) -> bool:
+    """Whether it is on one of GRIB's reduced grids, whose rows have fewer points near the poles."""
+    return variable.attrs.get("GRIB_gridType") in ("reduced_gg", "reduced_ll")
+
+
 def grid_axes(variable: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray, xr.DataArray]:
-    """Time, latitude and longitude. On a curvilinear grid the last two share their dimensions."""
+    """Time, latitude and longitude. The last two share dimensions if the grid is not regular."""
     time, lat, lon = (_required_axis(variable, role) for role in ("time", "latitude", "longitude"))
-    curvilinear = lat.ndim == 2 and set(lat.dims) == set(lon.dims)
+    curvilinear = (lat.ndim == 2 or is_reduced(variable)) and set(lat.dims) == set(lon.dims)
+    if lat.ndim == 1 and lat.dims == lon.dims and lat.dims != time.dims and not curvilinear:
+        raise InputError(
+            "it is not a grid, but a list of points or an unstructured mesh. Keep one point, or "
+            "interpolate it to regular latitudes and longitudes, as `cdo remapnn` does"
+        )
     dims = [*time.dims, *lat.dims, *(() if curvilinear else lon.dims)]
     if (
         len(set(dims)) < len(dims)

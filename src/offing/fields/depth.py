@@ -11,6 +11,7 @@ from offing.fields.assemble import as_field, sea_cells, with_values
 from offing.fields.files import PathLike
 from offing.fields.fixed_maps import read_fixed_map
 from offing.fields.piece import credited
+from offing.progress import notice
 
 USUAL_NAMES = ("elevation", "altitude", "z", "depth", "deptho", "bathymetry", "topo", "rose", "h")
 
@@ -22,7 +23,8 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     """
     field = as_field(field)
     relief, sea = read_fixed_map(path, field, "depth", USUAL_NAMES), sea_cells(field)
-    # A depth file leaves land empty.
+    if unknown := int((sea & np.isnan(relief.to_numpy())).sum()):  # a depth file leaves land empty
+        notice(f"{unknown:,} sea cells have no value in {path}, and are taken to be 0 m deep.")
     metres = np.nan_to_num(relief.to_numpy() * _downwards(relief, sea))
     depth = np.where(sea, np.maximum(metres, 0), np.nan).astype(np.float32)
     attrs = {"standard_name": "sea_floor_depth_below_sea_surface", "units": "m"} | credited(

@@ -10,7 +10,9 @@ import xarray as xr
 from offing.errors import NotThere
 from offing.fields.axes import grid_axes
 from offing.fields.dates import Period
+from offing.fields.file_dates import stamps_for_undated
 from offing.fields.files import OUTPUT_MARK
+from offing.fields.flags import with_flags
 from offing.fields.formats import format_of, naming, open_file
 from offing.fields.limits import is_large
 from offing.fields.lookalikes import Pattern, read_ahead, read_alike
@@ -38,12 +40,14 @@ def gather(
     units: str | None,
     *,
     bounded: bool = False,
+    clean: bool = True,
 ) -> list[Piece]:
     """A file with no daily maps, or without the variable asked for, is left out if others serve.
 
     If `bounded`, it raises `TooLarge` before it reads too much.
     """
-    reader, pieces, others = _Reader(var, region, units, bounded), list[Piece](), list[NotThere]()
+    reader = _Reader(var, region, units, bounded, clean)
+    pieces, others, results = list[Piece](), list[NotThere](), list[Path]()
     ahead: Iterator[Piece | None] = repeat(None)
     for number, path in enumerate(paths):
         if bounded and (not number % 50 or len(paths) < 500):
@@ -53,10 +57,15 @@ def gather(
         except NotThere as lacking:
             others.append(lacking)
             continue
-        if piece is not None:
-            if not pieces:
-                ahead = read_ahead(reader.patterns, paths[number + 1 :], period)
-            pieces.append(piece)
+        if piece is None:
+            results.append(path)
+            continue
+        if not pieces:
+            ahead = read_ahead(reader.patterns, paths[number + 1 :], period)
+        pieces.append(piece)
+    if results and pieces:
+        more = f", and {len(results) - 1:,} more" * (len(results) > 1)
+        notice(f"Left out Offing's own results, which are not observations: {results[0]}{more}.")
     if others and not pieces:
         raise others[0]
     if others:
@@ -72,9 +81,10 @@ def whole_globe(lon: Array) -> Region:
 
 class _Reader:
     def __init__(
-        self, var: str | None, region: Region | None, units: str | None, bounded: bool
+        self, var: str | None, region: Region | None, units: str | None, bounded: bool, clean: bool
     ) -> None:
         self.var, self.region, self.units, self.bounded = var, region, units, bounded
+        self.clean = clean
         self.patterns: list[Pattern] = []
         self.topography, self.values = Topography(), 0
 
@@ -97,7 +107,10 @@ class _Reader:
     def _read_anew(self, path: Path, dataset: xr.Dataset, period: Period) -> Piece | None:
         if dataset.attrs.get(OUTPUT_MARK, "field") not in OUR_FIELDS:
             return None
+        if stamps := stamps_for_undated(dataset, path):
+            dataset = dataset.assign_coords(valid_time=stamps.times[0].astype("M8[s]"))
         variable, notices = choose_variable(dataset, self.var)
+        variable = with_flags(variable, dataset)
         if NO_PLACE in dataset.attrs:
             box = self.region or Region(0, 0, 0, 0)
             lat, lon = (box.south + box.north) / 2, box.west + (box.east - box.west) % 360 / 2
@@ -105,12 +118,12 @@ class _Reader:
             notices.append(
                 f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}."
             )
-        recipe = Recipe.of(variable, self.region, self.units)
+        recipe = Recipe.of(variable, self.region, self.units, self.clean)
         recipe = replace(recipe, notices=notices + recipe.notices)
         if self.region is None and circles_globe(ring := recipe.layout.lon):
             self.region = whole_globe(ring)
         if format_of(path).startswith("NetCDF"):
-            self.patterns = [Pattern.of(path, variable, recipe), *self.patterns[:2]]
+            self.patterns = [Pattern.of(path, variable, recipe, bool(stamps)), *self.patterns[:2]]
         bounds = dataset.get(str(grid_axes(variable)[0].attrs.get("bounds")))
         if self.bounded and is_large(self.values + variable.size):
             outline = read_piece(variable, str(path), recipe, Period.nothing(), bounds)
@@ -119,4 +132,4 @@ class _Reader:
         piece = read_piece(variable, str(path), recipe, period, bounds)
         if self.topography.wants(piece):
             piece = self.topography.add_to(piece, dataset, self.region)
-        return with_origin(piece, path, dataset.attrs)
+        return with_origin(replace(piece, stored=stamps or piece.stored), path, dataset.attrs)

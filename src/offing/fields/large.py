@@ -114,6 +114,16 @@ def built(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
     return maps.lazy()
 
 
+def with_rows(data: Any, rows: slice, values: np.ndarray) -> Any:
+    """What `built` gave, with one of its `row_bands` replaced. Maps on disk change in place."""
+    if values.shape == data.shape and isinstance(data, np.ndarray):
+        return values
+    if isinstance(data, np.ndarray):
+        return np.concatenate([data[:, : rows.start], values, data[:, rows.stop :]], axis=1)
+    data.array.write(values, row=rows.start)
+    return data
+
+
 def for_workers(maps: xr.Variable) -> xr.Variable:
     """On disk if a cluster can read it there: sending tiles at each pass is far slower."""
     if not (client := cluster()) or not maps._in_memory:

@@ -6,7 +6,7 @@ That, and not its values, is most of the cost of a daily file.
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -19,62 +19,82 @@ from xarray.conventions import decode_cf_variable
 from offing.errors import InputError
 from offing.fields.axes import grid_axes
 from offing.fields.dates import Period
+from offing.fields.file_dates import COVERAGE, file_stamps
 from offing.fields.files import OUTPUT_MARK
+from offing.fields.flags import FLAG_ATTRIBUTES, RANGE_ATTRIBUTES, is_flag
 from offing.fields.formats import check_whole, format_of, naming
 from offing.fields.origins import ATTRIBUTES, with_origin
-from offing.fields.piece import PROVENANCE, Piece, Recipe
-from offing.fields.stamps import read_stamps
+from offing.fields.piece import PROVENANCE, Piece, Recipe, Stored
+from offing.fields.stamps import Stamps, read_stamps
 from offing.parallel import batches, workers
 
 # In bytes to unpack: what opening a file costs, and a load that repays starting processes.
 FILE_COST, WORTH_PROCESSES = 400_000, 600_000_000
 
 PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned")
-MEANING = ("units", "long_name", "standard_name", *PROVENANCE)
+MEANING = ("units", "long_name", "standard_name", "ancillary_variables", *PROVENANCE)
 CLOCK = ("units", "calendar", "bounds", *PACKING)
 
 
 @dataclass(frozen=True)
 class Pattern:
     recipe: Recipe
-    time: str
+    time: str | None  # None if a file's name or attributes date it
     fixed: tuple[str, ...]  # the coordinates that must be the same
     traits: Hashable = None
 
     @classmethod
-    def of(cls, path: Path, variable: xr.DataArray, recipe: Recipe) -> "Pattern":
+    def of(cls, path: Path, variable: xr.DataArray, recipe: Recipe, undated: bool) -> "Pattern":
         time = grid_axes(variable)[0]
-        fixed = [
-            str(name) for name, own in variable.coords.items() if not {*own.dims} & {*time.dims}
-        ]
-        blank = cls(recipe, str(time.name), tuple(name for name in fixed if name != time.name))
+        varying = {time.name, *(flag.name for flag in recipe.flags)}
+        fixed = tuple(
+            str(name)
+            for name, own in variable.coords.items()
+            if not ({*own.dims} & {*time.dims} or name in varying or is_flag(own))
+        )
+        blank = cls(recipe, None if undated else str(time.name), fixed)
         with _opened(path) as file:
-            return cls(recipe, blank.time, blank.fixed, blank._traits(file))
+            return replace(blank, traits=blank._traits(file))
 
     def read(self, path: Path, period: Period) -> Piece | None:
         """None if the file is not alike."""
         with _opened(path) as file:
-            if self._traits(file) != self.traits or not file.variables[self.time].size:
+            if self._traits(file) != self.traits or not (stamps := self._stamps(path, file)):
                 return None
-            time, variable = file.variables[self.time], file.variables[self.recipe.stored_name]
-            clock, packing = _attrs(time, CLOCK), _attrs(variable, PACKING)
-            bounds = file.variables.get(clock.get("bounds", ""))
-            times = np.atleast_1d(_unpacked(time[...], _only(clock, PACKING)))
-            stamps = read_stamps(times, clock, None if bounds is None else bounds[...])
-            piece = self.recipe.piece(
-                str(path), lambda at: _unpacked(variable[at], packing), stamps, period
-            )
+
+            def read(name: str, at: tuple[Any, ...]) -> np.ndarray:
+                return _unpacked(file.variables[name][at], _attrs(file.variables[name], PACKING))
+
+            attrs = _attrs(file.variables[self.recipe.stored_name], PACKING + RANGE_ATTRIBUTES)
+            piece = self.recipe.piece(str(path), Stored(read, attrs), stamps, period)
             return with_origin(piece, path, _attrs(file, ATTRIBUTES))
 
-    def _traits(self, file: netCDF4.Dataset) -> Hashable:
-        variables = file.variables
-        if not {self.time, self.recipe.stored_name, *self.fixed} <= variables.keys():
+    def _stamps(self, path: Path, file: netCDF4.Dataset) -> Stamps | None:
+        if self.time is None:
+            return file_stamps(path, _attrs(file, COVERAGE))
+        if not (time := file.variables[self.time]).size:
             return None
-        variable, along = variables[self.recipe.stored_name], variables[self.time].dimensions
+        clock = _attrs(time, CLOCK)
+        bounds = file.variables.get(clock.get("bounds", ""))
+        times = np.atleast_1d(_unpacked(time[...], _only(clock, PACKING)))
+        return read_stamps(times, clock, None if bounds is None else bounds[...])
+
+    def _traits(self, file: netCDF4.Dataset) -> Hashable:
+        variables, flags = file.variables, [flag.name for flag in self.recipe.flags]
+        if not {self.time, self.recipe.stored_name, *self.fixed, *flags} <= {None, *variables}:
+            return None
+        variable = variables[self.recipe.stored_name]
+        along = variables[self.time].dimensions if self.time else ()
         return (
             frozenset(variables),
             str(_attrs(file, [OUTPUT_MARK])),
             str(_attrs(variable, MEANING)),
+            str(
+                [
+                    (variables[own].dimensions, _attrs(variables[own], FLAG_ATTRIBUTES))
+                    for own in flags
+                ]
+            ),
             variable.dimensions,
             along,
             tuple(len(dim) for dim in variable.get_dims() if dim.name not in along),

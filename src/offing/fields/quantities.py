@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from offing.errors import InputError, NotThere
 from offing.fields.axes import find_axis, is_gridded, with_axes
+from offing.fields.flags import is_flag
 
 Values = NDArray[np.float32]
 
@@ -116,7 +117,7 @@ def identify(variable: xr.DataArray) -> Quantity | None:
     title = str(variable.attrs.get("long_name", "")).lower().replace("_", " ")
     standard = str(variable.attrs.get("standard_name", ""))
     derived = re.search(
-        r"anom|error|uncert|deviation|bias|\bair\b|atmos|vortic|bottom",
+        r"anom|error|uncert|deviation|bias|\bair\b|atmos|vortic|bottom|\bqc\b|\bqual\b|\bflags?\b",
         f"{name} {title} {standard}".replace("_", " "),
     )
     if re.fullmatch(
@@ -141,6 +142,7 @@ def choose_variable(dataset: xr.Dataset, var: str | None) -> tuple[xr.DataArray,
     if var in dataset.data_vars:
         return dataset[var], []
     grids = {str(name): item for name, item in dataset.data_vars.items() if is_gridded(item)}
+    grids = {name: item for name, item in grids.items() if not is_flag(item)} or grids
     if not grids:
         # The largest variable is the likeliest to be meant: let it say what it lacks.
         largest = max(dataset.data_vars.values(), key=lambda v: v.size, default=xr.DataArray())

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import xarray as xr
 
@@ -11,8 +12,8 @@ from offing.errors import InputError, NotThere
 from offing.fields.assemble import assemble, cut_to
 from offing.fields.dates import DateLike, Dates, Period
 from offing.fields.depth import open_depth, without_shallows
-from offing.fields.files import NETCDF, OUTPUT_MARK, Inputs, PathLike, find_files, input_names
-from offing.fields.formats import open_file
+from offing.fields.files import OUTPUT_MARK, Inputs, PathLike, find_files, input_names
+from offing.fields.formats import format_of, naming
 from offing.fields.gathering import TooLarge, gather, whole_globe
 from offing.fields.large import each_block
 from offing.fields.piece import Piece
@@ -34,6 +35,7 @@ def open_field(
     min_depth: float | None = None,
     mdt: PathLike | None = None,
     last: int | None = None,
+    clean: bool = True,
 ) -> xr.DataArray:
     """Read NetCDF, GRIB or CSV files, folders, globs or Zarr stores as one field.
 
@@ -41,12 +43,14 @@ def open_field(
     `units` are needed only where the files leave them in doubt. Cells shallower than `min_depth`
     metres in the file `depth` are left out. A sea level anomaly gets the coordinate `mdt`, its mean
     dynamic topography, from the file `mdt`, or else from any `adt` beside it. With `last`, only
-    so many of the last days are read. A large field is kept in a temporary folder.
+    so many of the last days are read. With `clean=False`, spikes, false zeros and flagged or
+    impossible values stay, here and wherever the field is used. A large field is kept in a
+    temporary folder.
     """
     if min_depth is not None and depth is None:
         raise InputError("--min-depth needs --depth, a grid of depth or elevation.")
     period = Period.parse(start, end)
-    field = _read(_Archive(inputs, var, region, units), period, last)
+    field = _read(_Archive(inputs, var, region, units, clean), period, last)
     if not any(np.isfinite(np.fmax.reduce(maps, axis=None)) for maps in each_block(field)):
         where = f" in region {parse_region(region)}" if region is not None else ""
         raise InputError(
@@ -68,14 +72,21 @@ def read_pieces(
 
 class _Archive:
     def __init__(
-        self, inputs: Inputs, var: str | None, region: RegionLike | None, units: str | None
+        self,
+        inputs: Inputs,
+        var: str | None,
+        region: RegionLike | None,
+        units: str | None,
+        clean: bool = True,
     ) -> None:
         self.region, names = None if region is None else parse_region(region), input_names(inputs)
         self.label = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-        self.paths, self.var, self.units = find_files(inputs), var, units
+        self.paths, self.var, self.units, self.clean = find_files(inputs), var, units, clean
 
     def pieces(self, paths: list[Path], period: Period, *, bounded: bool = False) -> list[Piece]:
-        pieces = gather(paths, self.var, self.region, period, self.units, bounded=bounded)
+        pieces = gather(
+            paths, self.var, self.region, period, self.units, bounded=bounded, clean=self.clean
+        )
         if not pieces:
             raise NotThere(f"{self.label} holds only Offing's own results, not daily maps.")
         return [replace(piece, attrs=piece.attrs | {"inputs": self.label}) for piece in pieces]
@@ -92,7 +103,9 @@ def _read(archive: _Archive, period: Period, last: int | None) -> xr.DataArray:
     paths = archive.paths
     if last is None:
         with suppress(TooLarge):
-            return assemble(archive.pieces(paths, period, bounded=True), period)
+            return assemble(
+                archive.pieces(paths, period, bounded=True), period, clean=archive.clean
+            )
     elif period.end is None:
         paths = recent_files(paths, last, archive.dates_in)
     outlines = archive.pieces(paths, Period.nothing())
@@ -106,14 +119,16 @@ def _read(archive: _Archive, period: Period, last: int | None) -> xr.DataArray:
         holding = [Path(own.label) for own in outlines if part.holds(own.stored.times).any()]
         return archive.pieces(holding, part) if holding else []
 
-    return assemble(outlines, period, read)
+    return assemble(outlines, period, read, clean=archive.clean)
 
 
 def is_forecast_file(name: str) -> bool:
-    if not (path := Path(name).expanduser()).is_file() or path.suffix not in NETCDF:
-        return False
-    with open_file(path) as dataset:
-        return dataset.attrs.get(OUTPUT_MARK) == "forecast"
+    """Whether a path is a forecast that Offing wrote, under any name. Reads no variable."""
+    with naming(path := Path(name).expanduser()):
+        if not path.is_file() or format_of(path) != "NetCDF":
+            return False
+        with netCDF4.Dataset(path) as file:
+            return getattr(file, OUTPUT_MARK, None) == "forecast"
 
 
 def open_forecast(path: PathLike, region: RegionLike | None = None) -> xr.Dataset:

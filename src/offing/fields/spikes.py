@@ -1,73 +1,109 @@
-"""Values that no sea could reach in a day. Only earlier days are used to tell them."""
+"""Tell a spike, which cannot be real, from the sudden change of a storm, a front or an upwelling.
 
-from collections import Counter
+A jump is data if it lasts or if a neighbouring cell shares it. Only the size of a jump that no sea
+has shown overrules that.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from offing.fields.quantities import Values
-from offing.parallel import batches
 
-LEAST_JUMP = {"sst": 6, "sla": 0.75, "adt": 0.75, "sss": 8}
-WITH_NO_NEIGHBOUR = 1.5  # times that: a front can cross one cell, and nothing there shows it
-BEHIND = 10  # days
-TIMES_USUAL = 4  # of the greatest change in those days
-LEAST_REPEATS = 5  # spikes of one number, after which any jump to it is a fill value
-LEAST_MAP = 16  # cells that can jump together only by a fault
+Index = tuple[NDArray[np.intp], ...]  # positions along each axis
 
 
-class Spikes:
-    """Takes a record's maps in order, a run of days at a time."""
+class JumpLimits(NamedTuple):
+    """Sizes of the change from one day to the next, in a field's units."""
 
-    def __init__(self, name: str) -> None:
-        self.least, self.found = LEAST_JUMP.get(name, np.inf), Counter[float]()
-        self.before: Values | None = None
-
-    def removed_from(self, maps: Values) -> Values:
-        if np.isinf(self.least):
-            return maps
-        before, given = maps[:0] if self.before is None else self.before, maps
-
-        def up_to(day: int) -> Values:
-            return np.concatenate([before, maps[max(day - BEHIND, 0) : day]])[-BEHIND:]
-
-        for run in batches(len(maps), max(200_000 // maps[0].size, BEHIND)):
-            due = set(run.start + self._days_that_jump(up_to(run.start), maps[run]))
-            while due and (day := min(due)) < run.stop:
-                due.remove(day)
-                if (spikes := self._spikes(maps[day], up_to(day))).any():
-                    maps = maps.copy() if maps is given else maps
-                    self.found.update(maps[day][spikes].tolist())
-                    maps[day][spikes] = np.nan
-                    due.add(day + 1)
-        self.before = up_to(len(maps))
-        return maps
-
-    def _days_that_jump(self, past: Values, maps: Values) -> np.ndarray:
-        run = _carried(np.concatenate([past if len(past) else maps[:1], maps]))[-len(maps) - 1 :]
-        return np.flatnonzero((np.abs(np.diff(run, axis=0)) > self.least).any(axis=(1, 2)))
-
-    def _spikes(self, today: Values, past: Values) -> np.ndarray:
-        """A spike jumps far more than its cell lately has: alone, or with nearly the whole map."""
-        past = _carried(past)
-        size = np.abs(today - past[-1])
-        rows, columns = np.nonzero(spikes := size > self.least)
-        changes, values = np.abs(np.diff(past[:, rows, columns], axis=0)), today[rows, columns]
-        sudden = size[spikes] > TIMES_USUAL * np.fmax.reduce(changes, axis=0, initial=0)
-        sudden &= np.isfinite(changes).sum(axis=0) > 1
-        if rows.size < max(0.9 * np.isfinite(size).sum(), LEAST_MAP):
-            padded = np.pad(today, 1, constant_values=np.nan)
-            apart = np.abs([padded[rows + y, columns + x] - values for y, x in np.ndindex(3, 3)])
-            sudden &= (apart < self.least).sum(axis=0) == 1
-            sudden &= (apart > 0).any(axis=0) | (size[spikes] > WITH_NO_NEIGHBOUR * self.least)
-        known = np.array([self.found[value] >= LEAST_REPEATS for value in values.tolist()], bool)
-        spikes[rows, columns] = sudden | known
-        return np.asarray(spikes)
+    least: float  # a smaller jump is never questioned
+    no_neighbour: float  # the least for a spike where no other cell can confirm it, as at a logger
+    impossible: float  # beyond what storms, surges and floods do to a daily mean
 
 
-def _carried(maps: Values) -> Values:
-    """With each gap holding the last value before it."""
-    missing = np.isnan(maps)
+SEA_LEVEL_LIMITS = JumpLimits(0.75, 3, 3)
+JUMP_LIMITS = {
+    "sst": JumpLimits(6, 9, 15),
+    "sla": SEA_LEVEL_LIMITS,
+    "adt": SEA_LEVEL_LIMITS,
+    "sss": JumpLimits(8, 20, 25),
+}
+
+DAYS_BEHIND = 10  # that show how much a cell usually changes
+DAYS_AHEAD = 3  # within which a value must come back; a real event can pass in a longer gap
+TIMES_USUAL = 4  # a jump is sudden at this many times the greatest change in the days behind
+TRACE = 1 / 3  # a jump lasts, or is shared, if this part of it is on the next day or in a neighbour
+
+NEIGHBOURS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
+
+
+class Jumps(NamedTuple):
+    """Sudden jumps, as (day, row, column)."""
+
+    spikes: Index
+    brief: Index  # these came back at once, but may be real
+    unconfirmed: Index  # these have no later value to judge them by
+
+
+def find_jumps(maps: Values, cells: Index, limits: JumpLimits) -> Jumps:
+    """Judge the jumps of some cells, given as rows and columns of (day, lat, lon) maps."""
+    series = maps[:, *cells]
+    day, cell = np.nonzero(np.abs(series[1:] - carried(series)[:-1]) > limits.least)
+    at = (day + 1, cells[0][cell], cells[1][cell])
+    value, past = maps[at], _past(maps, at)
+    change = value - past[-1]
+    size, changes = np.abs(change), np.abs(np.diff(past, axis=0))
+    huge = size > limits.impossible
+    sudden = size > TIMES_USUAL * np.fmax.reduce(changes, axis=0, initial=0)
+    sudden &= huge | (np.isfinite(changes).sum(axis=0) > 1)
+
+    following = carried(_window(maps, at, np.arange(DAYS_AHEAD, 0, -1)))[-1]
+    returns, last = np.abs(following - past[-1]) < TRACE * size, np.isnan(following)
+    shared, has_neighbour = np.zeros((2, value.size), bool)
+    for y, x in NEIGHBOURS:
+        beside = (at[0], at[1] + y, at[2] + x)
+        today = _window(maps, beside, np.array([0]))[0]
+        has_neighbour |= np.isfinite(today)
+        shared |= (today - _past(maps, beside)[-1]) / change > TRACE
+        shared |= np.abs(today - value) < np.minimum(size / 2, limits.least)  # a front has moved
+    alone = has_neighbour & ~shared
+
+    unwitnessed = ~has_neighbour & (size > limits.no_neighbour)
+    spike = (returns & (alone | unwitnessed | huge)) | (last & alone & huge)
+    kinds = (spike, returns & ~spike, last & ~spike)
+    return Jumps(*(tuple(axis[sudden & kind] for axis in at) for kind in kinds))
+
+
+def find_fill_runs(maps: Values, cells: Index, fill: float, least: float) -> Index:
+    """Where cells jump by over `least` to exactly `fill`, and stay there until they jump back.
+
+    Water that reaches the value or leaves it gradually, as a lake does at zero, is not found.
+    """
+    series = maps[:, *cells]
+    filled = series == fill
+    others = np.where(filled, np.float32("nan"), series)
+    before, after = carried(others)[filled], carried(others[::-1])[::-1][filled]
+    far = np.fmin(np.abs(before - fill), np.abs(after - fill)) > least
+    day, cell = (axis[far] for axis in np.nonzero(filled))
+    return day, cells[0][cell], cells[1][cell]
+
+
+def carried(values: Values) -> Values:
+    """With each gap along the first axis holding the last value before it."""
+    missing = np.isnan(values)
     if (missing == missing[0]).all():
-        return maps
-    days = np.where(missing, 0, np.arange(len(maps), dtype=np.int32)[:, None, None])
-    return np.take_along_axis(maps, np.maximum.accumulate(days), axis=0)
+        return values
+    steps = np.arange(len(values), dtype=np.int32).reshape(-1, *[1] * (values.ndim - 1))
+    return np.take_along_axis(values, np.maximum.accumulate(np.where(missing, 0, steps)), axis=0)
+
+
+def _past(maps: Values, at: Index) -> Values:
+    return carried(_window(maps, at, np.arange(-DAYS_BEHIND, 0)))
+
+
+def _window(maps: Values, at: Index, offsets: NDArray[np.intp]) -> Values:
+    """The values so many days from each position, as (offset, position). NaN outside the maps."""
+    index = np.array(np.broadcast_arrays(at[0] + offsets[:, None], *at[1:]))
+    clipped = index.clip(0, np.reshape(maps.shape, (3, 1, 1)) - 1)
+    return np.where((index == clipped).all(axis=0), maps[*clipped], np.float32("nan"))

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from offing.errors import InputError
-from offing.fields.quantities import SEA_LEVELS, Quantity, Values
+from offing.fields.quantities import Quantity, Values
 
 # Numbers that providers store for "no value" without always declaring it.
 FILL_MARKERS = np.array([-999, -999.9, -9999, -99999, -32767, -32768, -1e10], np.float32)
@@ -15,26 +15,24 @@ HOW_TO_NAME_UNITS = "name the true units with --units (for an array, in its unit
 
 
 def read_values(
-    stored: Values, name: str, quantity: Quantity | None, units: str
+    stored: Values, name: str, quantity: Quantity | None, units: str, *, clean: bool = True
 ) -> tuple[Values, list[str]]:
-    """A variable's (time, lat, lon) values, and notices on what was assumed or left out."""
+    """A variable's (time, lat, lon) values, and notices on what was assumed.
+
+    Without `clean`, only the usual fill values are made NaN.
+    """
     values, extremes, notices = stored, extremes_of(stored), []
     if extremes[0] in FILL_MARKERS or np.abs(extremes).max() >= HUGE_FILL:
         fill = np.isin(stored, FILL_MARKERS) | (np.abs(stored) >= HUGE_FILL)
         values = np.where(fill, np.nan, stored)
         extremes = extremes_of(values)
-    if quantity is None:
+    if quantity is None and clean:
         values = _without_outlying_marker(values)
-    if quantity and quantity.name not in SEA_LEVELS and values[0].size > 16:
-        values = _without_blank_maps(values)
     if quantity and np.isfinite(extremes[0]):
         if not units:
             units = _only_possible_units(quantity, *extremes)
             notices.append(f"{name} has no units; its values can only be in {units}.")
-        values = _converted(values, extremes, quantity, units)
-    if values is not stored and (lost := stored[np.isnan(values) & ~np.isnan(stored)]).size:
-        named = " to ".join(dict.fromkeys(f"{end:g}" for end in extremes_of(lost)))
-        notices.append(f"Values of {named} cannot be real, and were read as missing.")
+        values = _converted(values, extremes, quantity, units, clean)
     return values, notices
 
 
@@ -49,22 +47,13 @@ def _without_outlying_marker(values: Values) -> Values:
     return values
 
 
-def _without_blank_maps(values: Values) -> Values:
-    """Among real maps, one of nothing but zeros is where a download stopped."""
-    suspects = np.flatnonzero(values[:, -1, -1] == 0)
-    blank = [day for day in suspects if not values[day].any()]
-    if not 0 < len(blank) < len(values):
-        return values
-    values = values.copy()
-    values[blank] = np.nan
-    return values
-
-
 def extremes_of(values: Values) -> Values:
     return np.array([np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)])
 
 
-def _converted(stored: Values, extremes: Values, quantity: Quantity, units: str) -> Values:
+def _converted(
+    stored: Values, extremes: Values, quantity: Quantity, units: str, clean: bool
+) -> Values:
     """Convert, and drop impossible values, unless they show that the units are wrong."""
     factor, offset = _conversion(quantity, units)
     values = stored if (factor, offset) == (1, 0) else stored * factor + offset
@@ -76,14 +65,17 @@ def _converted(stored: Values, extremes: Values, quantity: Quantity, units: str)
     spoiled = np.unique(stored[first][np.isfinite(values[first]) & ~possible[first]]).size
     low, high = extremes
     in_other_units = any(a <= low and high <= b for a, b in quantity.unlabelled.values())
+    if not clean and not in_other_units:
+        return values
     if spoiled > max(3, possible[first].sum() / 100) or (
         not possible.any() and (in_other_units or low < high)
     ):
         raise InputError(
             f"values of {low:.4g} to {high:.4g} cannot be {quantity.title} in {units}; "
             + HOW_TO_NAME_UNITS
+            + ("" if in_other_units else ", or keep them with --no-clean")
         )
-    return np.where(possible, values, np.nan)
+    return np.where(possible, values, np.nan) if clean else values
 
 
 def _only_possible_units(quantity: Quantity, low: float, high: float) -> str:

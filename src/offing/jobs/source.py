@@ -57,8 +57,7 @@ class Source:
         """The observed maps and the one input that is a forecast; or either, first and alone."""
         assert not isinstance(self.inputs, xr.DataArray)
         inputs = [str(path) for name in self.inputs for path in expand(name)]
-        names = [name for name in inputs if "forecast" in name or len(inputs) < 20]
-        names = list(filter(is_forecast_file, names))
+        names = list(filter(is_forecast_file, inputs))
         if not names:
             return self.read().field, None
         if names[1:]:
@@ -67,7 +66,9 @@ class Source:
         if observed := [name for name in inputs if name not in names]:
             cut = {**self.cut, "var": self.cut.get("var") or forecast.attrs["variable"]}
             return replace(self, inputs=observed, cut=cut).read().field, forecast
-        if self.depth or any(value for key, value in self.cut.items() if key != "region"):
+        if self.depth or any(
+            value for key, value in self.cut.items() if key not in ("region", "clean")
+        ):
             raise InputError("A forecast alone can be cut only by --region.")
         if self.mdt:
             mdt = with_mdt(timelines(forecast)[0], self.mdt)["mdt"]
