@@ -1,5 +1,6 @@
 """A fitted model together with its record: what `fit` returns, and what a model file holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import chain
@@ -20,7 +21,7 @@ from offing.jobs.features import (
     HEATWAVE_HISTORY,
     Usual,
     find_features,
-    heatwave_chance,
+    heatwave_chances,
     learn_usual,
 )
 from offing.jobs.results import Report
@@ -34,8 +35,7 @@ from offing.models.training import make_task, train
 from offing.ocean.climatology import FixedClimatology
 from offing.ocean.heatwaves.events import Heatwaves
 from offing.ocean.heatwaves.thresholds import Baseline, day_of_year
-from offing.progress import notice
-from offing.report.sites import SitesLike, locate
+from offing.report.sites import SitesLike, locate, site_cautions
 from offing.report.verdict import judge
 from offing.verify.backtest import backtest
 from offing.verify.scorecard import Scorecard
@@ -90,11 +90,15 @@ class CheckedModel:
         forecast[f"{field.name}_anomaly"] = value.dims, anomaly, labels
         forecast.attrs["climatology"] = base.name
         if "heatwaves" in self.usual and forecast.sizes["issued"] == 1:
-            chance = heatwave_chance(field, forecast, outlook, self.usual["heatwaves"])
-            forecast["heatwave_probability"] = chance
+            normal, thresholds = self.forecaster.normal, self.usual["heatwaves"]
+            forecast = forecast.assign(
+                heatwave_chances(field, forecast, outlook, normal, thresholds)
+            )
         label = {"long_name": "whether the backtest tested this lead"}
         checked = self.backtest.by_lead["checked"].to_numpy()[0]
-        return forecast.assign_coords(checked=("lead", checked, label))
+        return _with_cautions(
+            forecast.assign_coords(checked=("lead", checked, label)), self.backtest, field
+        )
 
     def features(self, field: xr.DataArray, forecast: xr.Dataset) -> "Heatwaves | Survey | None":
         """The heatwaves or eddies in a forecast, by the thresholds of the record fitted on."""
@@ -120,9 +124,8 @@ class CheckedModel:
                 self.usual["heatwaves"]["threshold"].values[day_of_year(days)],
             )
         places = locate(sites, grid.lat, grid.lon, last["lower"][0].notnull().to_numpy())
-        for text in filter(None, (site.note for site in places)):
-            notice(text)
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
+        forecast = _with_cautions(forecast, scorecard, field, site_cautions(places, grid.lat))
         return Report(scorecard, forecast, self.features(field, forecast), history, places)
 
     def _repr_html_(self) -> str:
@@ -144,6 +147,14 @@ class CheckedModel:
         )
 
 
+def _with_cautions(
+    forecast: xr.Dataset, scorecard: Scorecard, field: xr.DataArray, more: Sequence[str] = ()
+) -> xr.Dataset:
+    """Keep the cautions with the forecast, so that whatever reads its file can show them."""
+    of_data = forecast.assign_attrs(cautions=field.attrs.get("cautions", ""))
+    return forecast.assign_attrs(cautions="\n".join([*judge(scorecard, of_data).cautions, *more]))
+
+
 def fit(
     field: xr.DataArray,
     model: str = "auto",
@@ -160,8 +171,8 @@ def fit(
 ) -> CheckedModel:
     """Backtest a model, then fit it on all of the field's days to forecast up to `days` ahead.
 
-    `test_from`, `truth`, `storms` and `above` are the backtest's; `baseline` is for heatwaves.
-    Further keywords are the model's settings.
+    `test_from`, `truth`, `storms` and `above` are the backtest's. `baseline` is the heatwaves'
+    years. Further keywords are the model's settings.
     """
     (chosen,), field = create_models([model], settings), as_field(field)
     known = None if weather is None else open_weather(weather, field)
@@ -176,6 +187,7 @@ def fit(
         storms=storms,
         weather=known,
         above=above,
+        baseline=usual.get("heatwaves"),
         **settings,
     )
     forecaster = train(chosen, make_task(field, days, seed, known), str(field.name), field.attrs)

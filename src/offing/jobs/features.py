@@ -12,10 +12,13 @@ import xarray as xr
 
 from offing.fields.dates import DAY
 from offing.fields.quantities import SEA_LEVELS
+from offing.models.normal import Normal
 from offing.models.outlook import Outlook
-from offing.models.uncertainty.paths import departures
-from offing.ocean.heatwaves.chances import LOOK_BACK, heatwave_share
+from offing.models.uncertainty.distribution import LEVEL
+from offing.models.uncertainty.paths import DAYS_PAST, MOST_PATHS, continued_paths
+from offing.ocean.heatwaves.chances import LOOK_BACK, in_heatwave
 from offing.ocean.heatwaves.events import Heatwaves, detect
+from offing.ocean.heatwaves.ice import ice_temperature, path_thresholds
 from offing.ocean.heatwaves.thresholds import (
     Baseline,
     ShortRecord,
@@ -24,6 +27,7 @@ from offing.ocean.heatwaves.thresholds import (
 )
 from offing.parallel import batches
 from offing.progress import notice
+from offing.verify.significance import ratio
 
 if TYPE_CHECKING:
     from offing.ocean.eddies.survey import Survey
@@ -75,23 +79,52 @@ def find_features(
     return survey(recent, forecast, thresholds=bounds)
 
 
-def heatwave_chance(
-    field: xr.DataArray, forecast: xr.Dataset, outlook: Outlook, thresholds: xr.Dataset
-) -> xr.Variable:
-    """The probability of a heatwave, from the paths of a forecast with one issue date."""
-    days = (
-        forecast["issued"].to_numpy() + np.arange(1 - LOOK_BACK, forecast.sizes["lead"] + 1) * DAY
-    )
-    limit = thresholds["threshold"].to_numpy()[day_of_year(days.astype("M8[D]"))][
-        :, outlook.grid.sea
-    ]
-    recent = field.sel(time=slice(days[0], None))[:LOOK_BACK].reindex(time=days[:LOOK_BACK])
-    behind = recent.to_numpy()[:, outlook.grid.sea] - limit[:LOOK_BACK]
-    chance = np.empty_like(outlook.value)
-    for cells in batches(limit.shape[1], 1000):
-        ahead = departures(outlook.sequences[..., cells]) * outlook.scale[0, :, cells]
-        ahead += outlook.value[0, :, cells] - limit[LOOK_BACK:, cells]
-        chance[0, :, cells] = heatwave_share(behind[:, cells], ahead)
-    return outlook.maps(
-        chance, "probability of a marine heatwave", units="1", baseline=thresholds.attrs["baseline"]
-    )
+def heatwave_chances(
+    field: xr.DataArray,
+    forecast: xr.Dataset,
+    outlook: Outlook,
+    normal: Normal,
+    thresholds: xr.Dataset,
+) -> dict[str, xr.Variable]:
+    """The heatwave variables of a forecast with one issue date, as counts over its paths."""
+    sea, leads = outlook.grid.sea, forecast.sizes["lead"]
+    issued = forecast["issued"].to_numpy().astype("M8[D]")
+    days = issued + np.arange(1 - LOOK_BACK, leads + DAYS_PAST + 1) * DAY
+    threshold = thresholds["threshold"].to_numpy()[day_of_year(days)][:, sea]
+    before = days[:LOOK_BACK].astype("M8[ns]")
+    recent = field.sel(time=slice(*before[[0, -1]])).reindex(time=before).to_numpy()[:, sea]
+    ice, usual = ice_temperature(thresholds)[sea], normal.on(days[LOOK_BACK:]).T
+    behind = recent - np.maximum(threshold[:LOOK_BACK], ice)
+    limit = path_thresholds(threshold[LOOK_BACK:], ice, recent[-1]) - usual
+    anomaly, scale = outlook.value[0] - usual[:leads], outlook.scale[0]
+    judged = np.isfinite(anomaly + threshold[LOOK_BACK:][:leads])
+
+    daily, any_day = np.empty((2, *anomaly.shape), np.float32)
+    area = np.zeros((MOST_PATHS, leads))
+    for cells in batches(anomaly.shape[1], 1000):
+        paths = continued_paths(anomaly[:, cells], scale[:, cells], outlook.sequences[..., cells])
+        inside = in_heatwave(behind[:, cells], paths - limit[:, cells]) & judged[:, cells]
+        daily[:, cells] = inside.mean(axis=0)
+        any_day[:, cells] = np.logical_or.accumulate(inside, axis=1).mean(axis=0)
+        area += inside @ outlook.grid.area[cells]
+    shares = ratio(area, judged @ outlook.grid.area.astype(float))
+    low, high = np.quantile(shares, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+
+    labels = {"units": "1", "baseline": thresholds.attrs["baseline"]}
+    chance, share = "probability of a marine heatwave", "share of the sea in a marine heatwave"
+    maps = {
+        "heatwave_probability": (daily, chance),
+        "heatwave_probability_any_day": (any_day, f"{chance} on any day up to this one"),
+    }
+    series = {
+        "heatwave_share": (shares.mean(axis=0), f"expected {share}"),
+        "heatwave_share_lower": (low, f"lower bound of the 90% interval of the {share}"),
+        "heatwave_share_upper": (high, f"upper bound of the 90% interval of the {share}"),
+    }
+    return {
+        name: outlook.maps(np.where(judged, values, np.nan)[None], title, **labels)
+        for name, (values, title) in maps.items()
+    } | {
+        name: xr.Variable(("issued", "lead"), values[None], {"long_name": title, **labels})
+        for name, (values, title) in series.items()
+    }

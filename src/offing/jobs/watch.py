@@ -21,25 +21,26 @@ class Watch:
         if self.alert is not None and not 0 < self.alert <= 1:
             raise InputError(f"--alert is a probability, such as 0.5, not {self.alert:g}.")
 
+    def check(self, results: Results) -> None:
+        """Refuse results that hold no chance to watch."""
+        if self.alert is not None and not results.site_events:
+            raise InputError("--alert needs a chance to watch: give --above, or ten years of sst.")
+
     def alerts(self, results: Results) -> list[dict[str, Any]]:
-        """Each site and event whose chance reaches the limit: its first such day, and its peak."""
+        """Each site and event whose chance on any day reaches the limit, and by which day."""
         if self.alert is None:
             return []
-        table, found = results.sites, []
-        if not results.sites_chances:
-            raise InputError("--alert needs a chance to watch: give --above, or ten years of sst.")
-        for event in results.sites_chances:
-            for site, rows in table[table[event] >= self.alert].groupby("site", sort=False):
-                name = event.replace("probability", "").replace("_", " ").strip()
-                found.append(
-                    {
-                        "site": site,
-                        "event": name,
-                        "first": f"{rows['valid'].min():%Y-%m-%d}",
-                        "probability": round(float(rows[event].max()), 3),
-                    }
-                )
-        return found
+        table = results.sites
+        return [
+            {
+                "site": site,
+                "event": event,
+                "first": f"{rows['valid'].min():%Y-%m-%d}",
+                "probability": round(float(rows[column].max()), 3),
+            }
+            for event, column in results.site_events.items()
+            for site, rows in table[table[column] >= self.alert].groupby("site", sort=False)
+        ]
 
     def status(self, results: Results, alerts: list[dict[str, Any]]) -> int:
         if self.max_age is not None and age_days(results) > self.max_age:

@@ -42,6 +42,10 @@ class Auto:
 
     effort: Annotated[int, Meta(ge=1, le=3)] = 1  # above 1, networks join the blend
 
+    @property
+    def stops_early(self) -> bool:
+        return self.effort > 1
+
     def needs(self, weights: xr.Dataset) -> Needs:
         return _joint([member.needs(own) for _, member, own in _in_use(weights)])
 
@@ -55,7 +59,7 @@ class Auto:
             Predictor(_member(name), cut(fit.trial, cells))
             for name, fit in zip(names, fits, strict=True)
         ]
-        record, first = validation_days(task, max(trial.memory for trial in trials))
+        record, first = validation_days(task.unseen_by(self), max(trial.memory for trial in trials))
         reads = _joint([trial.needs for trial in trials])
         (products,) = record.gather(
             _products, trials, first, task.leads, axes=[None], reads=reads, cells=cells

@@ -54,6 +54,20 @@ class Task:
     def difficulty(self) -> Values:
         return difficulty(self.record, self.leads)
 
+    @property
+    def stopping(self) -> int:
+        """A model that `stops_early` may read the validation days before this position."""
+        mapped = self.validation + np.flatnonzero(self.record.mapped[self.validation :])
+        return int(mapped[mapped.size // 2])
+
+    def unseen_by(self, model: "Model") -> "Task":
+        """The task whose validation days played no part in a model's training."""
+        return self._after_stopping if getattr(model, "stops_early", False) else self
+
+    @cached
+    def _after_stopping(self) -> "Task":
+        return replace(self, validation=self.stopping)
+
     def once(self, work: Callable[["Task"], Result]) -> Result:
         """The result of `work` on this task, which all the models fitted to it share."""
         if work not in self._results:

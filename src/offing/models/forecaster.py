@@ -147,9 +147,10 @@ class Forecaster:
         for text in notices:
             notice(text)
         sources = np.unique((issues[:, None] - age)[age < STALE_DAYS])
-        anomaly, scale = self.gather(_predict, record, sources, issues, ByCell(age, 1), axes=(2, 2))
-        forecast, outlook = self._dataset(field, issued_on, anomaly, scale, extras)
-        attrs: dict[str, Any] = {"notices": ""} | provenance(field, notices)
+        arrays = self.gather(_predict, record, sources, issues, ByCell(age, 1), axes=(2, 2, 2))
+        anomaly, scale, floor = arrays
+        forecast, outlook = self._dataset(field, issued_on, anomaly, scale, floor, extras)
+        attrs: dict[str, Any] = {"notices": "", "cautions": ""} | provenance(field, notices)
         month = record.observed[:, max(issues[-1] - 29, 0) : issues[-1] + 1]
         attrs["recent_missing_share"] = round(1 - float(month.mean()), 4)
         if weather and self.predictor.response:
@@ -211,14 +212,23 @@ class Forecaster:
         return notices
 
     def _dataset(
-        self, field: xr.DataArray, issued: Dates, anomaly: Values, scale: Values, extras: Extras
+        self,
+        field: xr.DataArray,
+        issued: Dates,
+        anomaly: Values,
+        scale: Values,
+        floor: Values,
+        extras: Extras,
     ) -> tuple[xr.Dataset, Outlook]:
         leads = np.arange(1, self.leads + 1, dtype=np.int32)
         valid = issued[:, None] + leads * DAY
         days, positions = np.unique(valid, return_inverse=True)
         value = anomaly + self.normal.on(days).T[positions]
         labels = {k: v for k, v in field.attrs.items() if k not in PROVENANCE}
-        outlook = Outlook(value, scale, self.grid, self.calibration.sequences, labels["units"])
+        value = np.maximum(value, floor)
+        outlook = Outlook(
+            value, scale, floor, self.grid, self.calibration.sequences, labels["units"]
+        )
         variables = {self.variable: outlook.maps(value, **labels)}
         coords = {
             "issued": ("issued", issued.astype("M8[ns]"), ISSUED_ATTRS),
@@ -244,7 +254,7 @@ def _with_spread(
 
 
 def _predict(spread: Spread, sources: Days, issues: Days, age: NDArray[np.intp]) -> list[Values]:
-    """Anomalies and scales, as (issue, lead, cell).
+    """Anomalies, scales and the floor, as (issue, lead, cell).
 
     A cell missing on the issue day takes the forecast from its last day seen, that much
     further ahead. Past the last lead its anomaly stays and its interval widens.
@@ -259,4 +269,7 @@ def _predict(spread: Spread, sources: Days, issues: Days, age: NDArray[np.intp])
         anomaly[issue, :, cell] = extended(forecasts[:, cell, source], leads, 0).T
         # The power lies between a random walk's 1/2 and a steady drift's 1.
         width[issue, :, cell] = extended(scales[:, cell, source], leads, 0.75).T
-    return [anomaly, width]
+    lowest = np.full((issues.size, 1, age.shape[1]), -np.inf, np.float32)
+    if (floor := spread.predictor.floor) is not None:
+        lowest[:, 0] = floor.on(spread.record, issues).T
+    return [anomaly, width, lowest]

@@ -13,6 +13,7 @@ from offing.models.anomalies import MEMORY, Anomalies
 from offing.models.contract import Days, Fit, Needs, Task
 from offing.models.local.inputs import WINDOW, Input, Layout
 from offing.models.normal import TERMS, TREND, YEAR
+from offing.models.uncertainty.paths import DAYS_PAST, fading_past
 from offing.models.weather.inputs import AHEAD_HARMONICS, BEHIND_HARMONICS, SEA_LAGS
 
 # On a record of three years or more, `local` read these inputs.
@@ -57,11 +58,23 @@ def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     elif name in WEIGHTS:
         weights = WEIGHTS[name](weights, "")
     changed = {"model": _with_all_terms(model).assign(trend_limit=np.inf), "weights": weights}
+    changed["calibration"] = _calibration(groups["calibration"])
     if "weather" in groups:
         changed["weather"] = _weather(groups["weather"])
     if "chances" in groups:
         changed["chances"] = _chances(groups["chances"])
     return {**groups, **changed}
+
+
+def _calibration(calibration: xr.Dataset) -> xr.Dataset:
+    """Sequences ended at the last lead. Each goes on with other sequences' first-day errors."""
+    old = calibration["sequences"].to_numpy()
+    leads, usual = old.shape[1], calibration["usual"].to_numpy()[..., 0]
+    step = np.nan_to_num(usual[0] / usual[-1])  # a first-day error, in the last lead's scales
+    shocks = np.stack([np.roll(old[:, 0], 7 * day, axis=0) for day in range(1, DAYS_PAST + 1)], 1)
+    past = fading_past(leads)[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
+    sequences = np.concatenate([old, np.clip(past.round(), -127, 127).astype(old.dtype)], axis=1)
+    return calibration.assign(sequences=(("sample", "path_day", "cell"), sequences))
 
 
 def _chances(scores: xr.Dataset) -> xr.Dataset:

@@ -50,6 +50,7 @@ class Outlook:
 
     value: Values
     scale: Values
+    floor: Values  # under which nothing goes; -inf if the field has none
     grid: Grid
     sequences: np.ndarray
     units: str
@@ -63,25 +64,40 @@ class Outlook:
         check_size(
             count * self.value.shape[0] * self.value.shape[1], *self.grid.sea.shape, held=True
         )
-        return np.asarray(self.value + self.scale * departures(self.sequences, count)[:, None])
+        errors = departures(self.sequences[:, : self.value.shape[1]], count)
+        return np.asarray(np.maximum(self.value + self.scale * errors[:, None], self.floor))
+
+    def chances_above(self, limit: float) -> tuple[Values, Values]:
+        """The probability of passing a value on each day, and on any day up to it."""
+        daily = distribution.chance_above(self.value - limit, self.scale)
+        daily[(self.floor > limit) & np.isfinite(daily)] = 1
+        needed, passed = (limit - self.value) / self.scale, np.zeros_like(daily)
+        for errors in departures(self.sequences[:, : self.value.shape[1]]):
+            passed += np.logical_or.accumulate(errors > needed, axis=1)
+        # A hundred paths cannot resolve a small chance, which is never under any one day's.
+        return daily, np.maximum(passed / MOST_PATHS, np.maximum.accumulate(daily, axis=1))
 
     def uncertainty(self, extras: Extras) -> xr.Dataset:
         reach = distribution.HALF_WIDTH * self.scale
+        lower = np.maximum(self.value - reach, self.floor)
         found = xr.Dataset(
             {
-                "lower": self.maps(self.value - reach, "lower bound of the 90% interval"),
+                "lower": self.maps(lower, "lower bound of the 90% interval"),
                 "upper": self.maps(self.value + reach, "upper bound of the 90% interval"),
             }
         )
         if (levels := as_numbers(extras.quantiles, "quantiles")).size:
             cells = self.value + np.multiply.outer(distribution.quantile(levels), self.scale)
+            cells = np.maximum(cells, self.floor)
             found = found.assign(quantiles=self.maps(cells, "quantiles", "quantile")).assign_coords(
                 quantile=levels
             )
         if (limits := as_numbers(extras.above, "thresholds")).size:
-            chance = distribution.chance_above(self.value - limits[:, None, None, None], self.scale)
-            found["probability_above"] = self.maps(
-                chance, "probability above the threshold", "above", units="1"
+            daily, any_day = map(np.stack, zip(*map(self.chances_above, limits), strict=True))
+            title = "probability above the threshold"
+            found["probability_above"] = self.maps(daily, title, "above", units="1")
+            found["probability_above_any_day"] = self.maps(
+                any_day, f"{title} on any day up to this one", "above", units="1"
             )
             found = found.assign_coords(above=("above", limits, {"units": self.units}))
         if extras.paths:

@@ -1,4 +1,4 @@
-"""A model with its weights, and with whatever the weather adds to it."""
+"""A model with its weights, whatever the weather adds to it, and its floor."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import xarray as xr
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days, Model, Needs, predict_blocks
+from offing.models.floor import Floor
 from offing.models.grid import Cells
 from offing.models.record import Record, cut
 from offing.models.weather.response import add_response
@@ -19,6 +20,7 @@ class Predictor:
     model: Model
     weights: xr.Dataset
     response: xr.Dataset | None = None  # to the weather
+    floor: Floor | None = None
 
     @property
     def needs(self) -> Needs:
@@ -34,13 +36,16 @@ class Predictor:
         return max(self.needs.history, self.needs.window, self.needs.memory)
 
     def of_cells(self, cells: Cells) -> "Predictor":
-        return Predictor(self.model, cut(self.weights, cells), cut(self.response, cells))
+        parts = (cut(part, cells) for part in (self.weights, self.response, self.floor))
+        return Predictor(self.model, *parts)
 
     def blocks(self, record: Anomalies, issues: Days, leads: int) -> Iterator[tuple[Days, Values]]:
         """Anomalies as (lead, cell, issue), a block of issue days at a time."""
         for days, forecasts in predict_blocks(self.model, self.weights, record, issues, leads):
             if self.response is not None and record.weather is not None:
                 add_response(forecasts, self.response, record, days)
+            if self.floor is not None:
+                self.floor.hold(forecasts, record, days)
             yield days, forecasts
 
     def horizons(self, record: Anomalies | Record, issues: Days) -> Days:

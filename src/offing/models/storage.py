@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
+from offing.models.floor import Floor
 from offing.models.forecaster import Forecaster
 from offing.models.grid import Grid
 from offing.models.normal import Normal
@@ -17,7 +18,7 @@ CALIBRATION = {
     "usual": ("lead", "cell", "season_term"),
     "informed": ("lead",),
     "misses": ("tally", "lead", "day"),
-    "sequences": ("sample", "lead", "cell"),
+    "sequences": ("sample", "path_day", "cell"),
 }
 
 
@@ -30,13 +31,16 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
     }
     own, response = forecaster.calibration, forecaster.predictor.response
     sizes = {name: (dims, getattr(own, name)) for name, dims in CALIBRATION.items()}
-    return {
+    floor = forecaster.predictor.floor
+    groups = {
         "model": xr.Dataset(
             arrays, forecaster.grid.coords, forecaster.attrs | forecaster.description()
         ),
         "weights": forecaster.weights,
         "calibration": xr.Dataset(sizes, attrs={"horizon": own.horizon}),
-    } | ({} if response is None else {"weather": response})
+    }
+    groups |= {} if response is None else {"weather": response}
+    return groups | ({} if floor is None else {"floor": floor.to_dataset()})
 
 
 def from_groups(groups: Mapping[str, xr.Dataset]) -> Forecaster:
@@ -45,8 +49,9 @@ def from_groups(groups: Mapping[str, xr.Dataset]) -> Forecaster:
     (model,) = create_models([attrs["model"]], json.loads(attrs["settings"]))
     start, end = (np.datetime64(attrs[key], "D") for key in ("training_start", "training_end"))
     arrays = {name: sizes[name].to_numpy() for name in CALIBRATION}
+    floor = Floor.stored_in(groups["floor"]) if "floor" in groups else None
     return Forecaster(
-        predictor=Predictor(model, groups["weights"], groups.get("weather")),
+        predictor=Predictor(model, groups["weights"], groups.get("weather"), floor),
         calibration=Calibration(horizon=int(sizes.attrs["horizon"]), end=end, **arrays),
         grid=Grid(*(stored[name].to_numpy() for name in ("lat", "lon", "sea"))),
         normal=Normal(stored["normal"].to_numpy(), start, end, float(stored["trend_limit"])),

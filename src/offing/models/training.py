@@ -12,6 +12,7 @@ from offing.errors import InputError
 from offing.fields.dates import dates_of, mapped_days
 from offing.fields.weather import Weather
 from offing.models.contract import Model, Task
+from offing.models.floor import learn_floors
 from offing.models.forecaster import Forecaster
 from offing.models.predictor import Predictor
 from offing.models.record import Record
@@ -62,12 +63,12 @@ def train(model: Model, task: Task, variable: str, attrs: Mapping[str, Any]) -> 
     final, trial = (Predictor(model, weights) for weights in model.fit(task))
     if record.weather is not None and model.name not in BASELINES:
         step(f"Fitting {model.name}'s response to the weather")
-        responses = fit_response(final, task)
-        final, trial = (
-            replace(final, response=responses.final),
-            replace(trial, response=responses.trial),
-        )
-    calibration = calibrate(trial, task)
+        responses = fit_response(final, trial, task)
+        final = replace(final, response=responses.final)
+        trial = replace(trial, response=responses.trial)
+    floors = task.once(learn_floors)
+    final, trial = replace(final, floor=floors[0]), replace(trial, floor=floors[1])
+    calibration = calibrate(trial, task.unseen_by(model))
     (last,) = record[-final.memory - RECENT_DAYS :].gather(_by_day, axes=[1])
     return Forecaster(
         final, calibration, record.grid, record.normal, variable, dict(attrs), task.seed, last

@@ -7,7 +7,16 @@ import pandas as pd
 import xarray as xr
 
 from offing.fields.quantities import SEA_LEVELS
-from offing.report.verdict import TIE, models_asked, pretty_units, rounded, standing, units_label
+from offing.report.verdict import (
+    TIE,
+    models_asked,
+    name_days,
+    pretty_units,
+    rounded,
+    standing,
+    unchecked_mark,
+    units_label,
+)
 from offing.verify.scorecard import Scorecard
 
 
@@ -19,14 +28,15 @@ class Answer(NamedTuple):
 
 
 def answers(scorecard: Scorecard, forecast: xr.Dataset | None) -> list[Answer]:
-    model = models_asked(scorecard)[0]
-    scores = scorecard.scores[scorecard.scores.checked]
-    if forecast is None and scores.size:
-        model = str(scores.groupby("model").gain.mean()[models_asked(scorecard)].fillna(0).idxmax())
+    model, scores = scorecard.best_model, scorecard.scores[scorecard.scores.checked]
     rows = scores[scores.model == model].set_index("lead")
     held = "They could not be tested."
     if rows.coverage.notna().any():
-        held = f"On the test days, {rows.coverage.mean():.0%} of the values fell inside them."
+        held = f"On the test days, {rows.coverage.mean():.0%} of the values fell inside them"
+        untested = np.setdiff1d(scorecard.by_lead["lead"], rows.index)
+        if untested.size:
+            held += f" at {name_days(rows.index)}; they were not tested at {name_days(untested)}"
+        held += "."
     if forecast is not None:
         return [
             _what(forecast),
@@ -57,12 +67,17 @@ def _regional(maps: xr.DataArray) -> np.ndarray:
     return maps.isel(issued=-1).weighted(area).mean(["lat", "lon"]).to_numpy()
 
 
+def _last_day(forecast: xr.Dataset) -> str:
+    return f"at day {forecast.sizes['lead']}{unchecked_mark(forecast['checked'][-1])}"
+
+
 def _what(forecast: xr.Dataset) -> Answer:
     name = forecast.attrs["variable"]
     value, anomaly = (float(_regional(forecast[key])[-1]) for key in (name, f"{name}_anomaly"))
     units = pretty_units(forecast[name].attrs["units"])
     base = forecast[f"{name}_anomaly"].attrs["long_name"].removeprefix("departure from ")
-    date = forecast["valid"].to_numpy()[-1, -1].astype("M8[D]")
+    date = f"{forecast['valid'].to_numpy()[-1, -1].astype('M8[D]')}"
+    date += unchecked_mark(forecast["checked"][-1])
     text = (
         f"On {date}, {forecast[name].attrs['long_name']} should "
         f"average {rounded(value)} {units} over the region, "
@@ -74,7 +89,7 @@ def _what(forecast: xr.Dataset) -> Answer:
         headline = f"{low} to {high} {units}"
         text += f" From place to place, it should range from {headline}."
     text, headline = (" ".join(f" {own}".replace(" -", " −").split()) for own in (text, headline))
-    return Answer("What will happen?", headline, text, f"at day {forecast.sizes['lead']}")
+    return Answer("What will happen?", headline, text, _last_day(forecast))
 
 
 def _how_sure(forecast: xr.Dataset, held: str) -> Answer:
@@ -86,7 +101,7 @@ def _how_sure(forecast: xr.Dataset, held: str) -> Answer:
         "How sure is that?",
         days[reach.size],
         f"A cell's 90% intervals are about {widths}. {held}",
-        f"at day {reach.size}",
+        _last_day(forecast),
     )
 
 

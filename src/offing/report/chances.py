@@ -6,7 +6,14 @@ import numpy as np
 import xarray as xr
 
 from offing.report.shapes import GREY, Chart, Line, model_lines
-from offing.report.verdict import key_leads, models_asked, name_days, name_reference, pretty_units
+from offing.report.verdict import (
+    key_leads,
+    models_asked,
+    name_days,
+    name_reference,
+    pretty_units,
+    unchecked_mark,
+)
 from offing.verify.scorecard import Scorecard
 
 LEAST_IN_BIN = 30
@@ -24,15 +31,33 @@ def probabilities(forecast: xr.Dataset) -> dict[str, xr.DataArray]:
 
 
 def describe_chances(forecast: xr.Dataset) -> list[str]:
-    lines = []
+    lines = describe_heatwave_share(forecast)
     for event, chance in probabilities(forecast).items():
+        if chance.name == "heatwave_probability" and "heatwave_share" in forecast:
+            continue
         last = chance.isel(lead=-1)
         mean = float(last.weighted(np.cos(np.deg2rad(last["lat"]))).mean())  # type: ignore[arg-type]
         lines.append(
-            f"The chance of {event} on {last['valid'].to_numpy().astype('M8[D]')} averages "
-            f"{mean:.0%} over the region, and is {float(last.max()):.0%} at most."
+            f"The chance of {event} on {last['valid'].to_numpy().astype('M8[D]')}"
+            f"{unchecked_mark(last['checked'])} averages {mean:.0%} over the region, "
+            f"and is {float(last.max()):.0%} at most."
         )
     return lines
+
+
+def describe_heatwave_share(forecast: xr.Dataset) -> list[str]:
+    """The share of the sea that is expected to be in a heatwave at the last lead, and its range."""
+    last = forecast.isel(issued=-1, lead=-1)
+    if not np.isfinite(last.get("heatwave_share", np.nan)):
+        return []
+    share, low, high = (float(last[f"heatwave_share{end}"]) for end in ("", "_lower", "_upper"))
+    date = f"{last['valid'].to_numpy().astype('M8[D]')}{unchecked_mark(last['checked'])}"
+    if last["heatwave_probability"].count() == 1:
+        return [f"On {date}, the chance of a marine heatwave is {share:.0%}."]
+    return [
+        f"On {date}, {share:.0%} of the sea is expected to be in a marine heatwave "
+        f"(90% interval: {low:.0%} to {high:.0%})."
+    ]
 
 
 def describe_skill(scorecard: Scorecard) -> list[str]:

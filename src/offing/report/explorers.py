@@ -11,7 +11,7 @@ from offing.ocean.heatwaves.events import CATEGORIES, Heatwaves
 from offing.report.chances import probabilities
 from offing.report.record import AHEAD, skill_layers
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Explorer, Layer, Line, Maps, model_lines
-from offing.report.verdict import key_leads, models_asked, pretty_units, units_label
+from offing.report.verdict import key_leads, pretty_units, unchecked_mark, units_label
 from offing.verify.scorecard import Scorecard
 
 FRAMES, CHART_DAYS = 30, 90  # of an observed record
@@ -67,7 +67,7 @@ def of_forecast(
             Layer(title, f"The chance of {event}.", 100 * chance.values, "%", "chance", (0, 100))
         )
     frames = [
-        f"Day {lead}, {date}{'' if checked else ' (unchecked)'}"
+        f"Day {lead}, {date}{unchecked_mark(checked)}"
         for lead, date, checked in zip(
             last["lead"].values, valid, last["checked"].values, strict=True
         )
@@ -77,7 +77,7 @@ def of_forecast(
 
 
 def of_backtest(scorecard: Scorecard) -> Explorer:
-    scores, units, model = scorecard.by_cell, units_label(scorecard), models_asked(scorecard)[0]
+    scores, units, model = scorecard.by_cell, units_label(scorecard), scorecard.best_model
     own, leads = scores.sel(model=model), scores["lead"].to_numpy()
     layers = [
         *skill_layers(scorecard),

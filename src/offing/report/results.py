@@ -13,7 +13,7 @@ from offing.report import chances, explorers, series, verdict
 from offing.report.answers import Answer, answers
 from offing.report.page import Page, render_scores, words_and_figures
 from offing.report.shapes import Explorer
-from offing.report.sites import Site, site_table
+from offing.report.sites import ANY_DAY, Site, site_table
 from offing.verify.scorecard import Scorecard
 
 if TYPE_CHECKING:
@@ -45,8 +45,13 @@ class Results:
         )
 
     @property
-    def sites_chances(self) -> list[str]:
-        return [str(name) for name in self.sites if "probability" in str(name)]
+    def site_events(self) -> dict[str, str]:
+        """Each event, such as "above 18", and the column with its chance on any day so far."""
+        columns = (str(name) for name in self.sites if str(name).endswith(ANY_DAY))
+        return {
+            name.removesuffix(ANY_DAY).replace("probability", "").replace("_", " ").strip(): name
+            for name in columns
+        }
 
     @cached_property
     def page(self) -> Page:
@@ -58,6 +63,7 @@ class Results:
             results=self,
             quantity=self.scorecard.by_lead.attrs["long_name"],
             models=verdict.models_asked(self.scorecard),
+            featured=self.scorecard.best_model,
             scores=scores,
             rmse=scores.pivot(index="lead", columns="model", values="rmse")[scores.model.unique()],
         )
@@ -101,7 +107,13 @@ class Results:
         for row in self.sites.groupby("site", sort=False).tail(1).to_dict("records"):
             value, low, high = (verdict.rounded(row[key]) for key in (name, "lower", "upper"))
             value = f"{value} {verdict.units_label(self.scorecard)}".strip()
-            lines.append(f"{row['site']}, day {row['lead']}: {value} ({low} to {high}).")
+            day = f"day {row['lead']}{verdict.unchecked_mark(row['checked'])}"
+            events = "".join(
+                f" Chance on any day until then, {event}: {row[column]:.0%}."
+                for event, column in self.site_events.items()
+                if pd.notna(row[column])
+            )
+            lines.append(f"{row['site']}'s cell, {day}: {value} ({low} to {high}).{events}")
         return lines
 
     def remarks(self) -> list[str]:

@@ -9,13 +9,20 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.fields.regions import describe_grid
-from offing.fields.sphere import to_points
+from offing.fields.sphere import KM_PER_DEGREE, to_points
 from offing.report.shapes import edges, place_name
+from offing.report.verdict import rounded
 
 SitesLike = Mapping[str, tuple[float, float]] | Sequence[str]  # or texts, as "Farm=43.5,-69.8"
 
 MOST_SITES = 500
 OUTSIDE_CELLS = 2  # how far past a region's edge a site may lie, as one on its shore does
+
+# A site on land is moved at most so many cells, or so many km on a finer grid. Further off, the
+# cell may be another body of water.
+FURTHEST_CELLS, FURTHEST_KM = 1.5, 10
+
+ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
 
 
 class Site(NamedTuple):
@@ -78,12 +85,33 @@ def locate(sites: SitesLike, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray) 
         if not (0 <= row < lat.size and 0 <= column < lon.size and sea[row, column]):
             km = np.linalg.norm(to_points(lat[rows], lon[columns]) - to_points(north, east), axis=1)
             row, column, moved = int(rows[km.argmin()]), int(columns[km.argmin()]), float(km.min())
+            if moved > (limit := max(FURTHEST_CELLS * cell_km(lat), FURTHEST_KM)):
+                raise InputError(
+                    f"The site {name!r} is on land or has no data. The nearest sea cell is "
+                    f"{moved:.0f} km away, over the limit of {limit:.0f} km, and may be other "
+                    f"water. To use it all the same, put the site at {lat[row]:g},{lon[column]:g}."
+                )
             note = (
                 f"{name} is on land or has no data, and was moved {moved:.0f} km to the nearest "
                 f"sea cell, at {place_name(lat[row], lon[column])}."
             )
         found.append(Site(name, north, east, row, column, moved, note))
     return found
+
+
+def cell_km(lat: np.ndarray) -> float:
+    """A cell's length from south to north."""
+    return float(np.diff(edges(lat)).mean() * KM_PER_DEGREE)
+
+
+def site_cautions(sites: Sequence[Site], lat: np.ndarray) -> list[str]:
+    """What the sites' numbers are about, and which sites were moved."""
+    size = f", about {rounded(cell_km(lat), 2)} km across" if lat.size > 1 else ""
+    scope = (
+        f"A site's forecast, interval and chances describe its grid cell{size}. The water at "
+        "the site itself can lie far outside that interval, most of all near the shore."
+    )
+    return [scope] * bool(sites) + [site.note for site in sites if site.note]
 
 
 def site_table(
@@ -116,6 +144,11 @@ def site_table(
         ):
             columns |= {f"{label}_{float(part[dim]):g}": part.values for part in own.get(key, [])}
         columns |= {"checked": own["checked"].values, "simulated": "simulated" in forecast.attrs}
+        columns["source"] = "cell"
+        if f"heatwave_probability{ANY_DAY}" in own:
+            columns[f"heatwave_probability{ANY_DAY}"] = own[f"heatwave_probability{ANY_DAY}"].values
+        for part in own.get(f"probability_above{ANY_DAY}", []):
+            columns[f"probability_above_{float(part['above']):g}{ANY_DAY}"] = part.values
         tables.append(
             pd.DataFrame({k: np.broadcast_to(v, own.sizes["lead"]) for k, v in columns.items()})
         )

@@ -81,7 +81,8 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
             f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
             f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
         )
-    return Verdict(cautions, findings)
+    cautions += (attrs if forecast is None else forecast.attrs).get("cautions", "").splitlines()
+    return Verdict(list(dict.fromkeys(cautions)), findings)
 
 
 def describe_leads(scorecard: Scorecard) -> list[str]:
@@ -152,6 +153,11 @@ def name_days(leads: pd.Index | np.ndarray) -> str:
     parts = np.split(np.asarray(leads), np.flatnonzero(np.diff(leads) > 1) + 1)
     spans = ", ".join(f"{part[0]}–{part[-1]}" if part.size > 1 else str(part[0]) for part in parts)
     return f"day{'s' if len(leads) > 1 else ''} {spans}"
+
+
+def unchecked_mark(checked: object) -> str:
+    """What follows a figure for a lead that the backtest could not test."""
+    return "" if checked else " (unchecked)"
 
 
 def rounded(value: float, digits: int = 3) -> str:

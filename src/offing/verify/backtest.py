@@ -28,7 +28,7 @@ from offing.models.registry import BASELINES, MODELS, create_models, settings_of
 from offing.models.training import check_request, make_task, train
 from offing.models.validation import MIN_ISSUES
 from offing.ocean.climatology import FixedClimatology
-from offing.ocean.heatwaves.thresholds import ShortRecord, heatwave_thresholds
+from offing.ocean.heatwaves.thresholds import Baseline, ShortRecord, heatwave_thresholds
 from offing.parallel import cluster_threads, spread
 from offing.progress import step
 from offing.verify.answers import Answers, aligned_truth
@@ -61,6 +61,7 @@ def backtest(
     hindsight: bool = False,
     above: Numbers = None,
     against: Rivals = (),
+    baseline: Baseline | xr.Dataset | None = None,
     **settings: Any,
 ) -> Scorecard:
     """Score models on the days from `test_from` on (by default the last 15%), which they never saw.
@@ -69,6 +70,7 @@ def backtest(
     comes from `read_storms`. `weather` is paths or a Dataset; with `hindsight`, what it really did
     stands for a perfect forecast. The probability of passing each value `above` is scored too.
     A model may be an object of your own, and `against` gives forecasts that were made elsewhere.
+    Heatwaves are scored by the `baseline` years, or by thresholds from `heatwave_thresholds`.
     Each further keyword is a setting of the models that have it.
     """
     if isinstance(models, str):
@@ -90,7 +92,8 @@ def backtest(
         raise InputError("No model was given.")
     if rivals and test_from is None:
         test_from = max(maps["issued"].to_numpy()[0] for maps in rivals.values())
-    trial = Backtest(field, days, test_from, seed, truth, storms, known, limits, rivals)
+    thresholds = baseline if isinstance(baseline, xr.Dataset) else _thresholds(field, baseline)
+    trial = Backtest(field, days, test_from, seed, truth, storms, known, limits, rivals, thresholds)
     trial.test_all([model for model in candidates if model.name not in BASELINES])
     return trial.findings(labels)
 
@@ -109,8 +112,9 @@ class Backtest:
         weather: Weather | None = None,
         above: np.ndarray | None = None,
         rivals: Mapping[str, xr.DataArray] = {},
+        thresholds: xr.Dataset | None = None,
     ) -> None:
-        """Probabilities are scored if `above` is given, even as empty."""
+        """The probabilities of passing `above`, and of a heatwave by `thresholds`, are scored."""
         check_request(days, seed)
         self.field, self.dates, self.days, self.seed = field, dates_of(field), days, seed
         self.first, self.issues = split_days(field, days, test_from)
@@ -138,10 +142,6 @@ class Backtest:
                 f"{self.dates[self.first]} to {self.dates[-1]}."
             )
         self.answers = Answers(self.record, later, self.issues, stormy, counted)
-        thresholds = None
-        if above is not None and field.name == "sst":
-            with suppress(ShortRecord):
-                thresholds = heatwave_thresholds(field[: self.first])
         self.climatology = FixedClimatology(normal, grid, thresholds)
         self.chances = Chances.of(
             self.answers, days, np.empty(0) if above is None else above, thresholds, seed
@@ -230,8 +230,9 @@ class Backtest:
         outcomes = self.sums["persistence"].outcomes
         scorecard = replace(scorecard, chances=self.chances.scores(tallies, outcomes, checked))
         if checked.any():
-            errors = scorecard.by_date.isel(model=0).sel(lead=checked)
-            shown = best_and_worst(self.tested[labels[0]], self.answers, errors, self.climatology)
+            best = scorecard.best_model
+            errors = scorecard.by_date.sel(model=best, lead=checked)
+            shown = best_and_worst(self.tested[best], self.answers, errors, self.climatology)
             scorecard = replace(scorecard, examples=shown)
         if self.field.name in SEA_LEVELS:
             from offing.verify.eddies import eddy_scores  # numba is slow to import
@@ -256,6 +257,15 @@ class Backtest:
                 found = own.model.explain(own.weights, recent.record, recent.issues, self.days)
                 learned[label] = found.assign_attrs(labelled)
         return learned
+
+
+def _thresholds(field: xr.DataArray, baseline: Baseline | None) -> xr.Dataset | None:
+    """Those of a forecast from the whole field, so that the same event is verified."""
+    if baseline is not None:
+        return heatwave_thresholds(field, baseline)
+    with suppress(ShortRecord):
+        return heatwave_thresholds(field) if field.name == "sst" else None
+    return None
 
 
 def _gaps(record: Record) -> dict[str, Any]:

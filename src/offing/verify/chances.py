@@ -16,9 +16,10 @@ from offing.models.grid import Cells
 from offing.models.record import Record
 from offing.models.registry import BASELINES
 from offing.models.uncertainty.distribution import chance_above
-from offing.models.uncertainty.paths import MOST_PATHS, departures
-from offing.models.uncertainty.spread import Block, Calibration
-from offing.ocean.heatwaves.chances import LOOK_BACK, heatwave_share
+from offing.models.uncertainty.paths import DAYS_PAST, MOST_PATHS, continued_paths
+from offing.models.uncertainty.spread import Block, Spread
+from offing.ocean.heatwaves.chances import LOOK_BACK, in_heatwave
+from offing.ocean.heatwaves.ice import ice_temperature, path_thresholds
 from offing.ocean.heatwaves.thresholds import day_of_year
 from offing.verify.answers import Answers
 from offing.verify.significance import ratio
@@ -48,6 +49,7 @@ class Chances:
     leads: int
     above: np.ndarray
     threshold: Values | None  # of a heatwave, as (day of the year, cell)
+    ice: Values  # each cell's `ice_temperature`
     days: Days  # of the sample, counted from the first issue day
     cells: Cells
 
@@ -61,14 +63,15 @@ class Chances:
         seed: int,
     ) -> "Chances":
         record, issues = answers.record, answers.issues
-        days = np.flatnonzero((issues >= LOOK_BACK) & (issues + leads < len(record)))
+        days = np.flatnonzero((issues >= LOOK_BACK) & (issues + leads + DAYS_PAST < len(record)))
         if thresholds is None or not days.size:
-            return cls(leads, above, None, days[:0], days[:0])
+            return cls(leads, above, None, np.empty(0, np.float32), days[:0], days[:0])
         points, cells = days.size * record.grid.size, record.grid.size
         count = min(PATH_VALUES // (MOST_PATHS * (LOOK_BACK + leads)), points)
         chosen = np.sort(np.random.default_rng(seed).choice(points, count, replace=False))
         threshold = thresholds["threshold"].to_numpy()[:, record.grid.sea]
-        return cls(leads, above, threshold, days[chosen // cells], chosen % cells)
+        ice = ice_temperature(thresholds)[record.grid.sea]
+        return cls(leads, above, threshold, ice, days[chosen // cells], chosen % cells)
 
     @property
     def events(self) -> list[str]:
@@ -81,7 +84,7 @@ class Chances:
             return self
         inside = np.isin(self.cells, cells)
         sample = self.days[inside], np.searchsorted(cells, self.cells[inside])
-        return Chances(self.leads, self.above, self.threshold[:, cells], *sample)
+        return Chances(self.leads, self.above, self.threshold[:, cells], self.ice[cells], *sample)
 
     def blank(self, issues: int) -> tuple[np.ndarray, np.ndarray]:
         """Empty sums, and empty counts of outcomes as (event, lead, period, no or yes)."""
@@ -94,17 +97,17 @@ class Chances:
         sums: np.ndarray,
         outcomes: np.ndarray,
         answers: Answers[Anomalies],
-        calibration: Calibration,
+        spread: Spread,
         block: Block,
     ) -> None:
         found = chain(
-            self._heatwaves(answers, calibration, block), self._thresholds(answers, block)
+            self._heatwaves(answers, spread, block), self._thresholds(answers, spread, block)
         )
         for event, lead, days, *points in found:
             periods = (days - answers.issues[0]) // PERIOD_DAYS
             _tally(sums[:, event, lead], outcomes[event, lead], periods, *points)
 
-    def _thresholds(self, answers: Answers[Anomalies], block: Block) -> Points:
+    def _thresholds(self, answers: Answers[Anomalies], spread: Spread, block: Block) -> Points:
         truth = answers.truth
         for lead in range(self.leads if self.above.size else 0):
             valid, known = answers.at(block.days, lead + 1)
@@ -113,31 +116,43 @@ class Chances:
                 chance = chance_above(
                     block.forecasts[lead, :, days] + normal - limit, block.scales[lead, :, days]
                 )
+                if (floor := spread.predictor.floor) is not None:
+                    chance[floor.value > limit] = 1
                 # A value stored as the threshold itself must not pass it by rounding.
                 outcome = truth.values[:, valid] + normal > limit + 1e-4
                 weight = known * truth.grid.area[:, None]
                 yield event, lead, block.days[days], chance, outcome, weight
 
-    def _heatwaves(
-        self, answers: Answers[Anomalies], calibration: Calibration, block: Block
-    ) -> Points:
+    def _heatwaves(self, answers: Answers[Anomalies], spread: Spread, block: Block) -> Points:
         record, truth, days = answers.record, answers.truth, answers.issues[self.days]
         if self.threshold is None or not (inside := np.isin(days, block.days)).any():
             return
         days, cells = days[inside], self.cells[inside]
-        around = days + np.arange(1 - LOOK_BACK, self.leads + 1)[:, None]
+        around = days + np.arange(1 - LOOK_BACK, self.leads + DAYS_PAST + 1)[:, None]
         dates = record.dates[0] + around * DAY
-        # The threshold as an anomaly, and then each day's excess over it.
-        limit = self.threshold[day_of_year(dates), cells] - record.normal.at(cells, dates)
+        threshold, ice = self.threshold[day_of_year(dates), cells], self.ice[cells]
+        normal = record.normal.at(cells, dates)
         seen, real = (
-            np.where(own.observed[cells, around], own.values[cells, around] - limit, np.nan)
-            for own in (record, truth)
+            np.where(
+                days_of.observed[cells, around], days_of.values[cells, around] + normal, np.nan
+            )
+            for days_of in (record, truth)
         )
+        limit = (
+            path_thresholds(threshold[LOOK_BACK:], ice, seen[LOOK_BACK - 1]) - normal[LOOK_BACK:]
+        )
+        seen, real = (values - np.maximum(threshold, ice) for values in (seen, real))
         at = slice(None), cells, np.searchsorted(block.days, days)
-        ahead = departures(calibration.sequences[..., cells]) * block.scales[at]
-        ahead += block.forecasts[at] - limit[LOOK_BACK:]
-        chance = heatwave_share(seen[:LOOK_BACK], ahead)
-        outcome = heatwave_share(real[:LOOK_BACK], real[None, LOOK_BACK:])
+        sequences = spread.calibration.sequences[..., cells]
+        paths = continued_paths(block.forecasts[at], block.scales[at], sequences)
+        chance = np.where(
+            np.isnan(block.scales[at]), np.nan, in_heatwave(seen[:LOOK_BACK], paths - limit).mean(0)
+        )
+        outcome = np.where(
+            np.isnan(real[LOOK_BACK:-DAYS_PAST]),
+            np.nan,
+            in_heatwave(real[:LOOK_BACK], real[None, LOOK_BACK:])[0],
+        )
         weight = record.grid.area[cells] * np.isfinite(seen[LOOK_BACK - 1])
         weight *= True if answers.counted is None else answers.counted[cells, self.days[inside]]
         for lead in range(self.leads):

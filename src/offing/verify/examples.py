@@ -25,6 +25,8 @@ def best_and_worst(
     """`forecast` and `observed` anomalies as (case, lead, lat, lon), by (lead, issued) scores."""
     record, leads = answers.record, np.arange(1, forecaster.leads + 1, dtype=np.int32)
     scored = errors["n"].sum("lead").to_numpy()
+    complete = (errors["n"] > 0).all("lead").to_numpy()  # an example must have every lead's truth
+    scored = scored * (complete | ~complete.any())
     error = np.where(scored > 0.8 * scored.max(), (errors["rmse"] ** 2).mean("lead"), np.nan)
     issues, cases = answers.issues[[np.nanargmin(error), np.nanargmax(error)]], []
     for issue in issues:

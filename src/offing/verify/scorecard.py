@@ -55,6 +55,13 @@ class Scorecard:
         return self._labelled(table)[list(COLUMNS)]
 
     @property
+    def best_model(self) -> str:
+        """Of the models that were asked for, the one with the greatest mean gain."""
+        asked = str(self.by_lead.attrs["model"]).split(",")
+        gains = self.by_lead["gain"].sel(model=asked).fillna(0).mean("lead")
+        return asked[int(gains.to_numpy().argmax())]
+
+    @property
     def storm_scores(self) -> pd.DataFrame:
         """The table of `storm_scores.csv`: error near storms and elsewhere."""
         if self.storms is None:

@@ -10,7 +10,7 @@ from offing.fields.quantities import Values
 from offing.models.contract import Days
 from offing.models.forecaster import Forecaster
 from offing.models.record import ByCell, Record
-from offing.models.uncertainty.distribution import HALF_WIDTH, crps
+from offing.models.uncertainty.distribution import HALF_WIDTH, crps, crps_below
 from offing.models.uncertainty.spread import Block, Spread
 from offing.parallel import batches, thread_map
 from offing.verify.answers import Answers
@@ -94,7 +94,7 @@ def _tile_sums(
     by_cell = np.zeros((len(STATISTICS), leads, weights.shape[1]))
     by_date = np.zeros((len(STATISTICS), 2, leads, issues.size))
 
-    def add(block: Block, normal: Values, lead: int) -> None:
+    def add(block: Block, normal: Values, floor: Values | None, lead: int) -> None:
         days, forecasts, scales = block
         valid, known = answers.at(days, lead + 1)
         start, count = days[0] - issues[0], known.shape[1]
@@ -109,6 +109,10 @@ def _tile_sums(
                 if answers.stormy is None
                 else answers.stormy[cells, start + lead + 1 :][:, :count],
             )
+            if floor is not None:
+                whole = normal[cells, lead : lead + count] + level[:, valid]
+                room = forecasts[lead, cells, :count] + whole - floor[cells, :count]
+                _cut_at_floor(points, room, scales[lead, cells, :count])
             by_cell[:, lead, cells] += points @ np.ones(count, np.float32)
             by_date[:, :, lead, start : start + count] += weights[:, cells] @ points
 
@@ -116,9 +120,28 @@ def _tile_sums(
     for block in spread.blocks(issues) if issues.size else ():
         valid = slice(block.days[0] + 1, block.days[-1] + leads + 1)
         normal = record.normal.on(record.dates[valid]) - level[:, valid]
-        thread_map(partial(add, block, normal), range(leads))
-        chances.add(tallies, outcomes, answers, spread.calibration, block)
+        thread_map(partial(add, block, normal, _floor_in_reach(spread, block)), range(leads))
+        chances.add(tallies, outcomes, answers, spread, block)
     return [by_cell, by_date[:, 0], by_date[:, 1], tallies, outcomes]
+
+
+def _floor_in_reach(spread: Spread, block: Block) -> Values | None:
+    """The floor as (cell, issue), unless it lies far under every interval."""
+    if (floor := spread.predictor.floor) is None:
+        return None
+    normal = spread.record.normal.on(
+        spread.record.dates[block.days[0] : block.days[-1] + spread.leads + 1]
+    )
+    lowest = normal.min(axis=1) + block.forecasts.min(axis=(0, 2))
+    reach = 2 * HALF_WIDTH * block.scales[-1].max(axis=1)
+    return floor.on(spread.record, block.days) if (lowest - reach < floor.value).any() else None
+
+
+def _cut_at_floor(points: Values, room: Values, scale: Values) -> None:
+    """Take from the width and the CRPS what lies under the floor, in place."""
+    weight, room = points[INDEX["weight"]], np.maximum(room, 0)
+    points[INDEX["width"]] -= weight * np.maximum(HALF_WIDTH * scale - room, 0)
+    points[INDEX["crps"]] -= weight * crps_below(room, scale)
 
 
 def _per_point(

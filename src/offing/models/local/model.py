@@ -144,12 +144,13 @@ class Local:
         return [self._cell_weights(*pair, shares) for pair in pairs]
 
     def _cell_weights(self, moments: Moments, region: Region, shares: Sums) -> Values:
-        weights = np.empty(moments.cross.mT.shape, np.float32)
+        """Each lead blends in its neighbours' shares, so that the error does not step."""
+        weights, chosen = np.zeros(moments.cross.mT.shape, np.float32), np.unique(shares)
+        parts = smoothed_over_leads(shares[:, None] == chosen).T
 
         def batch(cells: slice) -> None:
-            for share in np.unique(shares):
-                leads = shares == share
-                weights[cells, leads] = self._solve(moments[cells], region, share).mT[:, leads]
+            for share, part in zip(chosen, parts, strict=True):
+                weights[cells] += (self._solve(moments[cells], region, share) * part).mT
 
         thread_map(batch, batches(len(weights), CELLS_SOLVED_AT_ONCE))
         return weights

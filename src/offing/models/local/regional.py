@@ -79,7 +79,7 @@ class Equations(NamedTuple):
     def error(self, weights: Array) -> Array:
         """The mean squared error by lead."""
         error = self.noise + (weights * (self.gram @ weights - 2 * self.cross)).sum(axis=0)
-        return np.maximum(error, 1e-3 * self.noise)
+        return np.asarray(np.maximum(error, 1e-3 * self.noise))
 
 
 def regional_weights(region: Moments, changes: Changes, prior: Array, temperature: bool) -> Array:
@@ -138,7 +138,7 @@ def _with_fast_fading(equations: Equations, prior: Array) -> Array:
     today = np.linalg.inv(contrasts().matrix)[0]
     remaining = today @ (cross - gram @ prior) / variance
     odds = odds_against_prior(remaining, noise / variance, samples / equations.leads)
-    return prior + np.outer(today, np.minimum(remaining, 0) * odds / (1 + odds))
+    return np.asarray(prior + np.outer(today, np.minimum(remaining, 0) * odds / (1 + odds)))
 
 
 def _penalty(equations: Equations, changes: Changes, scale: Array) -> Array:

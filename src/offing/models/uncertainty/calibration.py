@@ -5,22 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from offing.fields.quantities import Values
+from offing.models.anomalies import Anomalies
 from offing.models.baselines import Damped
 from offing.models.changes import measure_changes
 from offing.models.contract import Days, Task
 from offing.models.predictor import Predictor
 from offing.models.record import ByCell, Record, cut
+from offing.models.uncertainty.paths import DAYS_PAST, SEQUENCE_UNIT, SEQUENCES, fading_past
 from offing.models.uncertainty.seasons import on_dates, spread_terms
 from offing.models.uncertainty.spread import (
     MISS_DAYS,
     RECENT_DAYS,
-    SEQUENCE_UNIT,
     Calibration,
     region_misses,
 )
 from offing.models.validation import validation_counts, validation_days, validation_errors
 
-SEQUENCES = 50
+# Where there is room, sequences start at least this many days before the record ends. They then
+# start on the same days whatever the leads, and so give the same probabilities.
+SEQUENCE_ROOM = 36
 
 # The independent errors at which a cell's own count as much as the region's.
 POOLED_ERRORS = 30
@@ -117,7 +120,8 @@ def _reference_ratios(task: Task) -> np.ndarray:
 
 def _sampled_days(record: Record, first: int, leads: int) -> Days:
     """Evenly spaced validation days whose truth is in the record at every lead that is tested."""
-    days = first + np.flatnonzero(record.mapped[first : len(record) - leads])
+    room = max(leads, min(SEQUENCE_ROOM, (len(record) - first) // 4))
+    days = first + np.flatnonzero(record.mapped[first : len(record) - room])
     return days[np.linspace(0, days.size - 1, SEQUENCES).astype(int)] if days.size else days
 
 
@@ -126,15 +130,30 @@ def _sizes(
 ) -> list[np.ndarray]:
     """Errors over the difficulty: summed sizes by (lead, cell) and (lead, day), and some whole."""
     by_cell, by_day = np.zeros(difficulty.shape[:2]), np.zeros((len(difficulty), len(tile)))
-    sequences = np.zeros((SEQUENCES, *by_cell.shape), np.float32)
-    for lead, days, errors in validation_errors(trial, tile.anomalies, first, len(difficulty)):
-        errors /= on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
+    leads = len(difficulty)
+    sequences = np.zeros((SEQUENCES, leads + DAYS_PAST, tile.grid.size), np.float32)
+    for lead, days, errors in validation_errors(trial, tile.anomalies, first, leads):
+        usual = on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
         kept = np.flatnonzero(np.isin(sampled, days))
-        sequences[kept, lead - 1] = errors[:, np.searchsorted(days, sampled[kept])].T
+        columns = np.searchsorted(days, sampled[kept])
+        if lead == leads:
+            past = _errors_past(tile.anomalies, errors[:, columns], sampled[kept], leads)
+            sequences[kept, leads:] = (past / usual[:, columns]).transpose(2, 0, 1)
+        errors /= usual
+        sequences[kept, lead - 1] = errors[:, columns].T
         sizes = np.abs(errors, out=errors)
         by_cell[lead - 1] += sizes.sum(axis=1)
         by_day[lead - 1, days] = sizes.sum(axis=0)
     return [by_cell, by_day, _standardised(sequences)]
+
+
+def _errors_past(record: Anomalies, errors: Values, days: Days, leads: int) -> Values:
+    """From the last lead's (cell, issue) errors, those of its fading, as (day, cell, issue)."""
+    later = days + leads + np.arange(DAYS_PAST + 1)[:, None]
+    inside = np.minimum(later, len(record) - 1)
+    truth, seen = record.values[:, inside].swapaxes(0, 1), record.observed[:, inside].swapaxes(0, 1)
+    known = seen[1:] & (later[1:] < len(record))[:, None] & (errors != 0)
+    return np.asarray((fading_past(leads)[:, None, None] * (errors + truth[0]) - truth[1:]) * known)
 
 
 def _ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -147,10 +166,14 @@ def _ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _standardised(sequences: Values) -> np.ndarray:
-    """Each lead and cell to a mean size of one. A lead with no errors repeats the one before."""
+    """Each lead and cell to a mean size of one. The days past the last lead take its unit.
+
+    A day with no errors repeats the one before.
+    """
     for lead in range(1, sequences.shape[1]):
         sequences[:, lead] = np.where(
             sequences[:, lead] == 0, sequences[:, lead - 1], sequences[:, lead]
         )
     size = np.maximum(np.abs(sequences).mean(axis=0), 1e-30)
+    size[-DAYS_PAST:] = size[-DAYS_PAST - 1]
     return np.asarray(np.clip(np.round(SEQUENCE_UNIT * sequences / size), -127, 127), np.int8)

@@ -26,6 +26,13 @@ def chance_above(margin: np.ndarray, scale: Values) -> Values:
     return np.asarray(expit(MEAN_SIZE * margin / scale), np.float32)
 
 
+def crps_below(room: Values, scale: Values) -> Values:
+    """The part of the CRPS that a floor removes, given the forecast's height above that floor."""
+    unit = scale / np.float32(MEAN_SIZE)
+    share = expit(-room / unit)
+    return np.asarray(unit * (-np.log1p(-share) - share))
+
+
 def crps(size: Values, scale: Values) -> Values:
     """The continuous ranked probability score, from the absolute error."""
     unit = scale / np.float32(MEAN_SIZE)

@@ -3,10 +3,15 @@
 import numpy as np
 
 from offing.fields.quantities import Values
-from offing.models.uncertainty.calibration import SEQUENCES
-from offing.models.uncertainty.spread import SEQUENCE_UNIT
+from offing.models.fading import textbook_rate
 
+SEQUENCES = 50
 MOST_PATHS = 2 * SEQUENCES
+SEQUENCE_UNIT = 12  # a stored error of one scale
+
+# Sequences run this many days past the last lead. Whether a day is in a heatwave can depend on
+# the six after it: the rest of a two-day break, and then a run of five.
+DAYS_PAST = 6
 
 
 def departures(sequences: np.ndarray, count: int = MOST_PATHS) -> Values:
@@ -17,3 +22,28 @@ def departures(sequences: np.ndarray, count: int = MOST_PATHS) -> Values:
     samples = np.linspace(0, len(sequences) - 1, (count + 1) // 2).astype(int)
     half = sequences[samples] / np.float32(SEQUENCE_UNIT)
     return np.concatenate([half, -half])[:count].astype(np.float32, copy=False)
+
+
+def fading_past(leads: int) -> Values:
+    """The share of the last lead's anomaly that is left on each of the days past it."""
+    rates = textbook_rate(leads + np.arange(DAYS_PAST + 1))
+    return np.asarray(np.exp(rates[0] - rates[1:]), np.float32)
+
+
+def continued_paths(anomaly: Values, scale: Values, sequences: np.ndarray) -> Values:
+    """Paths of anomalies that go on for `DAYS_PAST` days after the last lead.
+
+    Parameters
+    ----------
+    anomaly, scale
+        The forecast and the size of its errors, as (lead, place).
+    sequences
+        A calibration's sequences of errors, as (sample, day, place).
+
+    Returns
+    -------
+    The paths as (path, day, place).
+    """
+    anomaly = np.vstack([anomaly, np.outer(fading_past(len(anomaly)), anomaly[-1])])
+    scale = np.pad(scale, ((0, DAYS_PAST), (0, 0)), mode="edge")
+    return np.asarray(anomaly + scale * departures(sequences))

@@ -11,6 +11,7 @@ from offing.fields.dates import DAY
 from offing.fields.quantities import Values
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days
+from offing.models.floor import FROZEN_SCALE
 from offing.models.grid import Cells
 from offing.models.predictor import Predictor
 from offing.models.record import Record
@@ -33,13 +34,10 @@ class Calibration:
     horizon: int  # the days that such forecasts covered
     misses: Values  # (missed or counted, lead, day), for the last issue days before `end`
     end: np.datetime64  # after this day, a model's errors are on days that it never saw
-    sequences: NDArray[np.int8]  # (sample, lead, cell): past errors, in 1/SEQUENCE_UNIT of a scale
+    sequences: NDArray[np.int8]  # (sample, day, cell): the past errors that paths are made from
 
     def of_cells(self, cells: Cells) -> "Calibration":
         return replace(self, usual=self.usual[:, cells], sequences=self.sequences[..., cells])
-
-
-SEQUENCE_UNIT = 12
 
 
 class Block(NamedTuple):
@@ -108,10 +106,18 @@ class Spread:
             scale = scales[lead - 1]
             np.multiply(on_dates(self.calibration.usual[lead - 1], terms), weather[lead - 1], scale)
             scale *= 1 + np.float32(FOLLOWING / np.sqrt(lead)) * excess
-            scale *= self._correction(days, lead, forecasts[lead - 1], scale)
+            frozen = self._frozen(days, lead)
+            if frozen is not None:
+                scale *= 1 - (1 - FROZEN_SCALE) * frozen
+            scale *= self._correction(days, lead, forecasts[lead - 1], scale, frozen)
 
         thread_map(fill, range(1, self.leads + 1))
         return scales
+
+    def _frozen(self, days: Days, lead: int) -> Values | None:
+        floor = self.predictor.floor
+        icy = floor is not None and floor.ice_season.any()
+        return floor.frozen(self.record, days, lead) if floor and icy else None
 
     def _excess(self, days: Days, forecast: Values, scale: Values) -> Values:
         """How far each cell's one-day errors before each day ran over their scale, as a share."""
@@ -123,10 +129,14 @@ class Spread:
         sums, counts = window_sums(recent, starts, stops)
         return np.asarray((sums - counts) / (counts + RECENT_PRIOR), np.float32)
 
-    def _correction(self, days: Days, lead: int, forecast: Values, scale: Values) -> Values:
+    def _correction(
+        self, days: Days, lead: int, forecast: Values, scale: Values, frozen: Values | None
+    ) -> Values:
         """Count these days' misses. Return what would have set right those known by each day."""
         if self.counting:
             size, known = self._errors(days, forecast, lead)
+            if frozen is not None:  # months of sure ice would narrow the summer's intervals
+                size, known = size * (frozen == 0), known & (frozen == 0)
             area, fresh = self.record.grid.area / self.record.grid.area.sum(), days >= self.unseen
             shares = np.array([area @ (size > HALF_WIDTH * scale), area @ known])
             self.misses[:, lead - 1, days[fresh] + MISS_DAYS] = shares[:, fresh]

@@ -23,9 +23,9 @@ from offing.progress import notice
 
 LEAST_DAYS = 180  # of weather among the training days, or half of them if that is fewer
 
-# Shares of the diagonal at lead 1, among which validation chooses. The first leaves
-# the weather out.
-PAST_RIDGES, COMING_RIDGES = (1e6, 3, 1, 0.3, 0.1, 0.02), (1e6, 1, 0.3, 0.1, 0.03, 0.01)
+# Shares of the diagonal at lead 1, among which validation chooses, and the power of the lead by
+# which they grow. The first share leaves the weather out.
+PAST, COMING = ((1e6, 3, 1, 0.3, 0.1, 0.02), 2), ((1e6, 1, 0.3, 0.1, 0.03, 0.01), 0.5)
 OWN_SHARE = 0.8  # of a cell's weights; the rest are the mean of its site's
 
 # With no archive, trust in a weather forecast falls to 1/e at this lead. An archive of so many
@@ -33,31 +33,40 @@ OWN_SHARE = 0.8  # of a cell's weights; the rest are the mean of its site's
 FADING_LEAD, PRIOR_FORECASTS = 8, 30
 
 
-def fit_response(base: Predictor, task: Task) -> Fit:
+def fit_response(final: Predictor, trial: Predictor, task: Task) -> Fit:
+    """Each response is fitted to its own model's errors. The trial's choose the ridges for both."""
     record = task.record
     assert record.weather is not None
     described = _described(record.weather, task)
     inputs, site = Inputs.of(described, record.weather), described["site_of_cell"].to_numpy()
     persistence = _persistence(inputs, record.dates, task.leads + 1)
-    arguments = base, inputs, persistence, ByCell(site), task.validation, site.size
-    sums = record.gather(_sums, *arguments, axes=(None, 2, None, 2) * 2, reads=base.needs)
-    stages = _Stage(site, *sums[:4]), _Stage(site, *sums[4:])
 
-    trust, bias = _trust(inputs, persistence, record.dates)
-    shared = described.assign(
-        persistence=(("variable", "ahead", "weather_input"), persistence),
-        trust=(("variable", "weather_lead"), trust),
-        bias=(("site", "variable"), bias),
-    )
-    pairs = zip(stages[0].solved(PAST_RIDGES, 2), stages[1].solved(COMING_RIDGES, 0.5), strict=True)
-    return Fit(
-        *(
-            shared.assign(
-                to_past=(("lead", "cell", "past_input"), past),
-                to_coming=(("lead", "cell", "coming_input"), coming),
-            )
-            for past, coming in pairs
+    def stages(base: Predictor) -> list[_Stage]:
+        arguments = base, inputs, persistence, ByCell(site), task.validation, site.size
+        sums = record.gather(_sums, *arguments, axes=(None, 2, None, 2) * 2, reads=base.needs)
+        return [_Stage(site, *sums[:4]), _Stage(site, *sums[4:])]
+
+    def response(fitted: list[_Stage], parts: slice, dates: Dates) -> xr.Dataset:
+        past, coming = (
+            stage.solved(parts, ridge) for stage, ridge in zip(fitted, ridges, strict=True)
         )
+        trust, bias = _trust(inputs, persistence, dates)
+        return described.assign(
+            persistence=(("variable", "ahead", "weather_input"), persistence),
+            trust=(("variable", "weather_lead"), trust),
+            bias=(("site", "variable"), bias),
+            to_past=(("lead", "cell", "past_input"), past),
+            to_coming=(("lead", "cell", "coming_input"), coming),
+        )
+
+    of_trial = stages(trial)
+    ridges = [
+        stage.best_ridges(*choice) for stage, choice in zip(of_trial, (PAST, COMING), strict=True)
+    ]
+    of_final = of_trial if final.weights is trial.weights else stages(final)
+    return Fit(
+        response(of_final, slice(None), record.dates),
+        response(of_trial, slice(1), record.dates[: task.validation]),
     )
 
 
@@ -226,29 +235,31 @@ class _Stage:
             for number, cells in enumerate(self.cells):
                 self.cross[part, lead - 1, cells] += misses[cells, days] @ own[number].T
 
-    def solved(self, ridges: tuple[float, ...], growth: float) -> tuple[Values, Values]:
-        """The final and the trial weights, as (lead, cell, input).
+    @cached_property
+    def matched_cross(self) -> np.ndarray:
+        """`cross`, scaled up to as many terms as `gram` has."""
+        terms = np.maximum(self.pairs, np.maximum(self.days / 4, 1))
+        return np.asarray(self.cross * (self.days / terms))
 
-        The ridge grows as that power of the lead.
-        """
-        cross = self.cross * (self.days / np.maximum(self.pairs, np.maximum(self.days / 4, 1)))
-        (early, late), (known, later) = self.gram, cross
+    def solved(self, parts: slice, ridges: np.ndarray) -> Values:
+        """Weights as (lead, cell, input), from the early part or both, with a ridge by lead."""
+        sums = self.gram[parts].sum(axis=0), self.matched_cross[parts].sum(axis=0)
+        return np.array(list(map(self._weights, *sums, ridges)), np.float32)
+
+    def best_ridges(self, choices: tuple[float, ...], growth: float) -> np.ndarray:
+        """By lead. One choice serves all: a year or two of weather cannot tell the leads apart."""
+        (early, late), later = self.gram, self.matched_cross[1]
         leads = np.arange(1, len(early) + 1)
 
-        def solve(gram: np.ndarray, sums: np.ndarray, ridge: float) -> Values:
-            each = map(self._weights, gram, sums, ridge * leads**growth)
-            return np.array(list(each), np.float32)
-
         def error(ridge: float) -> float:
-            w = solve(early, known, ridge)
+            w = self.solved(slice(1), ridge * leads**growth)
             parts = (
                 w[:, c] * (w[:, c] @ late[:, k] - 2 * later[:, c]) for k, c in enumerate(self.cells)
             )
             return float(sum(part.sum(axis=(1, 2)) for part in parts) @ (1 / leads**2))
 
-        # One choice serves all leads: a year or two of weather cannot tell them apart.
-        best = min(ridges, key=error) if late.any() and early.any() else ridges[len(ridges) // 2]
-        return solve(early + late, known + later, best), solve(early, known, best)
+        best = min(choices, key=error) if late.any() and early.any() else choices[len(choices) // 2]
+        return np.asarray(best * leads**growth)
 
     def _weights(self, gram: np.ndarray, cross: np.ndarray, ridge: float) -> np.ndarray:
         weights = np.empty(cross.shape)

@@ -16,6 +16,7 @@ from offing.parallel import thread_map
 class Gbdt(Regression):
     name: ClassVar[str] = "gbdt"
     rows_at_once: ClassVar[int] = 2048
+    stops_early: ClassVar[bool] = True
 
     trees: Annotated[int, Meta(ge=1, le=2000)] = 100  # at most: validation picks how many to keep
     tree_depth: Annotated[int, Meta(ge=1, le=8)] = 3

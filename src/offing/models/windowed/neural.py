@@ -31,6 +31,8 @@ class Trained(NamedTuple):
 
 @dataclass(frozen=True)
 class Neural(Windowed):
+    stops_early: ClassVar[bool] = True
+
     hidden: Annotated[int, Meta(ge=1, le=512)] = 32
     learning_rate: Annotated[float, Meta(gt=0, le=1e30)] = 0.002
     batch: Annotated[int, Meta(ge=2, le=8192, multiple_of=2)] = 128

@@ -67,13 +67,13 @@ class Windows:
         return np.flatnonzero(usable & known & within)
 
     def split(self, task: Task, first: int = 0) -> tuple[Points, Points]:
-        """The samples before the validation days, and those on them."""
+        """The samples before the validation days, and those that say when to stop training."""
         early = self.samples(slice(task.validation), first)
         if not early.size:
             raise InputError(
                 "Too few days to learn from: gaps leave none with a later one in reach."
             )
-        return early, self.samples(slice(task.validation, None))
+        return early, self.samples(slice(task.validation, task.stopping))
 
     def persistence_errors(self, points: Points) -> Values:
         """The mean squared change over each lead. One with no sample takes the lead's before."""

@@ -16,6 +16,7 @@ from offing.fields.large import DiskMaps, row_bands
 from offing.fields.limits import is_large
 from offing.fields.piece import provenance
 from offing.fields.quantities import Values
+from offing.ocean.heatwaves.ice import ice_temperature
 from offing.ocean.heatwaves.spells import find_spells
 from offing.ocean.heatwaves.thresholds import (
     Baseline,
@@ -32,8 +33,7 @@ from offing.progress import step
 # A daily map holds a position in this list, or -1 where there is no value or no threshold.
 CATEGORIES = ("none", "moderate", "strong", "severe", "extreme", "undefined")
 
-# Degrees between climatology and threshold, under which multiples of that mean nothing. Sea ice
-# holds them together.
+# Degrees between climatology and threshold, under which multiples of that mean nothing.
 LEAST_SPREAD = 0.02
 
 Columns = dict[str, np.ndarray]
@@ -150,6 +150,7 @@ class _Search:
             maps.to_numpy().reshape(len(maps), -1)
             for maps in (line, thresholds["climatology"], thresholds["threshold"])
         )
+        self.ice = ice_temperature(thresholds).ravel()
         self.category = np.full(self.values.shape, -1, np.int8)
         self.yearly = np.full((3, self.years.size, self.values.shape[1]), np.nan, np.float32)
 
@@ -158,12 +159,13 @@ class _Search:
             np.ascontiguousarray(self.sign * maps[:, cells].T)
             for maps in (self.values, self.usual, self.extreme)
         )
-        excess = values - extreme.take(self.season, axis=1)
+        ice = self.ice[cells, None]
+        excess = values - np.maximum(extreme, ice).take(self.season, axis=1)
         judged, spells = np.isfinite(excess), find_spells(excess)
         self.category[:, cells] = judged.T.view(np.int8) - np.int8(1)
         row, day, begins = spells.days()
         intensity = values[row, day] - usual[row, self.season[day]]
-        reach = (extreme - usual)[row, self.season[day]]
+        reach = np.where(usual > ice, extreme - usual, 0)[row, self.season[day]]
         multiple = intensity / np.where(reach >= LEAST_SPREAD, reach, np.nan)
         known = np.isfinite(intensity)
         self.category[day[known], cells[row[known]]] = _grade(multiple[known])
