@@ -16,7 +16,9 @@ Inputs = PathLike | Sequence[PathLike]
 
 NETCDF = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
 GRIB = {".grib", ".grb", ".grib1", ".grb1", ".grib2", ".grb2"}
-TABLES = {".csv", ".tsv", ".txt"}
+TABLES = {".csv", ".tsv", ".txt", ".dat"}
+WORKBOOKS = {".xlsx", ".xlsm"}
+OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods"}  # which are refused with the way out
 RASTERS = {".tif", ".tiff"}
 PACKED = {".gz", ".bz2", ".zip"}
 SIDECARS = {".md5", ".sha256", ".xml", ".json", ".idx"}
@@ -69,10 +71,22 @@ def _named_by(name: str) -> Iterator[Path]:
             continue
         files = list(_within(match, {match.resolve()}, NETCDF | GRIB))
         if all(map(_among_results, files)):
-            files += filterfalse(_among_results, _within(match, {match.resolve()}, {".csv"}))
+            files += _tables_within(match)
         if not files and not matches[1:]:
-            raise InputError(f"{name} holds no NetCDF, GRIB or CSV file, and no Zarr store.")
+            raise InputError(f"{name} holds no NetCDF, GRIB or CSV file, workbook or Zarr store.")
         yield from files
+
+
+def _tables_within(folder: Path) -> list[Path]:
+    """A spreadsheet that cannot be read is left out if the folder has other tables."""
+    found = _within(folder, {folder.resolve()}, TABLES | WORKBOOKS | OTHER_SPREADSHEETS)
+    tables = list(filterfalse(_among_results, found))
+    unread = [path for path in tables if path.suffix.lower() in OTHER_SPREADSHEETS]
+    if len(unread) == len(tables):
+        return tables
+    for path in unread:
+        notice(f"Left out {path}: save it as .xlsx or CSV.")
+    return [path for path in tables if path not in unread]
 
 
 def _among_results(path: Path) -> bool:
@@ -83,7 +97,7 @@ def _within(folder: Path, visited: set[Path], wanted: set[str]) -> Iterator[Path
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = folder / entry.name
         suffixes = [suffix.lower() for suffix in path.suffixes]
-        if entry.name.startswith("."):
+        if entry.name.startswith((".", "~$")):  # hidden, or the lock on an open workbook
             continue
         if entry.is_dir():
             if is_zarr(path):

@@ -16,9 +16,18 @@ from typing import IO, Any
 import netCDF4
 import xarray as xr
 
-from offing.errors import InputError, NotDaily
-from offing.fields.files import GRIB, NETCDF, RASTERS, TABLES, is_zarr
-from offing.fields.tables import open_table
+from offing.errors import InputError, NotDaily, NotThere
+from offing.fields.cells import NoTable
+from offing.fields.files import (
+    GRIB,
+    NETCDF,
+    OTHER_SPREADSHEETS,
+    RASTERS,
+    TABLES,
+    WORKBOOKS,
+    is_zarr,
+)
+from offing.fields.tables import NO_PLACE, open_table, open_workbook
 
 # Files are told apart by their first bytes: the Climate Data Store names zip files `.nc`.
 SIGNATURES = {
@@ -35,6 +44,8 @@ MAX_UNPACKED = 8 * 2**30
 def format_of(path: Path) -> str:
     if is_zarr(path):
         return "Zarr"
+    if path.suffix.lower() in WORKBOOKS | OTHER_SPREADSHEETS:  # most of which are zip files
+        return "Excel"
     with path.open("rb") as file:
         start = file.read(4)
     named = (("CSV", TABLES), ("GeoTIFF", RASTERS), ("GRIB", GRIB))
@@ -69,7 +80,7 @@ def naming(path: Path) -> Iterator[None]:
 def open_file(path: Path) -> Iterator[xr.Dataset]:
     """Times are left as stored."""
     with naming(path), ExitStack() as stack:
-        yield _open(path, stack)
+        yield _open(path, stack, path)
 
 
 def check_whole(path: Path) -> None:
@@ -92,17 +103,18 @@ def check_whole(path: Path) -> None:
         raise InputError("it is cut short, as after an interrupted download")
 
 
-def _open(path: Path, stack: ExitStack) -> xr.Dataset:
+def _open(path: Path, stack: ExitStack, label: Path) -> xr.Dataset:
+    """`label` is the user's file, from which this one may have been unpacked."""
     kind = format_of(path)
-    if kind == "CSV":
-        return open_table(path)
+    if kind in ("CSV", "Excel"):
+        return _open_table(path, kind, label)
     if kind == "GRIB":
         return _open_grib(path)
     if kind == "GeoTIFF":
         raise NotDaily("it is a raster with no dates or units. Use the provider's NetCDF files")
     if kind in ("zip", "gzip", "bzip2"):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        return _merged([_open(part, stack) for part in _unpack(path, kind, folder)])
+        return _merged([_open(part, stack, label) for part in _unpack(path, kind, folder)])
     if kind == "NetCDF-3":
         check_whole(path)
     engine: dict[str, Any] = {"engine": "netcdf4"}
@@ -113,6 +125,21 @@ def _open(path: Path, stack: ExitStack) -> xr.Dataset:
         return stack.enter_context(
             xr.open_dataset(path, create_default_indexes=False, **plain, **engine)
         )
+
+
+def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
+    """Notes lie beside the data in many folders, so a file of them is left out if others serve."""
+    suffix = path.suffix.lower()
+    if suffix in OTHER_SPREADSHEETS:
+        raise InputError(f"Offing does not read {suffix} files. Save it as .xlsx or CSV")
+    try:
+        return (open_table if kind == "CSV" else open_workbook)(path, label)
+    except NoTable as error:
+        with path.open("rb") as file:
+            failed_download = file.read(1) in (b"", b"<")  # it is empty, or an error page
+        if failed_download or suffix in (".csv", ".tsv"):
+            raise
+        raise NotThere(str(error)) from None
 
 
 def _open_grib(path: Path) -> xr.Dataset:
@@ -131,9 +158,11 @@ def _open_grib(path: Path) -> xr.Dataset:
 
 def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
     if not parts:
-        raise InputError("it holds no NetCDF or GRIB data")
+        raise InputError("it holds no NetCDF, GRIB or CSV data")
     if not parts[1:]:
         return parts[0]
+    if any(NO_PLACE in part.attrs for part in parts):
+        raise InputError("it holds several tables. Unpack it into a folder")
     indexed = [xr.decode_cf(part, decode_timedelta=False) for part in parts]
     indexed = [part.assign_coords({d: part[d].values for d in part.dims}) for part in indexed]
     plain = [part.reset_coords(drop=True) for part in indexed]
@@ -156,8 +185,11 @@ def _unpack(path: Path, kind: str, folder: Path) -> Iterator[Path]:
             yield _copy(stream, folder / f"part{Path(path.stem).suffix}")  # type: ignore[arg-type]
         return
     with zipfile.ZipFile(path) as archive:
-        for number, name in enumerate(map(Path, archive.namelist())):
-            if name.suffix in NETCDF | GRIB and not name.name.startswith("."):
+        names = list(map(Path, archive.namelist()))
+        suffixes = {name.suffix for name in names}
+        wanted = suffixes & (NETCDF | GRIB) or suffixes & {".csv"} or TABLES
+        for number, name in enumerate(names):
+            if name.suffix in wanted and not name.name.startswith("."):
                 with archive.open(archive.filelist[number]) as stream:
                     yield _copy(stream, folder / f"{number}{name.suffix}")
 

@@ -1,182 +1,206 @@
-"""CSV files of a point or a box, as ERDDAP serves them or a spreadsheet saves them."""
+"""Tables of a point or a box, as ERDDAP serves them or a logger or a spreadsheet saves them."""
 
-import csv
-import io
 import re
-import unicodedata
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
+from offing.fields import ndbc
+from offing.fields.cells import Cells, NoTable, sheet_cells, text_cells
+from offing.fields.column_names import COUNTER_NAMES, column_attrs, plain_units, role_of
 from offing.fields.limits import check_size
-from offing.fields.written_dates import DATE_NAMES, dates_in
-
-ROLES = {
-    "lat": "lat|latitude",
-    "lon": "lon|long|lng|longitude",
-    "depth": "depth|zlev|altitude|lev|z",
-    "lead": "lead|lead_days",
-}
-MISSING = ["MM", "-", "--", "#N/A", "#VALUE!", "#DIV/0!", "missing"]
-SEPARATORS = (",", ";", "\t", "|", " ")
-TITLE_ROWS = 200  # the most that may come before the column names
-DATE_START = r"\W*(\d|([A-Za-z]+[.,]? ){1,2}\d\d?\b)"
+from offing.fields.quantities import identify
+from offing.fields.tides import is_sea_level
+from offing.fields.written_dates import dates_in
+from offing.fields.written_numbers import decimal_marks, numbers_in
+from offing.fields.written_positions import positions_in
+from offing.progress import notice
 
 TOP_LAYER = 3  # metres under the shallowest reading
 SWING = 0.25  # degrees that a moored buoy may wander
+
+# A logger repeats an hour when the clocks go back. Two series in one table repeat far more.
+MOST_REPEATED = 0.1  # of the times
+
+ALL_NINES = (99, 99.9, 99.99, 999, 999.9, 9999, 9999.9, 99999)
 
 # The attribute of a Dataset whose table gave no position.
 NO_PLACE = "offing_no_place"
 
 
-def open_table(path: Path) -> xr.Dataset:
-    """Each column of numbers as a variable on `(time, lat, lon)`, after `lead` if it has one."""
-    table, units, separator = _read(path.read_text(encoding="utf-8-sig", errors="replace"))
-    time, used = dates_in(table)
-    numbers = {str(name): _numbers(table[name], separator) for name in table if name not in used}
-    columns = {name: values for name, values in numbers.items() if values is not None}
-    axes: dict[str, Any] = {"time": time}
-    for role, pattern in ROLES.items():
-        if name := next((name for name in columns if re.fullmatch(pattern, name.lower())), None):
-            reversed_ = role in ("lat", "lon") and re.search(
-                r"[WS]$|west|south", units.get(name, "")
+class _Readings(NamedTuple):
+    axes: pd.DataFrame  # `time`, and any of `lat`, `lon`, `depth` and `lead`
+    values: pd.DataFrame
+    units: dict[str, str]
+    notices: list[str]
+
+
+def open_table(path: Path, label: Path) -> xr.Dataset:
+    """Each column of numbers as a variable on `(time, lat, lon)`, after `lead` if it has one.
+
+    Args:
+        path: A text file.
+        label: What notices call it.
+    """
+    return _dataset(_readings(text_cells(path)), label)
+
+
+def open_workbook(path: Path, label: Path) -> xr.Dataset:
+    """As `open_table`, for an Excel workbook. Sheets with the same columns are one table."""
+    sheets = {}
+    for name, cells in sheet_cells(path).items():
+        try:
+            with suppress(NoTable):
+                sheets[name] = _readings(cells)
+        except InputError as error:
+            raise InputError(f"sheet {name!r}: {error}") from None
+    if not sheets:
+        raise NoTable("no sheet has a row of column names above rows of dates and numbers")
+    parts = list(sheets.values())
+    if len({(*part.axes, *part.values, *part.units.items()) for part in parts}) > 1:
+        raise InputError(
+            f"its sheets {', '.join(map(repr, sheets))} hold different tables. "
+            "Save the one to use as a file of its own"
+        )
+    joined = parts[0]._replace(
+        axes=pd.concat([part.axes for part in parts], ignore_index=True),
+        values=pd.concat([part.values for part in parts], ignore_index=True),
+        notices=[text for part in parts for text in part.notices],
+    )
+    return _dataset(joined, label)
+
+
+def _readings(cells: Cells) -> _Readings:
+    """The rows that have a date, as numbers."""
+    table = cells.table
+    tidal = any(is_sea_level(name, "") for name in table.columns)
+    time, used = dates_in(table, one_zone=tidal)
+    if time is None:
+        raise NoTable("it has no column of dates")
+    if not time.count():
+        raise NoTable("no row has a date")
+    cells = replace(cells, table=table[time.notna()])
+    position, placing = positions_in(cells)
+    values, units, notices = _columns(cells, [name for name in table if name not in used + placing])
+    axes = pd.DataFrame({"time": time.dropna().dt.round("s")})
+    for role, degrees in position.items():
+        axes[role] = degrees.iloc[0] if degrees.nunique() == 1 else degrees
+    for role in ("depth", "lead"):
+        if name := next((name for name in values.columns if role_of(name) == role), None):
+            axes[role] = values.pop(name)
+    if values.empty:
+        raise NoTable(" ".join(["it has no column of numbers.", *notices]))
+    undated = table.loc[time.isna(), list(values)]
+    if lines := [line for line, row in undated.iterrows() if row.str.match(r"-?\d").any()]:
+        notices.append(f"Rows with no date were left out: {len(lines):,}, from line {lines[0]}.")
+    return _Readings(axes, values, {k: units[k] for k in values.columns if units[k]}, notices)
+
+
+def _columns(cells: Cells, names: list[str]) -> tuple[pd.DataFrame, dict[str, str], list[str]]:
+    """Those of the columns that hold measurements, their units, and notices on the rest."""
+    table, columns, units, notices = cells.table, {}, {}, []
+    marks = decimal_marks(cell for name in names for cell in table[name].dropna().unique())
+    for name in names:
+        values, suffix, unread = numbers_in(table[name], marks, cells.separator)
+        garbled = unread[unread.str.contains(r"\d")]
+        is_field = identify(xr.DataArray(name=name, attrs=column_attrs(name, ""))) is not None
+        if len(garbled) and (is_field or values.count() > len(unread)):
+            raise InputError(
+                f"line {garbled.index[0]}: {name} is {garbled.iloc[0]!r}, not a number"
             )
-            axes[role] = -columns.pop(name).abs() if reversed_ else columns.pop(name)
-    if not columns:
-        raise InputError("it has no column of numbers")
-    rows = pd.DataFrame(axes | {f"={name}": values for name, values in columns.items()})
-    rows["time"] = rows["time"].dt.floor("min")
+        if _is_counter(name, values) or _is_units_column(name):
+            continue
+        unnamed = re.fullmatch(r"column_\d+", name)
+        if is_field or (values.count() and garbled.empty and not unnamed):
+            columns[name], units[name] = values, suffix or cells.units.get(name, "")
+            if len(unread):
+                notices.append(
+                    f"In {name}, words such as {unread.iloc[0]!r} were read as missing: "
+                    f"{len(unread):,}."
+                )
+        elif table[name].count():
+            why = "it has no name" if unnamed else f"it holds text, such as {unread.iloc[0]!r}"
+            notices.append(f"Left out {name}: {why}.")
+    numbers = pd.DataFrame(columns, table.index)
+    if ndbc.has_conventions(list(table.columns)):
+        numbers = numbers.apply(lambda column: ndbc.without_nines(str(column.name), column))
+    elif len(columns) > 1 and (nines := numbers.isin(ALL_NINES).all(axis=1)).any():
+        numbers[nines] = float("nan")
+        notices.append(f"Rows of nothing but nines were read as missing: {nines.sum():,}.")
+    return numbers, {name: unit or _implied(table, name) for name, unit in units.items()}, notices
+
+
+def _is_counter(name: str, values: "pd.Series[float]") -> bool:
+    numbered = re.fullmatch(rf"{COUNTER_NAMES}|column_1", name.lower())
+    steps = values.dropna().diff().dropna().abs()
+    return bool(name == "#" or (numbered and not (values % 1).any() and steps.median() == 1))
+
+
+def _is_units_column(name: str) -> bool:
+    return name.lower() in ("unit", "units")
+
+
+def _implied(table: pd.DataFrame, name: str) -> str:
+    """The units of a column that states none: NDBC's, or those in a column of units beside it."""
+    names = list(table.columns)
+    if ndbc.has_layout(names):
+        return ndbc.UNITS.get(name.lower(), "")
+    place = names.index(name)
+    beside = filter(_is_units_column, names[max(place - 1, 0) : place + 2])
+    units = sorted({plain_units(cell) for own in beside for cell in table[own].dropna().unique()})
+    if units[1:]:
+        raise InputError(f"{name} is in both {units[0]} and {units[1]}. Use one of them")
+    return "".join(units)
+
+
+def _dataset(readings: _Readings, label: Path) -> xr.Dataset:
+    rows = readings.axes.join(readings.values.add_prefix("="))  # no name can clash with an axis
     rows = _placed(rows.dropna(subset=[name for name in ("time", "lead") if name in rows]))
     depth = {"depth": rows.pop("depth").median()} if "depth" in rows else {}
     dims = [dim for dim in ("lead", "time", "lat", "lon") if dim in rows]
+    _check_one_series(rows, dims)
+    rows["time"] = rows["time"].dt.floor("min")
     check_size(*(rows[dim].nunique() for dim in dims[-3:]))
-    grouped = rows.groupby(dims)
-    often = rows["time"].nunique() > 4 * rows["time"].dt.floor("D").nunique()  # clocks go back
-    if not often and (clash := (grouped.nunique() > 1).any(axis=1)).any():
-        when = clash.index[clash].get_level_values("time")[0]
-        raise InputError(f"it has different values for {when}. Keep one row of that time and place")
-    dataset = (
-        grouped.mean()
-        .to_xarray()
-        .assign_coords(depth)
-        .rename({f"={name}": name for name in columns})
-    )
-    for name in columns.keys() & units.keys():
-        dataset[name].attrs["units"] = units[name]
-    return dataset if {"lat", "lon"} <= axes.keys() else dataset.assign_attrs({NO_PLACE: "true"})
+    dataset = rows.groupby(dims).mean().to_xarray().assign_coords(depth)
+    dataset = dataset.rename({f"={name}": name for name in readings.values})
+    notices = [f"{label.name}: {text}" for text in dict.fromkeys(readings.notices)]
+    for text in notices:
+        notice(text)
+    for name in readings.values.columns:
+        dataset[name].attrs = column_attrs(name, readings.units.get(name, ""))
+        if notices:
+            dataset[name].attrs["notices"] = "\n".join(notices)
+    return dataset if "lat" in readings.axes else dataset.assign_attrs({NO_PLACE: "true"})
 
 
-def _read(text: str) -> tuple[pd.DataFrame, dict[str, str], str]:
-    """Cells as text by their line, the units in the header or under it, and the separator."""
-    lines = unicodedata.normalize("NFKC", text).splitlines()
-    top, separator = _header(lines)
-    dated = _first_dated([_title(cell)[0] for cell in _cells(lines[top], separator)])
-    while len(lines) > top + 1 and not re.match(
-        DATE_START, "".join(_cells(lines[-1], separator)[dated : dated + 1])
-    ):
-        lines.pop()  # notes under the table
-    try:
-        cells = pd.read_csv(
-            io.StringIO("\n".join(lines[top:])),
-            sep=r"\s+" if separator == " " else separator,
-            header=None,
-            dtype=str,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
+def _check_one_series(rows: pd.DataFrame, dims: list[str]) -> None:
+    """Refuse different values at one time and place, unless a logger's clock explains them."""
+    repeated = rows[rows.duplicated(dims, keep=False)]
+    clash = (repeated.groupby(dims).nunique() > 1).any(axis=1)
+    if not clash.any():
+        return
+    times = rows["time"].drop_duplicates().sort_values()
+    clashing = clash.index[clash].get_level_values("time").unique()
+    often = len(times) > 4 * times.dt.floor("D").nunique()
+    seconds_left_out = times.diff().median() == pd.Timedelta(minutes=1)
+    if not (seconds_left_out or (often and len(clashing) <= MOST_REPEATED * len(times))):
         raise InputError(
-            f"its rows are not all alike ({str(error).split(': ')[-1].strip()})"
-        ) from None
-    cells = cells.apply(lambda column: column.str.strip()).replace("", np.nan)
-    cells.index += top + 1
-    named = cells.iloc[0].notna()
-    titles = [_title(str(cell)) for cell in cells.iloc[0][named]]
-    names = [name for name, _ in titles]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"it has two columns named {twice[0]!r}")
-    table = cells.iloc[1:].loc[:, named].set_axis(names, axis=1)
-    table = table.mask(table.isin(MISSING)).dropna(how="all")
-    units = {name: unit for name, unit in titles if unit}
-    if len(table) and not re.search(r"\d\d", str(table.iloc[0, _first_dated(names)])):
-        units |= {str(name): unit for name, unit in table.iloc[0].dropna().items()}
-        table = table.iloc[1:]
-    if table.empty:
-        raise InputError("it has no rows under its column names")
-    return table, {name: unit.replace("\ufffd", "") for name, unit in units.items()}, separator
-
-
-def _header(lines: list[str]) -> tuple[int, str]:
-    """The row of column names and its separator: the last with a name for dates before the data."""
-    found = None
-    for number, line in enumerate(lines[:TITLE_ROWS]):
-        if found and re.match(r"\W*\d", line):
-            break
-        for separator in SEPARATORS:
-            cells = [cell for cell in _cells(line, separator) if cell]
-            names = [_title(cell)[0] for cell in cells]
-            if len(cells) > 1 and _first_dated(names) >= 0 and not re.search(r"\d{4}\W\d", line):
-                if (
-                    not found
-                    or len(cells) > found[2]
-                    or (len(cells) == found[2] and number > found[0] + 1)
-                ):
-                    found = number, separator, len(cells)
-                break
-    if found is None:
-        raise InputError("no row names its columns, one of them `time` or `date`, in UTF-8 text")
-    return found[:2]
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator), [])
-
-
-def _first_dated(names: list[str]) -> int:
-    return next((k for k, name in enumerate(names) if re.fullmatch(DATE_NAMES, name.lower())), -1)
-
-
-def _title(cell: str) -> tuple[str, str]:
-    """`Water Temp (°C)` as `Water_Temp` and `°C`."""
-    parts = re.fullmatch(r"[#\s]*(.*?)\s*(?:[(\[](.*)[)\]]|([°\ufffd]\s*[CF]))?\s*", cell, re.S)
-    assert parts
-    return re.sub(r"\s+", "_", parts[1]) or cell, (parts[2] or parts[3] or "").strip()
-
-
-def _numbers(cells: "pd.Series[str]", separator: str) -> "pd.Series[float] | None":
-    """None for a column of text. A decimal comma counts as a point."""
-    plain = cells.str.replace("−", "-").str.replace(r"^([\d.]+)°? ?[SW]$", r"-\1", regex=True)
-    plain = plain.str.replace(r"(?<=\d)°? ?[NE]$|,(?=\d{3}\.)", "", regex=True)
-    commas = plain[plain.str.contains(",", na=False)]
-    if separator == "," and len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-        raise InputError(
-            f"line {commas.index[0]}: the comma in {commas.iloc[0]!r} is ambiguous. Remove it"
+            f"it has different values for {clashing[0]}. Keep one row of that time and place"
         )
-    plain = plain.str.replace(",", ".")
-    values = pd.to_numeric(plain, errors="coerce").astype(float)
-    unread = cells[values.isna() & cells.notna()]
-    if values.count() <= len(unread) or not values.count():
-        return None
-    if len(unread := unread[unread.str.contains(r"\d")]):
-        raise InputError(
-            f"line {unread.index[0]}: {cells.name} is {unread.iloc[0]!r}, not a number"
-        )
-    return values
 
 
 def _placed(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows at the surface, with a buoy's wandering positions taken as one."""
-    if rows.empty:
-        raise InputError("no row has a date")
-    if not {"lat", "lon"} <= set(rows):
+    if "lat" not in rows:
         rows = rows.assign(lat=0.0, lon=0.0)
     rows = rows.assign(lat=rows["lat"].ffill().bfill(), lon=rows["lon"].ffill().bfill())
     if "depth" in rows:
-        depth = rows["depth"].abs().fillna(rows["depth"].abs().min())
+        depth = rows["depth"].abs().fillna(rows["depth"].abs().min()).fillna(0)
         top = depth.groupby([rows["time"], rows["lat"], rows["lon"]]).transform("min")
         rows = rows.assign(depth=depth)[(depth == top) & (depth < depth.min() + TOP_LAYER)]
     places = rows[["lat", "lon"]].drop_duplicates()
