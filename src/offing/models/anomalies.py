@@ -88,6 +88,22 @@ class Anomalies:
         seen = self.observed[:, valid]
         return self.values[:, valid], seen & self.observed[:, days[0] : days[0] + seen.shape[1]]
 
+    def unchanging(self, cells: slice, days: slice) -> NDArray[np.bool_]:
+        """As (cell, day): where the whole value equals the two before it, as it does under ice.
+
+        The anomaly then only mirrors the normal, and teaches nothing about open water.
+        """
+        read = slice(max(days.start - 2, 0), days.stop)
+        anomalies, normal = (
+            self.values[cells, read],
+            self.normal.of_cells(cells).on(self.dates[read]),
+        )
+        rounding = 1e-6 * (np.abs(anomalies[:, 1:]) + np.abs(normal[:, 1:]))
+        same = np.abs(np.diff(anomalies + normal)) <= rounding
+        found = np.zeros(anomalies.shape, bool)
+        found[:, 2:] = same[:, 1:] & same[:, :-1]
+        return found[:, days.start - read.start :]
+
     def long_means(
         self, days: NDArray[np.intp], spans: Sequence[int], cells: slice = slice(None)
     ) -> Values:

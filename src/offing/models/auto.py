@@ -121,7 +121,8 @@ def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
     for lead, sums in enumerate(products, 1):
         pull = sums[1:, 1:] * PRIOR_FORECASTS * lead / max(days - lead, 1)
         matrix, target = sums[1:, 1:] + pull, pull @ prior[lead - 1, 1:] - sums[0, 1:]
-        root = np.linalg.cholesky(matrix + np.eye(len(matrix)) * (1e-6 * np.trace(sums) + 1e-30))
+        matrix += np.eye(len(matrix)) * (1e-6 * (sums[0, 0] + np.trace(matrix)) + 1e-30)
+        root = np.linalg.cholesky(matrix)
         shares = nnls(root.T, np.linalg.solve(root, target))[0]
         validated = sums[0, 0] > 0
         rivals[lead - 1] = shares / max(shares.sum(), 1) if validated else prior[lead - 1, 1:]

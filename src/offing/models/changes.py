@@ -41,9 +41,9 @@ def _changes(tile: Record) -> list[Values]:
 
 def _sums(tile: Record) -> list[Values]:
     """Each cell's sums of a day's change times itself, and times the next day's."""
-    values = tile.anomalies.values
+    record, values = tile.anomalies, tile.anomalies.values
     sums = np.empty((2, len(values)), np.float32)
     for cells in batches(len(values), 64):
-        change = np.diff(values[cells])
+        change = np.diff(values[cells]) * ~record.unchanging(cells, slice(1, len(record)))
         sums[:, cells] = np.vecdot(change, change), np.vecdot(change[:, 1:], change[:, :-1])
     return list(sums)

@@ -21,7 +21,7 @@ LEAST_ICE_DAYS, LEAST_ICE_SHARE, ICE_TOLERANCE = 20, 0.02, 0.1
 
 # Ice is counted in so many parts of the year, each with its two neighbours. These days of open
 # water are added to each count, since one winter does not fix the dates of the next.
-SEASON_PARTS, OPEN_DAYS = 37, 4
+SEASON_PARTS, OPEN_DAYS = 37, 9
 
 # As the share of days with ice rises between these, a frozen cell is held at its floor.
 ICE_SEASON = (0.7, 0.95)

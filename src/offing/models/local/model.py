@@ -127,7 +127,7 @@ class Local:
         squared = np.sum(thread_map(errors, batches(len(early.days), CELLS_SOLVED_AT_ONCE)), axis=0)
         unexplained = late.matched(late.squares).sum(axis=0) + squared[-1]
         change = (squared - squared[-1]) / np.maximum(unexplained, 1e-30)
-        pairs, days = late.pairs.mean(axis=0), region.moments.days[0]
+        pairs, days = late.pairs.mean(axis=0), max(region.moments.days[0], 1)
         independent = pairs / np.arange(1, pairs.size + 1)
         own_part = np.where(SHARES < REGION_ONLY, np.sqrt(days / (days + SHARES)), 0)
         change = np.where(independent >= 1, change, 0)

@@ -89,19 +89,20 @@ def _block(record: Anomalies, leads: int, variance: Values, share: float, days: 
     def batch(cells: slice) -> Moments:
         values = _ahead(record.values[cells], days, leads)
         seen = _ahead(record.observed[cells], days, leads)
+        issued = seen[:, :1] & ~record.unchanging(cells, days)[:, None]
         x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
         if share:
             usual = np.maximum(variance[cells, None, None], 1e-12)
             recent = inputs.recent_variance(cells, VARIANCE_DAYS)
-            weight = seen[:, :1] / np.sqrt(1 - share + share * recent / usual)
+            weight = issued / np.sqrt(1 - share + share * recent / usual)
             x *= weight
             change *= weight
-        elif not seen[:, 0].all():
-            x *= seen[:, :1]
-            change *= seen[:, :1]
+        elif not issued.all():
+            x *= issued
+            change *= issued
         if not seen.all():
             change *= seen[:, 1:]
-        counts = np.count_nonzero(seen & seen[:, :1], axis=-1).astype(np.float32)
+        counts = np.count_nonzero(seen & issued, axis=-1).astype(np.float32)
         squares = np.vecdot(change, change)
         return Moments(x @ x.mT, x @ change.mT, counts[:, 0], counts[:, 1:], squares)
 

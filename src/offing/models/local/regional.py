@@ -49,6 +49,10 @@ SAMPLE_POWER = 0.3
 # Sea level is smooth and its anomalies last, so there the scale starts from this instead of 1.
 SMOOTH_SCALE = 0.005
 
+# As a share of the variance of a day's change. It keeps the weights on a record with no noise from
+# magnifying the small errors of a filled gap.
+LEAST_PENALTY = 1e-4
+
 BIAS_SHARE = 0.6  # of `slope_bias`; the prior already makes up for the rest
 
 # A second fit has this share of the penalties on all but the slow contrasts. It is half believed
@@ -72,7 +76,8 @@ class Equations(NamedTuple):
 
     def solved(self, prior: Array, penalty: Array) -> Array:
         """Ridge regression towards the prior. All three are (contrast, lead)."""
-        matrices = self.gram + (penalty + 1e-8 * self.variance).T[:, None] * np.eye(len(self.gram))
+        least = LEAST_PENALTY * self.gram[0, 0] + 1e-8 * self.variance
+        matrices = self.gram + (penalty + least).T[:, None] * np.eye(len(self.gram))
         remaining = (self.cross - self.gram @ prior).T[..., None]
         return np.asarray(prior + np.linalg.solve(matrices, remaining)[..., 0].T)
 

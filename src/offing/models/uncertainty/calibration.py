@@ -52,15 +52,17 @@ def calibrate(trial: Predictor, task: Task) -> Calibration:
 
     def sizes(record: Record, sampled: Days) -> list[np.ndarray]:
         arguments = trial, ByCell(task.difficulty, 1), first, sampled
-        return record.gather(_sizes, *arguments, axes=(1, None, 2), reads=trial.needs)
+        return record.gather(_sizes, *arguments, axes=(2, None, 2), reads=trial.needs)
 
     sampled = _sampled_days(record, first, len(counts))
     totals, by_day, sequences = sizes(record.without_forecasts(), sampled)
     usual = measured = np.full_like(task.difficulty, np.nan)
     if counts.size:
-        ratios = _ratios(totals[: len(counts)], counts)
+        ratios = _ratios(*totals[:, : len(counts)])
         measured = task.difficulty * extended(ratios, leads, 0.25)[..., None]
-        usual = task.difficulty * _for_usual_weather(ratios, counts, task)[..., None]
+        usual = (
+            task.difficulty * _for_usual_weather(ratios, totals[1, : len(counts)], task)[..., None]
+        )
 
     informed, horizon = np.ones(task.leads, np.float32), 0
     horizons = trial.horizons(record, np.arange(first, len(record)))
@@ -112,9 +114,10 @@ def _reference_ratios(task: Task) -> np.ndarray:
     trial = Predictor(Damped(), cut(Damped().fit(task).trial, cells))
     record, first = validation_days(task, trial.memory)
     arguments = trial, ByCell(task.difficulty[:, cells], 1), first, cells[:0]
-    totals = record.gather(_sizes, *arguments, axes=(1, None, 2), cells=cells)[0].sum(axis=1)
-    counts = validation_counts(task)[:, cells].sum(axis=1)
-    ratios = totals[: counts.size] / np.maximum(counts, 1)
+    totals, counts = record.gather(_sizes, *arguments, axes=(2, None, 2), cells=cells)[0].sum(
+        axis=2
+    )
+    ratios = totals / np.maximum(counts, 1)
     return np.where(ratios > 1e-4, ratios, 1)
 
 
@@ -128,11 +131,17 @@ def _sampled_days(record: Record, first: int, leads: int) -> Days:
 def _sizes(
     tile: Record, trial: Predictor, difficulty: Values, first: int, sampled: Days
 ) -> list[np.ndarray]:
-    """Errors over the difficulty: summed sizes by (lead, cell) and (lead, day), and some whole."""
-    by_cell, by_day = np.zeros(difficulty.shape[:2]), np.zeros((len(difficulty), len(tile)))
+    """Errors over the difficulty, in open water.
+
+    They are the sum and count of their sizes by (lead, cell), the sum by (lead, day), and
+    the sequences.
+    """
+    by_cell, by_day = np.zeros((2, *difficulty.shape[:2])), np.zeros((len(difficulty), len(tile)))
     leads = len(difficulty)
     sequences = np.zeros((SEQUENCES, leads + DAYS_PAST, tile.grid.size), np.float32)
+    changing = ~tile.anomalies.unchanging(slice(None), slice(0, len(tile)))
     for lead, days, errors in validation_errors(trial, tile.anomalies, first, leads):
+        errors *= changing[:, days]
         usual = on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
         kept = np.flatnonzero(np.isin(sampled, days))
         columns = np.searchsorted(days, sampled[kept])
@@ -142,7 +151,7 @@ def _sizes(
         errors /= usual
         sequences[kept, lead - 1] = errors[:, columns].T
         sizes = np.abs(errors, out=errors)
-        by_cell[lead - 1] += sizes.sum(axis=1)
+        by_cell[:, lead - 1] += sizes.sum(axis=1), np.count_nonzero(sizes, axis=1)
         by_day[lead - 1, days] = sizes.sum(axis=0)
     return [by_cell, by_day, _standardised(sequences)]
 
@@ -158,7 +167,8 @@ def _errors_past(record: Anomalies, errors: Values, days: Days, leads: int) -> V
 
 def _ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """A model's error over the difficulty, as (lead, cell)."""
-    pooled = np.maximum(totals.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True), 1e-4)
+    total, count = totals.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True)
+    pooled = np.where(count > 0, np.maximum(total / np.maximum(count, 1), 1e-4), 1)
     own = np.maximum(totals / np.maximum(counts, 1), 0.03 * pooled)
     independent = counts / np.arange(1, len(counts) + 1)[:, None]
     trust = independent / (independent + POOLED_ERRORS)

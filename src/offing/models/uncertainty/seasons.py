@@ -1,7 +1,7 @@
 """How the difficulty of a forecast varies by cell and season, whatever the model.
 
 A few validation years are too few to show that, so it is taken from all the training days, as the
-size of the errors of a damped anomaly.
+size of the errors of a damped anomaly. Days under ice are left out.
 """
 
 from functools import partial
@@ -19,6 +19,8 @@ MEASURED_LEADS = np.array([1, 3, 7, 15, 30])  # the others lie between
 REGION_YEARS = 3  # a cell's seasons lean on the region's as if those had so many years
 SPREAD_HARMONICS = 2
 HALF_SEASONS_YEARS = 2  # on a record this long, the seasons of the errors are half believed
+LEAST_DAYS = 5  # under which a cell takes the region's size
+OPEN_WATER = 0.1  # °C at lead 1, on the low side of real seas: the size for a record of ice alone
 CALMEST = 0.35  # the least that a season may be, as a share of the year's mean
 
 
@@ -39,7 +41,12 @@ def difficulty(record: Record, leads: int) -> Values:
     sizes, counts = sums[0].astype(float), sums[1].astype(float)
 
     mean = sizes[..., :1] / np.maximum(counts[..., :1], 1)
-    region = np.maximum(mean.mean(axis=1, keepdims=True), 1e-6)
+    known_cells = counts[..., :1] >= LEAST_DAYS
+    region = (mean * known_cells).sum(axis=1, keepdims=True) / np.maximum(
+        known_cells.sum(axis=1, keepdims=True), 1
+    )
+    unknown = OPEN_WATER * np.sqrt(measured)[:, None, None] * (record.variable == "sst")
+    region = np.maximum(np.where(known_cells.any(axis=1, keepdims=True), region, unknown), 1e-6)
     # Harmonics of the sizes, less those that gaps alone would give.
     shape = 2 * (sizes - mean * counts) / np.maximum(sizes[..., :1], 1e-30)
     years = counts[..., :1] / 365
@@ -48,7 +55,7 @@ def difficulty(record: Record, leads: int) -> Values:
     )
     shape /= 1 + (HALF_SEASONS_YEARS * YEAR / record.mapped.sum()) ** 2
     shape[..., 0] = 1
-    known = shape * np.where(counts[..., :1] >= 5, np.maximum(mean, 0.02 * region), region)
+    known = shape * np.where(known_cells, np.maximum(mean, 0.02 * region), region)
     between = [np.interp(np.arange(1, leads + 1), measured, row) for row in np.eye(measured.size)]
     return np.tensordot(np.transpose(between), known, 1).astype(np.float32)
 
@@ -61,8 +68,13 @@ def _tile_sums(tile: Record, leads: np.ndarray) -> list[np.ndarray]:
 def _sums(record: Anomalies, leads: np.ndarray, terms: Values, cells: slice) -> np.ndarray:
     """Error sizes and counts against each term, as (which, lead, cell, term)."""
     values, seen, sums = record.values[cells], record.observed[cells], []
+    changing = seen & ~record.unchanging(cells, slice(0, len(record)))
     for lead in leads:
-        today, later, known = values[:, :-lead], values[:, lead:], seen[:, :-lead] & seen[:, lead:]
+        today, later, known = (
+            values[:, :-lead],
+            values[:, lead:],
+            changing[:, :-lead] & seen[:, lead:],
+        )
         slope = np.vecdot(today, later) / np.maximum(np.vecdot(today, today), 1e-30)
         sizes = np.abs(later - slope[:, None] * today) * known
         sums.append([sizes @ terms[:, :-lead].T, known.astype(np.float32) @ terms[:, :-lead].T])
