@@ -3,10 +3,13 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import xarray as xr
 from shell import run
+
+from offing.fields.saving import dataset_writer
 
 
 @pytest.fixture
@@ -48,8 +51,16 @@ def test_a_full_disk_is_named_and_replaces_nothing(folder):
     before = contents(folder)
     with start(first="resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))") as process:
         told = process.stderr.read()
-    assert process.returncode == 1 and "Nothing was replaced" in told and "Traceback" not in told
+    assert process.returncode == 1 and "Traceback" not in told
+    assert "(File too large). Nothing was replaced" in told
     assert contents(folder) == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="This system has no always-full device.")
+def test_netcdf_does_not_call_a_full_disk_permission_denied(tmp_path, sea):
+    (tmp_path / "full.nc").symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space left on device"):
+        dataset_writer("field", sea.sst[:2].to_dataset())(tmp_path / "full.nc")
 
 
 def test_two_runs_at_once_leave_one_whole_set(folder):

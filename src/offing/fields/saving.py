@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -21,6 +22,9 @@ Writer = Callable[[Path], object]
 
 SCRATCH = ".offing-"  # what the name of a scratch folder begins with; readers pass over those
 
+# More than a file system's block or a full disk's slack, so that writing it there fails.
+PROBE_BYTES = 2**20
+
 
 def check_file(path: PathLike, kind: str, signature: str | None = None) -> None:
     """Refuse unless a path can be written, and is free or holds an earlier output of its kind.
@@ -28,11 +32,7 @@ def check_file(path: PathLike, kind: str, signature: str | None = None) -> None:
     A NetCDF file or Zarr store names its kind in an attribute; text begins with its `signature`.
     """
     path = Path(path).expanduser()
-    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
-    if not folder.is_dir():
-        raise InputError(f"Cannot write {path}: {folder} is not a folder.")
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write {path}: {folder} is read-only.")
+    check_folder_is_writable(path.parent)
     if os.path.lexists(path) and not is_ours(path, kind, signature):
         raise InputError(
             f"{path} is in the way, and is not a {kind} that Offing wrote. "
@@ -40,30 +40,45 @@ def check_file(path: PathLike, kind: str, signature: str | None = None) -> None:
         )
 
 
+def check_folder_is_writable(path: PathLike) -> None:
+    """Refuse unless `path` is a folder that can be written, or can be made as one."""
+    path = Path(path).expanduser()
+    folder = next(own for own in (path, *path.absolute().parents) if os.path.lexists(own))
+    if not folder.is_dir():
+        raise InputError(f"Cannot write to {path}: {folder} is not a folder.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write to {path}: {folder} is read-only.")
+
+
 def write_dataset(
     path: PathLike, kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset] = {}
 ) -> Path:
     check_file(path := Path(path).expanduser(), kind)
-    return put(path.parent, {path.name: dataset_writer(kind, root, groups)})[0]
+    with staging(path.parent, {path.name: dataset_writer(kind, root, groups)}):
+        return path
 
 
-def put(folder: Path, writers: Mapping[str, Writer], prefix: str = SCRATCH) -> list[Path]:
-    """Write files beside their targets, then rename them all into place."""
+@contextmanager
+def staging(folder: Path, writers: Mapping[str, Writer], prefix: str = SCRATCH) -> Iterator[None]:
+    """Write files beside their targets, and rename them into place if the block ends well.
+
+    `writers` maps each name in `folder` to its writer. `prefix` begins the scratch folder's name.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
         for name, write in writers.items():
             try:
                 write(Path(scratch, name))
-            except (OSError, RuntimeError) as error:  # the second is NetCDF's, and names no cause
-                cause = getattr(error, "strerror", None) or f"{error}. Is the disk full?"
+            except (OSError, RuntimeError) as error:  # the second is NetCDF's
+                cause = getattr(error, "strerror", None) or error
                 raise OSError(
                     f"Cannot write {folder / name} ({cause}). Nothing was replaced."
                 ) from error
+        yield
         for name in writers:
             if (folder / name).is_dir():  # a store cannot be renamed over
                 (folder / name).replace(Path(scratch, f"{name}.old"))
             Path(scratch, name).replace(folder / name)
-    return [folder / name for name in writers]
 
 
 def dataset_writer(kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset] = {}) -> Writer:
@@ -84,9 +99,21 @@ def dataset_writer(kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset]
                 for name, maps in large.items():
                     _write_in_blocks(path, str(name), maps.variable)
             else:
-                dataset.to_netcdf(path, mode, engine="netcdf4", group=group, encoding=encoding)
+                with _true_cause(path):
+                    dataset.to_netcdf(path, mode, engine="netcdf4", group=group, encoding=encoding)
 
     return write
+
+
+@contextmanager
+def _true_cause(path: Path) -> Iterator[None]:
+    """NetCDF calls a full disk "Permission denied" or "HDF error". A plain write names it."""
+    try:
+        yield
+    except (OSError, RuntimeError):
+        with path.open("ab") as file:
+            file.write(os.urandom(PROBE_BYTES))  # zeros take no room on a disk that compresses
+        raise
 
 
 def suffix_for(dataset: xr.Dataset) -> str:

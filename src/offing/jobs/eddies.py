@@ -5,8 +5,8 @@ from typing import Any
 
 import xarray as xr
 
-from offing.jobs.figures import write_figures
-from offing.jobs.outputs import check_folder, write_folder
+from offing.jobs.figures import check_figure_folder, figure_output
+from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.jobs.source import Source
 from offing.ocean.currents import currents_of, geostrophic_currents
 from offing.ocean.eddies.geojson import write_geojson
@@ -26,23 +26,24 @@ COLUMNS = (
 def run_eddies(
     source: Source, out: Path, figures: Path | None, **settings: Any
 ) -> tuple[Survey, list[Path]]:
-    check_folder(out, FILES)
+    check_folder(out, "eddies", FILES)
+    check_figure_folder(figures)
     found = survey(*source.read_with_forecast(), **settings)
     step("Writing the report")
     page = render("eddies.html", found.line, found=found)
-    files = write_folder(out, survey_files(found) | {"report.html": page.html}, ["kuroshio.csv"])
-    return found, files + write_figures(figures, page)
+    output = Output(out, survey_files(found) | {"report.html": page.html}, ["kuroshio.csv"])
+    return found, write_outputs("eddies", output, figure_output(figures, "eddies", page))
 
 
 def run_currents(source: Source, out: Path) -> tuple[xr.Dataset, list[Path]]:
-    check_folder(out, ["currents.nc"])
+    check_folder(out, "currents", ["currents.nc"])
     maps, forecast = source.read_with_forecast()
     step("Finding the currents")
     if forecast is None:
         flow = geostrophic_currents(maps)
     else:
         flow = currents_of(only(sea_levels(maps, forecast)))
-    return flow, write_folder(out, {"currents.nc": flow})
+    return flow, write_outputs("currents", Output(out, {"currents.nc": flow}))
 
 
 def survey_files(found: Survey) -> dict[str, Any]:

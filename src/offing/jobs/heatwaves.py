@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from offing.jobs.figures import write_figures
-from offing.jobs.outputs import check_folder, write_folder
+from offing.jobs.figures import check_figure_folder, figure_output
+from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.jobs.source import Source
 from offing.ocean.heatwaves.events import Heatwaves, detect, yearly_totals
 from offing.progress import step
@@ -16,13 +16,14 @@ FILES = ("heatwaves.csv", "heatwaves.nc", "heatwave_years.csv", "report.html")
 def run_heatwaves(
     source: Source, baseline: str | None, cold: bool, out: Path, figures: Path | None
 ) -> tuple[Heatwaves, list[Path]]:
-    check_folder(out, FILES)
+    check_folder(out, "heatwaves", FILES)
+    check_figure_folder(figures)
     field, forecast = source.read_with_forecast()
     found = detect(field, baseline, forecast, cold, None)
     step("Writing the report")
     page = render("heatwaves.html", found.maps, found=found)
-    files = write_folder(out, heatwave_files(found) | {"report.html": page.html})
-    return found, files + write_figures(figures, page)
+    output = Output(out, heatwave_files(found) | {"report.html": page.html})
+    return found, write_outputs("heatwaves", output, figure_output(figures, "heatwaves", page))
 
 
 def heatwave_files(found: Heatwaves, *, forecast_only: bool = False) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from offing.jobs.outputs import check_folder, write_folder
+from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.jobs.source import Source
 from offing.models.eof.analysis import find_eofs, reconstruct
 from offing.progress import step
@@ -16,9 +16,10 @@ FILES = ("eofs.nc", "reconstruction.nc", "report.html")
 def run_eof(
     source: Source, modes: int, weighted: bool, anomalies: bool, out: Path
 ) -> tuple[xr.Dataset, list[Path]]:
-    check_folder(out, FILES)
+    check_folder(out, "eof", FILES)
     eofs = find_eofs(source.read().field, modes, weighted=weighted, anomalies=anomalies)
     step("Writing the modes")
     rebuilt = reconstruct(eofs).to_dataset().assign_attrs(Conventions="CF-1.8")
     page = render("eofs.html", eofs).html
-    return eofs, write_folder(out, dict(zip(FILES, (eofs, rebuilt, page), strict=True)))
+    output = Output(out, dict(zip(FILES, (eofs, rebuilt, page), strict=True)))
+    return eofs, write_outputs("eof", output)

@@ -1,13 +1,16 @@
-"""A folder of results, and how an earlier one's files are told from the user's own."""
+"""Write a command's results, and never over the user's files or another command's."""
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import xarray as xr
 from filelock import FileLock
 
+from offing.errors import InputError
 from offing.fields.files import OUTPUT_MARK, PathLike
 from offing.fields.saving import (
     SCRATCH,
@@ -15,12 +18,18 @@ from offing.fields.saving import (
     check_file,
     dataset_writer,
     is_ours,
-    put,
+    staging,
     suffix_for,
 )
+from offing.jobs.authors import MANIFEST, manifest_text, read_authors
 from offing.report.page import GENERATOR
 from offing.report.verdict import MADE_BY
 from offing.verify.scorecard import COLUMNS
+
+Content = str | pd.DataFrame | xr.Dataset | Writer
+
+FIGURE_SUFFIXES = (".png", ".svg", ".gif")
+STAGED = f"{SCRATCH}results-"  # what the name of a folder of unfinished results begins with
 
 # What each text output has in its first lines. NetCDF outputs name their kind in an attribute.
 SIGNATURES = {
@@ -52,42 +61,86 @@ KINDS = {
 }
 
 
-def check_folder(out: PathLike, names: Iterable[str]) -> None:
+@dataclass(frozen=True)
+class Output:
+    """Files for one folder."""
+
+    folder: PathLike
+    contents: Mapping[str, Content]  # by file name
+    outdated: Collection[str] = ()  # the command's earlier files that would pass for this run's
+
+
+def check_folder(out: PathLike, command: str, names: Collection[str]) -> None:
+    """Refuse unless `command` can write files of these `names` in the folder `out`."""
+    folder = Path(out).expanduser()
     for name in names:
-        check_file(Path(out, name), _kind(name), _signature(name))
+        check_file(folder / name, _kind(name), _signature(name))
+    if taken := files_of_others(folder, command, names):
+        others = " and ".join(f"`offing {other}`" for other in dict.fromkeys(taken.values()))
+        raise InputError(
+            f"{folder} holds results of {others} that `offing {command}` would replace: "
+            f"{', '.join(taken)}. Choose another --out, or move those results away."
+        )
 
 
-def write_folder(
-    out: PathLike,
-    contents: Mapping[str, str | pd.DataFrame | xr.Dataset | Writer],
-    outdated: Iterable[str] = (),
-) -> list[Path]:
-    """Write text, tables and datasets under their file names, and return the paths.
+def files_of_others(folder: Path, command: str, names: Iterable[str]) -> dict[str, str]:
+    """Those of the `names` in `folder` that a command other than `command` wrote, with its name."""
+    authors = read_authors(folder)
+    return {name: authors[name] for name in names if authors.get(name, command) != command}
 
-    A large dataset becomes a Zarr store.
-    Files of ours under the other `outdated` names are removed, so that none passes for this run's.
+
+def write_outputs(command: str, *outputs: Output | None) -> list[Path]:
+    """Write all the `outputs` of `command` or none of them, and return the paths.
+
+    A large dataset becomes a Zarr store. An output that is None is passed over.
     """
-    named = {
-        str(Path(name).with_suffix(suffix_for(own))) if isinstance(own, xr.Dataset) else name: own
-        for name, own in contents.items()
-    }
-    outdated = {*outdated, *contents}
-    outdated |= {name.replace(".nc", ".zarr") for name in outdated}
-    check_folder(out, contents := named)
-    folder, prefix = Path(out).expanduser(), f"{SCRATCH}results-"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / f"{SCRATCH}lock"):  # runs into one folder take turns
-        for abandoned in folder.glob(f"{prefix}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        paths = put(folder, {name: _writer(name, own) for name, own in contents.items()}, prefix)
-        for name in set(outdated) - set(contents):
-            if is_ours(path := folder / name, _kind(name), _signature(name)):
-                (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    paths: list[Path] = []
+    contents: dict[Path, dict[str, Content]] = {}
+    outdated: dict[Path, set[str]] = {}
+    for output in filter(None, outputs):
+        folder = Path(output.folder).expanduser()
+        named = {_stored_name(name, own): own for name, own in output.contents.items()}
+        check_folder(folder, command, named)
+        paths += [folder / name for name in named]
+        contents.setdefault(folder.resolve(), {}).update(named)
+        outdated.setdefault(folder.resolve(), set()).update(output.outdated, output.contents)
+    with ExitStack() as locks:
+        for folder in sorted(contents):  # runs into one folder take turns
+            folder.mkdir(parents=True, exist_ok=True)
+            locks.enter_context(FileLock(folder / f"{SCRATCH}lock"))
+        with ExitStack() as staged:
+            for folder, named in contents.items():
+                check_folder(folder, command, named)  # another run may have had its turn first
+                for abandoned in folder.glob(f"{STAGED}*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                staged.enter_context(staging(folder, _writers(folder, command, named), STAGED))
+        for folder, names in outdated.items():
+            stores = {name.replace(".nc", ".zarr") for name in names}
+            _remove(folder, command, (names | stores) - set(contents[folder]))
     return paths
 
 
+def _stored_name(name: str, content: Content) -> str:
+    if isinstance(content, xr.Dataset):
+        return str(Path(name).with_suffix(suffix_for(content)))
+    return name
+
+
+def _writers(folder: Path, command: str, contents: Mapping[str, Content]) -> dict[str, Writer]:
+    manifest = manifest_text(read_authors(folder) | dict.fromkeys(contents, command))
+    return {name: _writer(name, own) for name, own in {MANIFEST: manifest, **contents}.items()}
+
+
+def _remove(folder: Path, command: str, names: Iterable[str]) -> None:
+    authors = read_authors(folder)
+    for name in names:
+        path = folder / name
+        if authors.get(name) == command and is_ours(path, _kind(name), _signature(name)):
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+
+
 def _signature(name: str) -> str | None:
-    return MADE_BY if name.endswith((".png", ".svg", ".gif")) else SIGNATURES.get(name)
+    return MADE_BY if name.endswith(FIGURE_SUFFIXES) else SIGNATURES.get(name)
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -106,7 +159,7 @@ def _kind(name: str) -> str:
     return next((kind for pattern, kind in KINDS.items() if Path(name).match(pattern)), name)
 
 
-def _writer(name: str, content: str | pd.DataFrame | xr.Dataset | Writer) -> Writer:
+def _writer(name: str, content: Content) -> Writer:
     if isinstance(content, str):
         return lambda path: path.write_text(content, encoding="utf-8")
     if isinstance(content, pd.DataFrame):

@@ -9,8 +9,8 @@ import xarray as xr
 from offing.fields.assemble import as_field
 from offing.fields.dates import DateLike
 from offing.fields.files import PathLike
-from offing.jobs.outputs import check_folder, write_folder
-from offing.jobs.results import result_names, score_files
+from offing.jobs.outputs import Output, check_folder, write_outputs
+from offing.jobs.results import OPTIONAL_SCORE_FILES, result_names, score_files
 from offing.progress import step
 from offing.report.cens_page import render_cens_page
 from offing.report.luzon_page import render_luzon_page
@@ -35,14 +35,15 @@ def reproduce_cens(
 
     `depth` comes from `open_depth`. Each further keyword is a setting of the models that have it.
     """
-    check_folder(out, CENS_FILES)
+    check_folder(out, "reproduce cens", CENS_FILES)
     experiment = run_cens_experiment(as_field(field), test_from, seed, settings)
     scorecards = {days: card.with_depth(depth) for days, card in experiment.scorecards.items()}
     experiment = replace(experiment, scorecards=scorecards)
     step("Writing the report")
     files: dict[str, Any] = {"scores.csv": experiment.scores, "levels.csv": experiment.levels}
     files |= {LEVEL_FILES[days]: card.learned["cens"] for days, card in scorecards.items()}
-    write_folder(out, files | {"report.html": render_cens_page(experiment).html})
+    files["report.html"] = render_cens_page(experiment).html
+    write_outputs("reproduce cens", Output(out, files))
     return experiment
 
 
@@ -61,7 +62,8 @@ def reproduce_luzon(
     `truth` and `storms` are as for `backtest`. Further keywords are settings of `eof-ann`.
     """
     field = as_field(field)
-    check_folder(out, result_names(str(field.name), ["eof-ann"], storms is not None, False))
+    names = result_names(str(field.name), ["eof-ann"], storms is not None, False)
+    check_folder(out, "reproduce luzon", names)
     trial = Backtest(field, DAYS, test_from, seed, truth, storms)
     experiment = run_luzon_experiment(trial, settings)
     step("Writing the report")
@@ -69,5 +71,6 @@ def reproduce_luzon(
         "scores.csv": experiment.scores,
         "report.html": render_luzon_page(experiment).html,
     }
-    write_folder(out, score_files(experiment.scorecard) | own)
+    output = Output(out, score_files(experiment.scorecard) | own, OPTIONAL_SCORE_FILES)
+    write_outputs("reproduce luzon", output)
     return experiment

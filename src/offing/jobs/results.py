@@ -10,9 +10,9 @@ import xarray as xr
 
 from offing.fields.files import PathLike
 from offing.fields.quantities import SEA_LEVELS
-from offing.jobs.figures import write_figures
+from offing.jobs.figures import figure_output
 from offing.jobs.heatwaves import heatwave_files
-from offing.jobs.outputs import write_folder
+from offing.jobs.outputs import Output, write_outputs
 from offing.ocean.heatwaves.events import Heatwaves
 from offing.progress import step
 from offing.report.results import DESCRIBED, Results
@@ -30,6 +30,13 @@ FEATURE_FILES = (
 )
 
 
+# Scores that only some runs have.
+OPTIONAL_SCORE_FILES = (
+    *(f"{kind}_scores.csv" for kind in ("storm", "eddy", "probability")),
+    *(f"learned_{name}.nc" for name in DESCRIBED),
+)
+
+
 def result_names(
     variable: str, learned: Iterable[str], with_storms: bool, with_forecast: bool
 ) -> list[str]:
@@ -38,7 +45,9 @@ def result_names(
     names += ["storm_scores.csv"] * with_storms + ["eddy_scores.csv"] * (variable in SEA_LEVELS)
     if with_forecast:
         names += ["forecast.nc"] + ["heatwaves.csv", "heatwaves.nc"] * (variable == "sst")
-        names += ["eddies.csv", "eddies.geojson", "currents.nc"] * (variable in SEA_LEVELS)
+        names += ["eddies.csv", "eddies.geojson", "tracks.csv", "currents.nc"] * (
+            variable in SEA_LEVELS
+        )
     return names
 
 
@@ -50,12 +59,25 @@ class Report(Results):
         """The page's figures by name, drawn with matplotlib."""
         return self.page.figures()
 
+    @property
+    def command(self) -> str:
+        """The command that writes the same files, and so may replace them."""
+        return "backtest" if self.forecast is None else "forecast"
+
     def save_figures(self, out: PathLike) -> list[Path]:
-        """Write each figure as PNG and SVG, and a forecast as `forecast.gif`."""
-        return write_figures(out, self.page, animated=self.forecast is not None)
+        """Write each figure in `out` as PNG and SVG, and a forecast as `forecast.gif`."""
+        return write_outputs(self.command, self.figure_output(out))
 
     def save(self, out: PathLike) -> list[Path]:
-        """Write the scores, the page, any forecast and its features. Return the paths."""
+        """Write the scores, the page, any forecast and its features in `out`. Return the paths."""
+        return write_outputs(self.command, self.output(out))
+
+    def figure_output(self, out: PathLike | None) -> Output | None:
+        """What `save_figures` writes in the folder `out`, or None if that is None."""
+        return figure_output(out, self.command, self.page, animated=self.forecast is not None)
+
+    def output(self, out: PathLike) -> Output:
+        """What `save` writes in the folder `out`."""
         step("Writing the report")
         forecast, features = self.forecast, self.features
         files: dict[str, Any] = {} if forecast is None else {"forecast.nc": forecast}
@@ -67,13 +89,8 @@ class Report(Results):
             from offing.ocean.currents import geostrophic_currents
 
             files |= survey_files(features) | {"currents.nc": geostrophic_currents(forecast)}
-        outdated = [f"{kind}_scores.csv" for kind in ("storm", "eddy", "probability")]
-        outdated += [f"learned_{name}.nc" for name in DESCRIBED] + [
-            *FEATURE_FILES * (forecast is not None)
-        ]
-        return write_folder(
-            out, files | score_files(self.scorecard) | {"report.html": self.page.html}, outdated
-        )
+        files |= score_files(self.scorecard) | {"report.html": self.page.html}
+        return Output(out, files, (*OPTIONAL_SCORE_FILES, *FEATURE_FILES))
 
     def _repr_html_(self) -> str:
         frame = 'iframe sandbox="allow-scripts" width="100%" height="800"'

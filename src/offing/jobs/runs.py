@@ -1,6 +1,6 @@
 """Each command's steps. What can be refused without reading the data is refused first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +12,15 @@ from offing.fields.assemble import sea_cells
 from offing.fields.saving import check_file
 from offing.fields.simulated import TITLE, simulate_sea
 from offing.jobs.checked import CheckedModel, fit, load
-from offing.jobs.outputs import check_folder, write_folder
+from offing.jobs.figures import check_figure_folder
+from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.jobs.results import SCORE_FILES, Report, result_names
 from offing.jobs.source import Data, Source
 from offing.models.contract import Explaining
 from offing.models.outlook import Extras
 from offing.models.registry import create_models
 from offing.models.training import check_request
-from offing.progress import notice, step
+from offing.progress import step
 from offing.report.sites import locate, parse_sites
 from offing.verify.backtest import backtest
 from offing.verify.scorecard import Scorecard
@@ -43,13 +44,13 @@ class Plan:
         check_request(self.days, self.seed)
         create_models(self.models, self.settings)
 
-    def read_for(self, out: Path, source: Source, *, with_forecast: bool) -> Data:
-        """Read the data, and refuse a folder that cannot take its results."""
-        check_folder(out, SCORE_FILES)
+    def read_for(self, out: Path, command: str, source: Source) -> Data:
+        """Read `source`, and refuse the folder `out` if it cannot take the results of `command`."""
         data, models = source.read(), create_models(self.models, self.settings)
         learned = [model.name for model in models if isinstance(model, Explaining)]
-        storms = bool(source.storms)
-        check_folder(out, result_names(str(data.field.name), learned, storms, with_forecast))
+        storms, with_forecast = bool(source.storms), command != "backtest"
+        names = result_names(str(data.field.name), learned, storms, with_forecast)
+        check_folder(out, command, names)
         return data
 
     def fit(self, data: Data) -> CheckedModel:
@@ -85,15 +86,22 @@ class Delivery:
     out: Path
     figures: Path | None = None
     sites: Sequence[str] = ()
+    check: Callable[[Report], object] | None = None  # may refuse a report before it is written
 
     def __post_init__(self) -> None:
         parse_sites(self.sites)
-        check_folder(self.out, ["sites.csv"] * bool(self.sites))
-        check_folder(self.figures or "", ["forecast.gif"] * bool(self.figures))
+        check_figure_folder(self.figures)
 
-    def write(self, report: Report) -> "Outcome":
-        files = report.save(self.out)
-        return Outcome(files + (report.save_figures(self.figures) if self.figures else []), report)
+    def check_folder(self, command: str) -> None:
+        """Refuse, before the data is read, a folder that cannot take the results of `command`."""
+        check_folder(self.out, command, [*SCORE_FILES, *["sites.csv"] * bool(self.sites)])
+
+    def write(self, command: str, report: Report, *further: Output) -> "Outcome":
+        """Write `report`, its figures and any `further` files, as the results of `command`."""
+        if self.check is not None:
+            self.check(report)
+        outputs = report.output(self.out), report.figure_output(self.figures), *further
+        return Outcome(write_outputs(command, *outputs), report)
 
 
 class Outcome(NamedTuple):
@@ -103,23 +111,22 @@ class Outcome(NamedTuple):
 
 def run_forecast(source: Source, plan: Plan, to: Delivery) -> Outcome:
     """The main job: backtest, refit on all days, forecast, report."""
-    data = plan.read_for(to.out, source, with_forecast=True)
-    if to.sites:
-        locate(to.sites, data.field["lat"].values, data.field["lon"].values, sea_cells(data.field))
-    return _issue(plan.fit(data), data, plan.days, plan.extras, to)
+    return to.write("forecast", _fit_and_issue("forecast", source, plan, to))
 
 
 def run_saved(
     source: Source, model_file: Path, days: int | None, extras: Extras, to: Delivery
 ) -> Outcome:
     """Forecast with a saved model, by default as far ahead as it goes."""
+    to.check_folder("forecast")
     model = load(model_file)
     most = model.forecaster.leads
     if days is not None and not 1 <= days <= most:
         raise InputError(f"{model_file} forecasts 1 to {most} days ahead, not {days}.")
     data = source.read(last=model.days_read)
     model = replace(model, backtest=model.backtest.with_depth(data.depth))
-    return _issue(model, data, days or most, extras, to)
+    check_folder(to.out, "forecast", result_names(str(data.field.name), (), False, True))
+    return to.write("forecast", _issue(model, data, days or most, extras, to))
 
 
 def run_train(source: Source, plan: Plan, out: Path) -> Outcome:
@@ -130,26 +137,31 @@ def run_train(source: Source, plan: Plan, out: Path) -> Outcome:
 
 
 def run_backtest(source: Source, plan: Plan, to: Delivery) -> Outcome:
-    scorecard = plan.backtest(plan.read_for(to.out, source, with_forecast=False))
-    if (earlier := to.out / "forecast.nc").exists():
-        notice(f"{earlier} is from an earlier run; the scores beside it are now this backtest's.")
-    return to.write(Report(scorecard))
+    to.check_folder("backtest")
+    return to.write("backtest", Report(plan.backtest(plan.read_for(to.out, "backtest", source))))
 
 
 def run_demo(var: str, plan: Plan, out: Path) -> Outcome:
     """Run the main job on a simulated sea, and keep that sea as a file to try other commands on."""
-    path = out / "simulated_sea.nc"
-    check_folder(out, [path.name])
+    path, to = out / "simulated_sea.nc", Delivery(out)
+    check_folder(out, "demo", [*SCORE_FILES, path.name])
     step("Simulating a sea")
     sea = simulate_sea(seed=plan.seed)
     field = sea.field(var).assign_attrs(inputs=str(path))
-    outcome = run_forecast(Source(field), plan, Delivery(out))
+    report = _fit_and_issue("demo", Source(field), plan, to)
     dataset = xr.Dataset({"sst": sea.sst, "sla": sea.sla}, attrs={"title": TITLE})
-    write_folder(out, {path.name: dataset})
-    return outcome._replace(files=[*outcome.files, path])
+    return to.write("demo", report, Output(out, {path.name: dataset}))
 
 
-def _issue(model: CheckedModel, data: Data, days: int, extras: Extras, to: Delivery) -> Outcome:
+def _fit_and_issue(command: str, source: Source, plan: Plan, to: Delivery) -> Report:
+    to.check_folder(command)
+    data = plan.read_for(to.out, command, source)
+    if to.sites:
+        locate(to.sites, data.field["lat"].values, data.field["lon"].values, sea_cells(data.field))
+    return _issue(plan.fit(data), data, plan.days, plan.extras, to)
+
+
+def _issue(model: CheckedModel, data: Data, days: int, extras: Extras, to: Delivery) -> Report:
     step("Forecasting")
     whole = model.forecast(data.field, weather=data.weather, **asdict(extras))
-    return to.write(model.report(data.field, whole.isel(lead=slice(days)), to.sites))
+    return model.report(data.field, whole.isel(lead=slice(days)), to.sites)

@@ -18,7 +18,7 @@ from offing.fields.assemble import as_field
 from offing.fields.dates import DateLike
 from offing.fields.files import PathLike
 from offing.fields.large import each_block
-from offing.jobs.outputs import check_folder, write_folder
+from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.models.registry import create_models
 from offing.parallel import cluster_threads, spread
 from offing.progress import step
@@ -67,7 +67,8 @@ def tune(
     if not (minutes >= 0 and isinstance(random_trials, Integral) and random_trials >= 0):
         raise InputError("Give zero or more minutes, and a whole number of random trials.")
     (chosen,), field = create_models([model], fixed), as_field(field)
-    check_folder(out or "", () if out is None else FILES)
+    if out is not None:
+        check_folder(out, "tune", FILES)
     search = Search(field, chosen, list(fixed), days, test_from, seed)
     fixed = {name: getattr(chosen, name) for name in fixed}
     digest = hashlib.sha256()
@@ -122,4 +123,5 @@ def _resume(journal: Path, asked: dict[str, Any]) -> Tuning:
 def _save(tuning: Tuning, out: PathLike | None) -> None:
     if out is not None:
         text = msgspec.json.format(msgspec.json.encode(tuning)).decode()
-        write_folder(out, {"tuning.json": text, "trials.csv": tuning.table.reset_index()})
+        table = tuning.table.reset_index()
+        write_outputs("tune", Output(out, {"tuning.json": text, "trials.csv": table}))
