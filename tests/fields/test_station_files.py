@@ -48,6 +48,11 @@ LOGGERS = {
         "Plot Title: 1\n#\tDate Time, GMT-05:00\tTemp, °F (LGR S/N: 1, SEN S/N: 1)",
         "{n}\t%m/%d/%y %I:%M:%S %p\t{f}",
     ),
+    "HOBOware, with bare commas": (
+        "Plot Title: 1\n#,Date Time, GMT-05:00,Temp, °F (LGR S/N: 1, SEN S/N: 1)",
+        "{n},%m/%d/%y %I:%M:%S %p,{f}",
+    ),
+    "a dash for no units": ("station,time,sst\n-,-,-", "#3,%Y-%m-%d %H:%M,{c}"),
     "HOBOconnect": (
         "#,Date-Time (EDT),Ch: 1 - Temperature   (°C) ,Ch: 2 - Light   (lux)",
         "{n},%m/%d/%Y %H:%M:%S EDT,{c},80",
@@ -98,9 +103,19 @@ def test_hours_that_run_through_midnight_settle_the_order_of_day_and_month(tmp_p
     assert dates(open_field(written(tmp_path, text)).time)[0] == "2021-06-03"
 
 
-def test_two_hourly_series_in_one_table_are_not_averaged(tmp_path):
-    text = export("time,sst", "%F %R,{c}\n%F %R,3")
-    with pytest.raises(InputError, match="different values for 2021-06-13"):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (export("time,sst", "%F %R,{c}\n%F %R,3"), "different values for 2021-06-13"),
+        ("date,sst\n2021-06-13,9\ndate,sss\n2021-06-14,32", "line 3 starts a table"),
+        ("date,time,sst\n2021-06-13,12:00,9\n2021-06-14,25:61,9", "'25:61' is not a time"),
+        ("from,to,sst\n2021-06-13,2021-06-14,9", "both 'from' and 'to' hold dates"),
+        ("date a b\n2021-06-13 1 2\n2021-06-14   2", "line 3 has a blank"),
+    ],
+    ids=["two series", "two tables", "a wrong clock", "two dates", "a blank among spaces"],
+)
+def test_a_table_that_could_be_misread_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
         open_field(written(tmp_path, text))
 
 
@@ -138,6 +153,7 @@ def test_whatever_is_left_out_is_named(tmp_path):
         ("date,sst,Latitude,Longitude", 'N 43 30.0,"70°15\'00"" W"'),
         ("date,sst,lat_dd,Long W", '"43,5",70.25'),
         ("date,sst,lat,NS,lon,EW", "43.5,N,70.25,W"),
+        ("date,sst,Breite,Länge", "43.5N,70.25W"),
         ("date,sst,position", "43.5N 70.25W"),
         ("date,sst,position", '"43.5, -70.25"'),
         ("Latitude: 43.5 N  Longitude: 70.25 W\ndate,sst", ""),

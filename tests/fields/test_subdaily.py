@@ -32,9 +32,13 @@ def gauge(hours, name="zos"):
 def test_the_tides_are_filtered_out_to_the_ends_of_the_record(step, name):
     field = as_field(gauge(np.arange(0, 24 * 20, step), name))
     error = np.abs(field[:, 0, 0].values - slow(12 + 24 * np.arange(20)))
-    assert error[1:-1].max() < 0.002
-    assert error.max() < 0.02
-    assert "Godin" in field.notices
+    assert error.max() < 0.01
+    assert "tides filtered out" in field.notices
+
+
+def test_no_later_reading_reaches_a_filtered_day():
+    level = gauge(np.arange(240.0))
+    assert_array_equal(as_field(level[:120]), as_field(level)[:5])
 
 
 def test_gaps_leave_no_tide_behind():
@@ -77,7 +81,7 @@ def test_a_gauge_whose_clock_goes_forward(tmp_path):
     local = (stamps(hours) - pd.Timedelta(days=83)).tz_localize("-05:00")
     table = {"time": local.tz_convert("America/New_York"), "sla (m)": gauge(hours)[:, 0, 0]}
     pd.DataFrame(table).to_csv(tmp_path / "a.csv", index=False)
-    assert_allclose(open_field(tmp_path)[1:-1, 0, 0], slow(12 + 24 * np.arange(1, 9)), atol=0.002)
+    assert_allclose(open_field(tmp_path)[1:-1, 0, 0], slow(12 + 24 * np.arange(1, 9)), atol=0.01)
 
 
 def test_each_cell_must_cover_half_of_a_day():

@@ -115,7 +115,7 @@ def _no_table(lines: list[str]) -> NoTable:
 
 def _shape(row: Row) -> tuple[bool, int] | None:
     """Whether a row of data starts with a digit, and the column of its date. None if not data."""
-    if len(row) < 2 or row[0].startswith("#"):
+    if len(row) < 2 or _is_comment(row):
         return None
     date = next((k for k, cell in enumerate(row) if re.match(WRITTEN_DATE, cell)), -1)
     filled = [cell for cell in row if not re.fullmatch(MISSING, cell)]
@@ -162,9 +162,7 @@ def _check_aligned(lines: list[str], rows: list[Row], header: _Header) -> None:
 
 
 def _cells(rows: list[Row], header: _Header, separator: str) -> Cells:
-    titles = rows[header.line]
-    if separator == " " and titles[0] == "#":  # a comment mark, which heads no column
-        titles = titles[1:] if len(titles) > len(rows[header.first_data_line]) else titles
+    titles = _titles(rows[header.line], len(rows[header.first_data_line]), separator)
     names, own_units = map(list, zip(*map(name_and_units, titles), strict=True))
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"it has two columns named {twice[0]!r}")
@@ -172,20 +170,46 @@ def _cells(rows: list[Row], header: _Header, separator: str) -> Cells:
     units = dict(zip(names, own_units, strict=True))
     if under := [row for row in rows[header.line + 1 : header.first_data_line] if any(row)]:
         written = zip(names, map(plain_units, under[0]), strict=False)
-        units |= {name: unit for name, unit in written if unit and not units[name]}
-    body = dict(enumerate(rows[header.first_data_line :], header.first_data_line + 1))
-    for line, row in body.items():
-        if any(row[len(names) :]) and _shape(row) == _shape(rows[header.first_data_line]):
+        units |= {name: unit for name, unit in written if not units[name]}
+    units = {name: unit for name, unit in units.items() if unit.strip("-")}
+    body = _body(rows, header, len(names))
+    table = pd.DataFrame(list(body.values()), list(body), names, dtype=str)
+    table = table.mask(table.apply(lambda column: column.str.fullmatch(MISSING)))
+    return Cells(table, units, [" ".join(row) for row in rows[: header.line]], separator)
+
+
+def _titles(row: Row, columns: int, separator: str) -> Row:
+    """A title for each column, where the separator has cut some in two, as in `Temp, °F`."""
+    if len(row) <= columns or separator not in ", ":
+        return row
+    titles: Row = []
+    for cell in row[1:] if separator == " " and row[0] == "#" else row:
+        continues = re.fullmatch(rf"\(.*|({UNITS})([-+][\d:]+)?( ?\(.*)?", cell)
+        if titles and (continues or titles[-1].count("(") > titles[-1].count(")")):
+            titles[-1] += f"{separator.strip()} {cell}"
+        else:
+            titles.append(cell)
+    return titles
+
+
+def _body(rows: list[Row], header: _Header, width: int) -> dict[int, Row]:
+    """The rows under the header by line number, without comments and repeats of the header."""
+    heading, body = rows[header.line : header.first_data_line], {}
+    for line, row in enumerate(rows[header.first_data_line :], header.first_data_line + 1):
+        if not any(row) or row in heading or _is_comment(row):
+            continue
+        if any(row[width:]) and _shape(row) == _shape(rows[header.first_data_line]):
             raise InputError(
                 f"its rows are not all alike (line {line} has {len(row)} cells, under "
-                f"{len(names)} column names)"
+                f"{width} column names)"
             )
-    fitting = {
-        line: row[: len(names)] + [""] * (len(names) - len(row))
-        for line, row in body.items()
-        if any(row) and row != rows[header.line] and not row[0].startswith("#")
-    }
-    table = pd.DataFrame(list(fitting.values()), list(fitting), names, dtype=str)
-    table = table.mask(table.apply(lambda column: column.str.fullmatch(MISSING)))
-    above = [" ".join(row) for row in rows[: header.line]]
-    return Cells(table, {name: unit for name, unit in units.items() if unit}, above, separator)
+        if row[0] == heading[0][0] and _names_dates(row) and not _shape(row):
+            raise InputError(
+                f"line {line} starts a table with other columns. Save each as a file of its own"
+            )
+        body[line] = row[:width] + [""] * (width - len(row))
+    return body
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("#") and not re.fullmatch(rf"{MISSING}|#\d+", row[0])

@@ -7,10 +7,10 @@ DATE_NAMES = (
     r"(.+[\W_])?(date|datum|fecha|time|datetime|timestamp)([\W_].*)?|day|issued|year|yy|yyyy"
 )
 ROLES = {
-    "lat": r"((gps|station|site|buoy|decimal)_?)?lat(itude?)?\.?(_?(n|s|north|south|dd|deg\w*))?",
-    "lon": r"((gps|station|site|buoy|decimal)_?)?(lon|long|lng|longitude?)\.?"
-    r"(_?(e|w|east|west|dd|deg\w*))?",
     "position": "position|pos|location|coordinates|coords|lat_?/?_?long?",
+    "lat": r"(\w+_|gps|decimal)?lat(itude?)?\.?(_?(n|s|north|south|dd|de[gc]\w*|wgs_?84))?",
+    "lon": r"((\w+_|gps|decimal)?lon(gitude?)?|(gps_?|station_|site_|buoy_)?(long|lng))\.?"
+    r"(_?(e|w|east|west|dd|de[gc]\w*|wgs_?84))?",
     "depth": "depth|zlev|altitude|lev|z",
     "lead": "lead|lead_days",
 }

@@ -21,9 +21,8 @@ MEANS_NOTICE = (
     "cover under half of it."
 )
 TIDES_NOTICE = (
-    "The input has several steps a day. The tides were removed by Godin's filter, which is "
-    "centred on noon and also reads the day before and the day after. A day is missing where the "
-    "readings cover under half of it, or are too few to cancel the tides."
+    "The input has several steps a day. Each day is their mean with the tides filtered out, or "
+    "missing where the readings cover under half of it or are too few to cancel the tides."
 )
 
 

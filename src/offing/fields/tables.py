@@ -12,7 +12,13 @@ import xarray as xr
 from offing.errors import InputError
 from offing.fields import ndbc
 from offing.fields.cells import Cells, NoTable, sheet_cells, text_cells
-from offing.fields.column_names import COUNTER_NAMES, column_attrs, plain_units, role_of
+from offing.fields.column_names import (
+    COUNTER_NAMES,
+    column_attrs,
+    is_date_name,
+    plain_units,
+    role_of,
+)
 from offing.fields.limits import check_size
 from offing.fields.quantities import identify
 from offing.fields.tides import is_sea_level
@@ -86,7 +92,8 @@ def _readings(cells: Cells) -> _Readings:
         raise NoTable("no row has a date")
     cells = replace(cells, table=table[time.notna()])
     position, placing = positions_in(cells)
-    values, units, notices = _columns(cells, [name for name in table if name not in used + placing])
+    others = [name for name in table.columns if name not in used + placing]
+    values, units, notices = _columns(cells, others)
     axes = pd.DataFrame({"time": time.dropna().dt.round("s")})
     for role, degrees in position.items():
         axes[role] = degrees.iloc[0] if degrees.nunique() == 1 else degrees
@@ -115,8 +122,8 @@ def _columns(cells: Cells, names: list[str]) -> tuple[pd.DataFrame, dict[str, st
             )
         if _is_counter(name, values) or _is_units_column(name):
             continue
-        unnamed = re.fullmatch(r"column_\d+", name)
-        if is_field or (values.count() and garbled.empty and not unnamed):
+        why_not = _why_left_out(name, values, unread)
+        if is_field or not why_not:
             columns[name], units[name] = values, suffix or cells.units.get(name, "")
             if len(unread):
                 notices.append(
@@ -124,8 +131,7 @@ def _columns(cells: Cells, names: list[str]) -> tuple[pd.DataFrame, dict[str, st
                     f"{len(unread):,}."
                 )
         elif table[name].count():
-            why = "it has no name" if unnamed else f"it holds text, such as {unread.iloc[0]!r}"
-            notices.append(f"Left out {name}: {why}.")
+            notices.append(f"Left out {name}: {why_not}.")
     numbers = pd.DataFrame(columns, table.index)
     if ndbc.has_conventions(list(table.columns)):
         numbers = numbers.apply(lambda column: ndbc.without_nines(str(column.name), column))
@@ -133,6 +139,17 @@ def _columns(cells: Cells, names: list[str]) -> tuple[pd.DataFrame, dict[str, st
         numbers[nines] = float("nan")
         notices.append(f"Rows of nothing but nines were read as missing: {nines.sum():,}.")
     return numbers, {name: unit or _implied(table, name) for name, unit in units.items()}, notices
+
+
+def _why_left_out(name: str, values: "pd.Series[float]", unread: "pd.Series[str]") -> str:
+    """Empty for a column of measurements."""
+    if re.fullmatch(r"column_\d+", name):
+        return "it has no name"
+    if is_date_name(name):
+        return "the times come from another column"
+    if len(unread) and (not values.count() or unread.str.contains(r"\d").any()):
+        return f"it holds text, such as {unread.iloc[0]!r}"
+    return "" if values.count() else "it is empty"
 
 
 def _is_counter(name: str, values: "pd.Series[float]") -> bool:

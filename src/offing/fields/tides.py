@@ -1,7 +1,10 @@
-"""Daily sea level without its tides, by Godin's filter."""
+"""Daily means of sea level without the tides.
+
+Godin's and Doodson's filters are centred, so they would carry part of tomorrow into each day that a
+backtest starts from. This filter ends with the day.
+"""
 
 import re
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,20 +23,22 @@ OTHER_NAMES = "pressure|wave|swell|wind|temp|current|velocity"
 # Three hours is the longest step that resolves the quarter-diurnal tides of shallow water.
 FEWEST_STEPS = 8  # a day
 
-RUNNING_MEANS = (24, 24, 25)  # hours; Godin's filter is these three in turn
-GODIN = reduce(np.convolve, [np.ones(hours) for hours in RUNNING_MEANS])
-REACH = DAY  # its 71 hours, centred on noon, lie within a day on each side of the day
+REACH = DAY  # beyond the day itself, within which the diurnal tides cannot be told from the mean
 
 # The period in hours, and the usual amplitude as a share of the largest constituent's.
 CONSTITUENTS = {
     "M2": (12.4206, 1.0),
     "S2": (12.0, 0.45),
     "N2": (12.6583, 0.2),
+    "MU2": (12.8718, 0.05),
     "K1": (23.9345, 0.55),
     "O1": (25.8193, 0.4),
     "Q1": (26.8684, 0.08),
+    "J1": (23.0985, 0.03),
+    "MK3": (8.1771, 0.03),
     "M4": (6.2103, 0.1),
     "MS4": (6.1033, 0.05),
+    "M6": (4.1402, 0.03),
 }
 PERIODS, AMPLITUDES = np.array(list(CONSTITUENTS.values())).T
 
@@ -58,12 +63,13 @@ def is_sea_level(name: str, standard_name: str) -> bool:
 
 
 def without_tides(stamps: Dates, steps: Values, days: Dates) -> Values:
-    """The filtered level at noon of each day, or NaN where the readings cannot give it.
+    """Each day's mean level without the tides, or NaN where the readings cannot give it.
 
     Args:
         stamps: The rising times of the readings.
         steps: The readings, as (time, lat, lon).
-        days: The days wanted. Each takes readings from the day before and the day after too.
+        days: The days wanted. Each also takes the readings of the day before. Only where
+            those do not suffice, as on a record's first day, does it take those of the day after.
     """
     series = steps.reshape(stamps.size, -1)
     levels = np.full((days.size, series.shape[1]), np.nan, np.float32)
@@ -71,8 +77,10 @@ def without_tides(stamps: Dates, steps: Values, days: Dates) -> Values:
     for level, day, start, stop in zip(levels, days, starts, stops, strict=True):
         hours, window = (stamps[start:stop] - day) / HOUR - 12, series[start:stop]
         for valid, cells in _by_pattern(np.isfinite(window)):
-            if (weights := _weights(hours[valid])) is not None:
-                level[cells] = weights @ window[np.ix_(valid, cells)]
+            for used in (valid & (hours < 12), valid):
+                if (weights := _weights(hours[used])) is not None:
+                    level[cells] = weights @ window[np.ix_(used, cells)]
+                    break
     return levels.reshape(days.size, *steps.shape[1:])
 
 
@@ -86,24 +94,19 @@ def _by_pattern(valid: NDArray[np.bool_]) -> list[tuple[NDArray[np.bool_], NDArr
     return groups + [(valid[:, cells[0]], np.array(cells)) for cells in partial.values()]
 
 
-def _godin(hours: Array) -> Array:
-    """The filter's relative weights at so many hours from its centre."""
-    return np.asarray(np.interp(hours, np.arange(GODIN.size) - GODIN.size // 2, GODIN, 0, 0))
-
-
 def _weights(hours: Array) -> Array | None:
-    """The weights nearest to Godin's that cancel the tides at these hours from noon, if any do.
+    """The weights nearest to a daily mean's that cancel the tides, if any do.
 
-    They differ from Godin's only beside a gap or an end of the record.
+    They are a regularised least-squares solution, for readings at so many hours from noon.
     """
-    if not (godin := _godin(hours)).any():
+    if not (own := (hours >= -12) & (hours < 12)).any():
         return None
-    godin /= godin.sum()
+    plain = own / own.sum()
     phases = 2 * np.pi * hours / PERIODS[:, None]
     tides = np.vstack([AMPLITUDES[:, None] * wave(phases) for wave in (np.cos, np.sin)])
-    unwanted = np.vstack([tides, TREND * hours / 24])
+    unwanted = np.vstack([tides, TREND * (hours - plain @ hours) / 24])
     centred = unwanted - unwanted.mean(axis=1, keepdims=True)  # so that the weights' sum stays 1
     gram = centred @ centred.T + NOISE**2 * np.eye(len(centred))
-    weights: Array = godin - centred.T @ np.linalg.solve(gram, unwanted @ godin)
+    weights: Array = plain - centred.T @ np.linalg.solve(gram, unwanted @ plain)
     cancels = np.linalg.norm(tides @ weights) <= MOST_TIDE_LEFT
     return weights if cancels and np.linalg.norm(weights) <= MOST_NOISE_GAIN else None

@@ -1,7 +1,7 @@
 """The dates in a table, however people, loggers and spreadsheets write them."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -43,7 +43,7 @@ SHORT_YEAR_FIRST = "%y %m %d"
 LAST_YEAR = 2050  # that two digits can stand for
 
 # Counts from an epoch: their form, unit and origin. A spreadsheet's days cover 1954 to 2064.
-COUNTS = (
+COUNTS: tuple[tuple[str, Literal["D", "s", "ms"], str], ...] = (
     (r"[2-5]\d{4}([.,]\d+)?", "D", "1899-12-30"),
     (r"(1[0-8]|[3-9])\d{8}(\.\d+)?", "s", "unix"),
     (r"1[0-8]\d{11}", "ms", "unix"),
@@ -67,7 +67,8 @@ def dates_in(
         clock = None if "hour" in parts else _clock_column(table, parts)
         times = _from_parts(table, parts)
         if clock:
-            return times.dt.floor("D") + _times_of_day(table[clock]), [*parts.values(), clock]
+            hours = _times_of_day(table.loc[times.notna(), clock])
+            return times.dt.floor("D") + hours, [*parts.values(), clock]
         return times, list(parts.values())
     named = [str(name) for name in table if is_date_name(str(name))]
     written = [str(name) for name in table if _mostly(table[name], WRITTEN_DATE)]
@@ -77,7 +78,7 @@ def dates_in(
     text = text[text.str.contains(r"\d", na=False) & ~_are_notes(table, chosen)]
     clock = _clock_column(table.loc[text.index].drop(columns=chosen), parts)
     times = _parsed(text, _times_of_day(table.loc[text.index, clock]) if clock else None, one_zone)
-    return times.reindex(table.index), [*named, *written, *([clock] if clock else [])]
+    return times.reindex(table.index), [chosen, clock] if clock else [chosen]
 
 
 def _mostly(cells: "pd.Series[str]", pattern: str) -> bool:
@@ -100,13 +101,14 @@ def _date_column(table: pd.DataFrame, named: list[str], written: list[str]) -> s
 
 def _are_notes(table: pd.DataFrame, name: str) -> "pd.Series[bool]":
     """Rows such as `Source: station 44013`. Among the dates, only those with no other cell."""
-    words = table[name].str.contains(r"^\W*[A-Za-z]|^\d+ [A-Za-z]{4}", na=False)
+    words: pd.Series[bool] = table[name].str.contains(r"^\W*[A-Za-z]|^\d+ [A-Za-z]{4}", na=False)
     dates = [cell for cell in table.loc[words, name].unique() if re.match(WRITTEN_DATE, cell)]
     words &= ~table[name].isin(dates)
     if words.all():
         return ~words
     last = table.index[~words & table[name].notna()].max()
-    return words & ((table.index > last) | (table.count(axis=1) == 1))
+    words &= (table.index > last) | (table.count(axis=1) == 1)
+    return words
 
 
 def _clock_column(table: pd.DataFrame, parts: dict[str, str]) -> str | None:
@@ -125,7 +127,10 @@ def _times_of_day(cells: "pd.Series[str]") -> "pd.Series[pd.Timedelta]":
         minutes = hours // 100 * 60 + hours % 100 if hours.max() > 24 else 60 * hours
         return pd.to_timedelta(minutes, unit="min")
     clock = _clock(text.str.extract(CLOCK))
-    return clock.where(text.str.contains(r"\d"))
+    if clock.isna().any():
+        line: Any = clock.isna().idxmax()
+        raise InputError(f"line {line}: {text.loc[line]!r} is not a time. Write it as HH:MM")
+    return clock
 
 
 def _clock(parts: pd.DataFrame) -> "pd.Series[pd.Timedelta]":
@@ -147,7 +152,8 @@ def _from_parts(table: pd.DataFrame, parts: dict[str, str]) -> "pd.Series[pd.Tim
         numbers["month"] = months.dt.month
     numbers["year"] += (numbers["year"] < 100) * (1900 + 100 * (numbers["year"] <= LAST_YEAR % 100))
     if "hour" in numbers and _mostly(text["hour"], r"\d\d?:"):
-        numbers["hour"] = _times_of_day(text["hour"]) / pd.Timedelta(hours=1)
+        dated = numbers["year"].notna()
+        numbers["hour"] = _times_of_day(text["hour"][dated]) / pd.Timedelta(hours=1)
     elif "hour" in numbers and numbers["hour"].max() > 24:
         numbers["hour"], numbers["minute"] = divmod(numbers["hour"], 100)
     times = pd.to_datetime(numbers.fillna({"hour": 12, "minute": 0, "second": 0}), errors="coerce")

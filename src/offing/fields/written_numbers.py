@@ -15,7 +15,8 @@ AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # its one mark may be of either kind
 # By the decimal mark.
 FORMS = {
     mark: re.compile(
-        rf"[-+]?(?=\D?\d)([1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d+)?"
+        rf"[-+]?(?=\D?\d)([1-9]\d{{0,2}}([{other} '\u2019]\d{{3}})+|\d*)"
+        rf"([{mark}]\d*)?([eE][-+]?\d+)?"
     )
     for mark, other in (".,", ",.")
 }

@@ -1,6 +1,7 @@
 """A table's latitudes and longitudes, in decimal degrees or in degrees, minutes and seconds."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ def positions_in(cells: Cells) -> tuple[dict[str, "pd.Series[float]"], list[str]
     table = cells.table
     columns = {role_of(name): name for name in reversed(table.columns) if table[name].count()}
     written = {role: table[columns[role]] for role in AXES if role in columns}
+    written = written or _with_hemispheres(table)
     if not written and "position" in columns:
         written = _pairs(table[columns["position"]])
     written = written or _in_titles(cells)
@@ -40,7 +42,7 @@ def positions_in(cells: Cells) -> tuple[dict[str, "pd.Series[float]"], list[str]
         raise InputError(
             f"it has a {AXES[held][0]} but no {AXES[lacking][0]}. Add a column named `{lacking}`"
         )
-    degrees, used = {}, [name for name in table if role_of(name) in AXES]
+    degrees, used = {}, [name for name in table.columns if role_of(name) in AXES]
     for role, text in written.items():
         name = str(text.name)
         used.append(name)
@@ -53,6 +55,18 @@ def positions_in(cells: Cells) -> tuple[dict[str, "pd.Series[float]"], list[str]
     return degrees, used
 
 
+def _with_hemispheres(table: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
+    """Two columns of any names whose angles end in their hemispheres, as 43.5N and 70.25W do."""
+    firsts = {name: table[name].dropna().iloc[0] for name in table.columns if table[name].count()}
+    found = {
+        role: table[name]
+        for role, (_, letters, _) in AXES.items()
+        for name, cell in firsts.items()
+        if re.fullmatch(rf"\d[^NSEW]*[{letters}]", cell)
+    }
+    return found if len(found) == len(AXES) else {}
+
+
 def _pairs(text: "pd.Series[str]") -> dict[str, "pd.Series[str]"]:
     """A column of both. One that holds the names of places gives no position."""
     if not text.str.contains(r"\d[.,°]\d.*\d|\d ?[NS]\b.*\d", na=False).any():
@@ -63,7 +77,7 @@ def _pairs(text: "pd.Series[str]") -> dict[str, "pd.Series[str]"]:
             f"line {unread.idxmax()}: {text[unread].iloc[0]!r} is not a position. "
             "Give columns `lat` and `lon` in decimal degrees"
         )
-    return {role: pairs[k].str.strip(" ,;/").rename(text.name) for k, role in enumerate(AXES)}
+    return {role: pairs[k].str.strip(" ,;/").rename(str(text.name)) for k, role in enumerate(AXES)}
 
 
 def _hemisphere_column(table: pd.DataFrame, name: str, letters: str) -> str | None:
@@ -88,7 +102,7 @@ def _degrees(text: "pd.Series[str]", role: str) -> "pd.Series[float]":
     degrees = text.map(angles).astype(float)
     known = text.notna() & ~degrees.isin(UNKNOWN)
     if (unread := known & ~(degrees.abs() <= most)).any() or not known.any():
-        line = (unread if unread.any() else text.notna()).idxmax()
+        line: Any = (unread if unread.any() else text.notna()).idxmax()
         raise InputError(
             f"line {line}: {text[line]!r} is not a {name}. Write it in decimal degrees"
         )
