@@ -107,8 +107,8 @@ def _are_notes(table: pd.DataFrame, name: str) -> "pd.Series[bool]":
     if words.all():
         return ~words
     last = table.index[~words & table[name].notna()].max()
-    words &= (table.index > last) | (table.count(axis=1) == 1)
-    return words
+    apart: pd.Series[bool] = (table.count(axis=1) == 1) | (table.index > last)
+    return words & apart
 
 
 def _clock_column(table: pd.DataFrame, parts: dict[str, str]) -> str | None:
