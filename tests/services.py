@@ -21,7 +21,7 @@ REFUSALS = {
     400: "Bad Request: Query error: bad grammar",
     403: "Forbidden: Your IP address is on this ERDDAP's request blacklist.",
     404: "Not Found: Currently unknown datasetID=ncdcOisst21Agg_LonPM180",
-    408: "Request Timeout: Please make just one request at a time.",
+    408: "Request Timeout: TimeoutException: Timeout waiting for the data.",  # any timeout gives it
     413: "Payload Too Large: Your query produced too much data.",
     429: "Too Many Requests: Please make just one request at a time.",
     500: "Internal Server Error: java.lang.NullPointerException",
@@ -65,7 +65,8 @@ class Services(ThreadingHTTPServer):
         self.listed = {}  # a time axis that is out of date
         self.ncei = {}  # day -> whether its file is preliminary
         self.tracks, self.modified = "", "Wed, 01 Apr 2020 00:00:00 GMT"
-        self.faults, self.most_days, self.down = [], 10_000, None
+        self.faults, self.down = [], None
+        self.most_days, self.most_rows, self.too_much = 10_000, 10_000, 502  # the last is a status
         self.today = np.datetime64("2020-04-14")
         self.asked, self.agents = [], set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -147,12 +148,12 @@ class Services(ThreadingHTTPServer):
                 404,
                 "Not Found: Your query produced no matching results.",
             )
+        if cut["latitude"].size > self.most_rows or len(cut.get("time", ())) > self.most_days:
+            return error(self.too_much)
         if name == "altitude":
             values = (-100 * cut["latitude"][:, None] - cut["longitude"] % 360).astype("i2")
             reply = xr.Dataset({name: (list(cut), values, {"units": "m"})}, cut)
             return 200, netcdf(reply, format="NETCDF3_CLASSIC")
-        if cut["time"].size > self.most_days:
-            return error(502)
         values = truth(
             cut["time"].astype("M8[s]"), cut["latitude"], cut["longitude"], dataset == PRELIMINARY
         )

@@ -4,8 +4,10 @@ import inspect
 import logging
 import sys
 import traceback
+from functools import partial
 from types import SimpleNamespace
 
+import botocore.exceptions
 import copernicusmarine
 import numpy as np
 import pytest
@@ -21,26 +23,33 @@ SECRET = "hunter2"
 @pytest.fixture
 def toolbox(monkeypatch, tmp_path):
     errors = {k: v for k, v in vars(copernicusmarine).items() if isinstance(v, type)}
-    fake = SimpleNamespace(**errors, failures=[], bias=0.0)
+    fake = SimpleNamespace(**errors, failures=[], bias=0.0, opened=[], updating={})
+    fake.served = lambda maps: maps  # a chunk that its store refuses reads as missing values
     fake.held = {"my": days("2020-01-01", "2020-02-10"), "nrt": days("2020-02-01", "2020-03-01")}
 
     def open_dataset(**given):
         inspect.signature(copernicusmarine.open_dataset).bind(**given)
+        fake.opened.append(given)
         if fake.failures:
             if (failure := fake.failures.pop()) is None:
                 return None
             raise failure
         stream = given["dataset_id"].split("_")[4]
+        start, end = (np.datetime64(given[f"{key}_datetime"]) for key in ("start", "end"))
+        if given.get("raise_if_updating") and end > fake.updating.get(stream, end):
+            raise copernicusmarine.DatasetUpdating("The dataset is currently being updated.")
+        dates = fake.held[stream][(fake.held[stream] >= start) & (fake.held[stream] <= end)]
+        if not dates.size:
+            raise copernicusmarine.CoordinatesOutOfDatasetBounds("No overlap.")
         lat, lon = (
             np.arange(given[f"minimum_{axis}"] + 1 / 16, given[f"maximum_{axis}"], 1 / 8)
             for axis in ("latitude", "longitude")
         )
-        coords = {"time": fake.held[stream].astype("M8[ns]"), "latitude": lat, "longitude": lon}
+        coords = {"time": dates.astype("M8[ns]"), "latitude": lat, "longitude": lon}
         sla = truth(coords["time"], lat, lon) / 100 + fake.bias * (stream == "nrt")
         maps = {"sla": sla, "adt": sla + 0.01 * lat[:, None]}
-        return xr.Dataset(
-            {k: (list(coords), maps[k], {"units": "m"}) for k in given["variables"]}, coords
-        )
+        variables = {k: (list(coords), maps[k], {"units": "m"}) for k in given["variables"]}
+        return fake.served(xr.Dataset(variables, coords))
 
     fake.open_dataset = open_dataset
     monkeypatch.setitem(sys.modules, "copernicusmarine", fake)
@@ -68,6 +77,74 @@ def test_delayed_time_is_joined_to_near_real_time_and_then_replaces_it(toolbox, 
     assert field.stream == "delayed time and near real time"
     assert "Copernicus Marine Service" in field.credit
     assert not any(SECRET.encode() in path.read_bytes() for path in tmp_path.glob("*.nc"))
+
+
+def test_maps_are_opened_for_the_days_that_they_are_read_on(toolbox, tmp_path):
+    fetch(tmp_path)
+    read = [own for own in toolbox.opened if own["raise_if_updating"]]
+    spans = [(own["start_datetime"][:10], own["end_datetime"][:10]) for own in read]
+    assert spans == [("2020-01-01", "2020-02-10"), ("2020-02-11", "2020-03-01")]
+
+
+def without_a_quarter(maps, first="2020-01-10", last="2020-01-19"):
+    lost = maps.time.isin(days(first, last)) & (maps.latitude > 20.5) & (maps.longitude > 120.5)
+    return maps.where(~lost)
+
+
+@pytest.mark.parametrize(
+    ("served", "provisional"),
+    [
+        (without_a_quarter, 20 + 10),
+        (lambda maps: maps.assign(adt=without_a_quarter(maps).adt), 20 + 10),
+        (lambda maps: without_a_quarter(maps, "2020-01-01", "2020-02-10"), 20 + 41),
+        (lambda maps: without_a_quarter(maps, "2020-02-12", "2020-02-14"), 20),
+    ],
+)
+def test_a_map_that_lacks_a_chunk_is_fetched_again(toolbox, tmp_path, served, provisional):
+    toolbox.served = served
+    assert fetch(tmp_path).provisional == fetch(tmp_path).provisional == provisional
+    toolbox.served = lambda maps: maps
+    assert fetch(tmp_path).provisional == 20
+    assert all(offing.open_field(tmp_path, var).notnull().all() for var in ("sla", "adt"))
+
+
+def test_ice_that_grows_day_by_day_is_no_fault(toolbox, tmp_path):
+    def served(maps):
+        frozen = (maps.time - np.datetime64("2020-01-10")).dt.days.clip(max=25)
+        return maps.where(
+            xr.DataArray(np.arange(64).reshape(8, 8), dims=maps.sla.dims[1:]) >= frozen
+        )
+
+    toolbox.served = served
+    assert fetch(tmp_path).provisional == 20
+
+
+def test_cells_that_are_still_missing_days_later_are_ice(toolbox, tmp_path, monkeypatch):
+    toolbox.served = without_a_quarter
+    for today, provisional in (("03-02", 30), ("03-03", 30), ("03-04", 20), ("03-05", 20)):
+        monkeypatch.setattr("offing.jobs.fetch.today", partial(np.datetime64, f"2020-{today}"))
+        assert fetch(tmp_path).provisional == provisional
+
+
+def test_days_that_are_being_remade_wait(toolbox, tmp_path, caplog):
+    toolbox.updating = {"my": np.datetime64("2020-02-05")}
+    assert fetch(tmp_path).gaps == ["2020-02-05 to 2020-02-10"]
+    assert "is remaking" in caplog.text
+    toolbox.updating = {}
+    assert fetch(tmp_path).added == 6
+
+
+def test_what_the_toolbox_has_retried_for_minutes_is_not_tried_again(toolbox, tmp_path):
+    toolbox.failures = [botocore.exceptions.EndpointConnectionError(endpoint_url="store")] * 9
+    with pytest.raises(offing.ServiceError, match="EndpointConnectionError"):
+        fetch(tmp_path)
+    assert len(toolbox.opened) == 1
+
+
+def test_the_older_names_of_the_credentials_are_taken(toolbox, tmp_path, monkeypatch):
+    monkeypatch.delenv("COPERNICUSMARINE_SERVICE_PASSWORD")
+    monkeypatch.setenv("COPERNICUS_MARINE_SERVICE_PASSWORD", SECRET)
+    assert fetch(tmp_path).added == 61
 
 
 @pytest.mark.parametrize(

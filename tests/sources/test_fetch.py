@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -146,12 +147,72 @@ def test_waits_grow(fetch, services, monkeypatch):
     assert sum(1 < wait <= 2 for wait in waits) == len(services.asked) - 1
 
 
-def test_requests_shrink_to_what_a_proxy_lets_through(fetch, services, tmp_path):
-    services.most_days = 9
+@pytest.mark.parametrize("status", [408, 502])
+def test_requests_shrink_to_what_a_server_can_answer(fetch, services, tmp_path, status):
+    services.most_days, services.too_much = 9, status
     assert fetch("noaa-sla", "luzon").added == 91
     field = offing.open_field(tmp_path)
     assert (field.name, field.stream, len(boxes(services))) == ("sla", "near real time", 14)
     assert_true(100 * field)
+
+
+def test_a_request_that_timed_out_is_repeated_only_once_it_cannot_be_split(fetch, services):
+    services.most_days, services.too_much = 0, 408
+    with pytest.raises(ServiceError, match="408"):
+        fetch()
+    assert list(Counter(boxes(services)).values()) == [1, 1, 1, 1, 2]
+
+
+def test_depth_is_split_when_it_times_out(fetch, services, tmp_path):
+    services.most_rows, services.too_much = 100, 408
+    fetch("depth")
+    relief = xr.load_dataset(tmp_path / "depth.nc")
+    assert len(set(services.asked)) == len(services.asked) == 7
+    assert_allclose(relief.altitude, -100 * relief.lat - relief.lon, atol=1)
+
+
+MOSTLY_EMPTY = edited(lambda reply: reply.where(reply.latitude > 40))
+
+
+def final_days(folder):
+    return sum(int(xr.load_dataset(path).final.sum()) for path in folder.glob("oisst_*.nc"))
+
+
+@pytest.mark.parametrize(
+    ("end", "faults"),
+    [("01-20", [MOSTLY_EMPTY]), ("03-31", [MOSTLY_EMPTY]), ("03-31", [None, MOSTLY_EMPTY])],
+)
+def test_a_mostly_empty_reply_is_asked_for_again(fetch, services, tmp_path, end, faults):
+    services.faults = list(faults)
+    fetched = fetch(end=f"2020-{end}")
+    assert (fetched.replaced, fetched.provisional, final_days(tmp_path)) == (0, 0, fetched.added)
+    assert_true(offing.open_field(tmp_path))
+
+
+def test_a_map_that_stays_mostly_empty_is_not_final_until_mended(fetch, services, tmp_path, caplog):
+    services.faults = [None, MOSTLY_EMPTY, MOSTLY_EMPTY]
+    assert (fetch(end="2020-02-01").provisional, final_days(tmp_path)) == (2, 30)
+    assert "2020-01-31 to 2020-02-01 lack part of the sea" in caplog.text
+    services.faults = [MOSTLY_EMPTY]
+    services.ncei = dict.fromkeys(days("2020-01-31", "2020-02-01"), False)
+    assert (fetch(end="2020-02-01").replaced, final_days(tmp_path)) == (2, 32)
+    assert_true(offing.open_field(tmp_path))
+
+
+def test_a_region_that_is_mostly_land_is_final(fetch, services):
+    services.faults = [MOSTLY_EMPTY] * 9
+    assert fetch(end="2020-01-20").provisional == 0
+    assert fetch(end="2020-01-20").requests == 0
+
+
+def test_an_incomplete_map_that_an_earlier_release_stored_is_mended(fetch, tmp_path):
+    fetch(end="2020-01-20")
+    month = xr.load_dataset(path := tmp_path / "oisst_2020-01.nc")
+    month.sst[4, :12] = np.nan
+    del month.attrs["maps"]
+    month.to_netcdf(path)
+    assert fetch(end="2020-01-20").replaced == 1
+    assert_true(offing.open_field(tmp_path))
 
 
 def test_an_axis_that_has_shrunk_is_read_again(fetch, services):
@@ -264,6 +325,19 @@ def test_storms(fetch, services, tmp_path):
     assert storms.groupby("storm").size().to_dict() == {"near": 4, "new": 2}
     assert dates(storms.time)[0] == "2015-03-01"
     assert "Knapp" in storms.attrs["credit"]
+
+    services.tracks, services.modified = header + track("renamed", 2020, 128.4, 3), "later"
+    assert fetch("storms", None, None, server=server).added == 1
+    held = xr.load_dataset(tmp_path / "storms.nc")
+    assert held.storm.to_series().value_counts().to_dict() == {"near": 4, "renamed": 3}
+
+    # An earlier release stored such a storm twice, and mixed the agencies' winds.
+    twice = xr.concat([held, held.isel(fix=[-1]).assign(storm=("fix", ["new"]))], "fix")
+    del twice.attrs["winds"]
+    twice.drop_encoding().to_netcdf(tmp_path / "storms.nc")
+    fetch("storms", None, None, server=server)
+    assert "since1980" in services.asked[0]
+    assert set(offing.read_storms(tmp_path / "storms.nc").storm) == {"near", "renamed"}
 
 
 def test_an_update_with_every_server_down_fails(fetch, services):

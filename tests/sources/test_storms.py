@@ -51,8 +51,34 @@ def test_ibtracs(tmp_path):
     fixes = read(tmp_path, IBTRACS)
     assert list(fixes.name) == ["Na", "Na", ""]
     assert_allclose(
-        fixes[["lon", "wind_m_s"]], [[-108.9, 25.72], [-169.5, 51.44], [20, np.nan]], atol=0.01
+        fixes[["lon", "wind_m_s"]], [[-108.9, 28.29], [-169.5, 51.44], [20, np.nan]], atol=0.01
     )
+
+
+def track(storm, official, american, lon=120):
+    return IBTRACS[: IBTRACS.index("2025001")] + "".join(
+        f"{storm},WP,A,2025-08-27 {3 * k:02}:00:00,20,{lon},{wmo},{usa}\n"
+        for k, (wmo, usa) in enumerate(zip(official, american, strict=True))
+    )
+
+
+@pytest.mark.parametrize(
+    ("official", "knots"),
+    [
+        ([30, " ", 35, " ", 50], [30, 32.5, 35, 42.5, 50]),
+        ([" ", " ", 35, " ", 50], [35, 37, 40, 42, 55]),
+        ([" "] * 5, [35, 37, 40, 42, 55]),
+    ],
+)
+def test_a_storms_winds_are_one_agencys(tmp_path, official, knots):
+    fixes = read(tmp_path, track("one", official, [35, 37, 40, 42, 55]))
+    assert_allclose(fixes.wind_m_s * 3600 / 1852, knots)
+
+
+def test_a_storm_that_two_files_have_under_two_ids_is_read_once(tmp_path):
+    for storm, fixes, lon in (("early", 3, 120), ("later", 5, 120.3), ("other", 4, 128)):
+        (tmp_path / f"{storm}.csv").write_text(track(storm, [50] * fixes, [50] * fixes, lon))
+    assert offing.read_storms(tmp_path).storm.value_counts().to_dict() == {"later": 5, "other": 4}
 
 
 @pytest.mark.parametrize("text", [CMA, IBTRACS], ids=["cma", "ibtracs"])

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,17 +77,24 @@ def fetch(
             )
         if product == "weather":
             return _weather(web, scratch, folder, box, period, server)
-        store = Store.open(folder, MAPS[product])
+        store = Store.open(folder, MAPS[product], today())
         box, days = _request(store, box, period)
         if product == "oisst":
-            oisst.fetch_oisst(
-                web, scratch, store, Box.of(box), days, server or COASTWATCH_WEST, ncei
+            erddap = server or COASTWATCH_WEST
+            update = partial(
+                oisst.fetch_oisst, web, scratch, store, Box.of(box), days, erddap, ncei
             )
         elif product == "noaa-sla":
             erddap = server or altimetry.COASTWATCH
-            altimetry.fetch_noaa_sla(web, scratch, store, Box.of(box), days, erddap)
+            update = partial(
+                altimetry.fetch_noaa_sla, web, scratch, store, Box.of(box), days, erddap
+            )
         else:
-            altimetry.fetch_duacs(web, store, box, days, tuple(datasets))
+            update = partial(altimetry.fetch_duacs, web, store, box, days, tuple(datasets))
+        incomplete_before = store.incomplete
+        update()
+        if store.incomplete - incomplete_before:
+            update()
     return _account(store, days, web.requests)
 
 
@@ -136,17 +144,22 @@ def _request(store: Store, region: Region | None, period: Period) -> tuple[Regio
 
 
 def _account(store: Store, days: Dates, requests: int) -> Fetched:
-    if (missing := store.lacking(days)).size == days.size:
+    if (missing := store.absent(days)).size == days.size:
         period = Period(days[0], days[-1]) if days.size else "those dates"
         raise InputError(
             f"{store.product.name} has no data in region {store.request['region']} for {period}: "
             "those days lie in a gap or outside its record, or the region is all land."
         )
-    first, last = min(store.final), max(store.final)
+    first, last = min(store.held), max(store.held)
     if (gaps := missing[(missing > first) & (missing < last)]).size:
         notice(f"No map could be had for {list_dates(gaps)}. A later fetch asks again.")
-    counts = store.added, store.replaced
-    provisional = sum(not final for final in store.final.values())
+    if store.incomplete:
+        notice(
+            f"The maps of {list_dates(np.array(sorted(store.incomplete)))} lack part of the sea, "
+            "so they are not final. A later fetch asks again."
+        )
+    counts = len(store.added), len(store.replaced)
+    provisional = sum(not store.is_final(day) for day in store.held)
     span = str(first), str(last)
     return Fetched(
         str(store.folder), store.product.credit, requests, *counts, *span, provisional, runs(gaps)

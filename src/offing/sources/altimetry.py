@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from offing.fields.regions import Region
 from offing.sources.erddap import Box, Griddap
 from offing.sources.pulling import pull
 from offing.sources.store import Product, Store
-from offing.sources.web import Passing, Unreachable, Web
+from offing.sources.web import COSTLY_ATTEMPTS, Absent, Passing, Unreachable, Updating, Web
 
 NOAA_SLA = Product(
     "noaa-sla",
@@ -26,6 +27,7 @@ NOAA_SLA = Product(
     "Altimetry data are provided by the NOAA Laboratory for Satellite Altimetry, "
     "through NOAA CoastWatch.",
     (NEAR_REAL_TIME, NEAR_REAL_TIME),
+    ice_gaps=True,
 )
 COASTWATCH = "https://coastwatch.noaa.gov/erddap"
 
@@ -35,6 +37,7 @@ DUACS = Product(
     "Generated using E.U. Copernicus Marine Service Information; "
     "doi:10.48670/moi-00148, doi:10.48670/moi-00149.",
     (DELAYED_TIME, NEAR_REAL_TIME),
+    ice_gaps=True,
 )
 DUACS_DATASETS = (
     "cmems_obs-sl_glo_phy-ssh_my_allsat-l4-duacs-0.125deg_P1D",
@@ -59,38 +62,52 @@ def fetch_duacs(
     """`datasets` are the ids of the delayed-time maps and, if wanted, the near-real-time ones."""
     if not (due := store.lacking(days, final=True)).size:
         return
-    toolbox, newest = _toolbox(), max(store.final, default=days[0])
-    settled = pull(web, _Copernicus(web, toolbox, datasets[0], region), store, due, final=True)[-1]
+    toolbox, newest = _toolbox(), max(store.held, default=days[0])
+    # The toolbox logs an error for dates that all lie past a dataset, so a final day is included.
+    last_final = max(filter(store.is_final, store.held), default=due[0])
+    delayed = _Copernicus(web, toolbox, datasets[0], region, min(last_final, due[0]), due[-1])
+    settled = max(pull(web, delayed, store, due, final=True), default=due[0] - DAY)
     recent = store.lacking(days[days > settled], final=True)
     recent = np.union1d(store.lacking(recent), recent[recent > newest - REDONE_DAYS * DAY])
     if recent.size and datasets[1:]:
-        pull(web, _Copernicus(web, toolbox, datasets[1], region), store, recent, final=False)
+        newer = _Copernicus(web, toolbox, datasets[1], region, recent[0], recent[-1])
+        pull(web, newer, store, recent, final=False)
 
 
 @dataclass
 class _Copernicus:
+    """One dataset, from the day `first` to the day `last`."""
+
     web: Web
     toolbox: Any
     dataset: str
     region: Region
+    first: np.datetime64
+    last: np.datetime64
     days_at_once: int = 120
 
     def days(self) -> Dates:
-        self.lazy = self.web.persist(self._open)
-        return self.lazy["time"].to_numpy().astype("M8[D]")
+        try:
+            lazy = self.web.persist(partial(self._open, self.first, self.last))
+        except Absent:
+            return np.array([], "M8[D]")
+        return lazy["time"].to_numpy().astype("M8[D]")
 
     def maps(self, days: Dates) -> xr.Dataset:
+        """The toolbox picks its store and its chunks by the dates, so each run is opened anew."""
+        lazy = self._open(days[0], days[-1], raise_if_updating=True)
         with self._explained():
-            loaded = self.lazy.isel(
-                time=np.isin(self.lazy["time"].values.astype("M8[D]"), days)
-            ).load()
+            loaded = lazy.isel(time=np.isin(lazy["time"].values.astype("M8[D]"), days)).load()
         try:
-            fields = {name: as_field(loaded[name]) for name in ("sla", "adt")}
+            fields = {name: as_field(loaded[name], clean=False) for name in ("sla", "adt")}
         except InputError as error:
             raise Passing(f"A reply was bad. {error}") from None
         return cut_to(xr.Dataset(fields), self.region)
 
-    def _open(self) -> xr.Dataset:
+    def _open(
+        self, first: np.datetime64, last: np.datetime64, raise_if_updating: bool = False
+    ) -> xr.Dataset:
+        self.web.requests += 1
         west, east, south, north = self.region
         with self._explained():
             opened: xr.Dataset | None = self.toolbox.open_dataset(
@@ -100,6 +117,9 @@ class _Copernicus:
                 maximum_longitude=east if east >= west else east + 360,
                 minimum_latitude=south,
                 maximum_latitude=north,
+                start_datetime=f"{first}T00:00:00",
+                end_datetime=f"{last}T23:59:59",
+                raise_if_updating=raise_if_updating,
             )
         if opened is None:  # it asked for a password, and there was nobody to answer
             raise InputError(NO_ACCOUNT)
@@ -109,7 +129,6 @@ class _Copernicus:
     def _explained(self) -> Iterator[None]:
         """The toolbox's own messages and their chain are dropped: they can hold credentials."""
         box = self.toolbox
-        self.web.requests += 1
         try:
             yield
         except box.InvalidUsernameOrPassword:
@@ -125,9 +144,16 @@ class _Copernicus:
                 f"Copernicus Marine has no sla and adt in {self.dataset}. See --datasets."
             )
         except box.CoordinatesOutOfDatasetBounds:
-            failure = InputError(f"Region {self.region} lies outside {self.dataset}.")
+            failure = Absent(f"Those days, or region {self.region}, lie outside {self.dataset}.")
+        except box.DatasetUpdating:
+            failure = Updating(
+                f"Copernicus Marine is remaking the newest days of {self.dataset}.", attempts=1
+            )
         except Exception as error:  # its errors share no base, and come from many libraries
-            failure = Passing(f"Copernicus Marine's toolbox failed with {type(error).__name__}.")
+            # An error of botocore's is the data store's, which has been retried for four minutes.
+            attempts = 1 if type(error).__module__.startswith("botocore") else COSTLY_ATTEMPTS
+            name = type(error).__name__
+            failure = Passing(f"Copernicus Marine's toolbox failed with {name}.", attempts)
         else:
             return
         raise failure from None
@@ -147,9 +173,13 @@ def _toolbox() -> Any:
 
 def _has_credentials() -> bool:
     """Where the toolbox looks before it prompts. Offing itself reads none of them."""
-    variables = [f"COPERNICUSMARINE_SERVICE_{part}" for part in ("USERNAME", "PASSWORD")]
+    in_environment = all(
+        os.environ.get(f"COPERNICUSMARINE_SERVICE_{part}")
+        or os.environ.get(f"COPERNICUS_MARINE_SERVICE_{part}")  # its older name
+        for part in ("USERNAME", "PASSWORD")
+    )
     home = Path(os.environ.get("COPERNICUSMARINE_CREDENTIALS_DIRECTORY") or Path.home())
     others = (".netrc", "_netrc", "motuclient/motuclient-python.ini")
     files = [home / ".copernicusmarine/.copernicusmarine-credentials"]
     files += [Path.home() / name for name in others]
-    return all(map(os.environ.get, variables)) or any(file.exists() for file in files)
+    return in_environment or any(file.exists() for file in files)

@@ -10,7 +10,7 @@ from offing.errors import InputError
 from offing.fields.dates import Period
 from offing.fields.regions import Region
 from offing.progress import step
-from offing.sources.storms import read_storms
+from offing.sources.storms import read_storms, renamed_storms
 from offing.sources.web import Passing, Web
 
 IBTRACS = (
@@ -18,6 +18,9 @@ IBTRACS = (
     "international-best-track-archive-for-climate-stewardship-ibtracs/v04r01/access/csv"
 )
 CREDIT = "IBTrACS: Knapp et al. 2010; Gahtan et al. 2024, doi:10.25921/82ty-9e16."
+
+# A file without this attribute has winds that alternate between agencies, and is fetched anew.
+WINDS = "one agency for each storm"
 
 MARGIN = 6  # degrees from the region within which a storm is kept
 
@@ -37,7 +40,7 @@ def fetch_storms(
     """The fixes `held`, updated from the shortest list that will do. None if unchanged."""
     first = (
         period.start
-        if held is None or held.attrs["start"] != str(period.start)
+        if held is None or held.attrs["start"] != str(period.start) or "winds" not in held.attrs
         else np.datetime64(held.attrs["fetched"])
     )
     assert first is not None
@@ -64,20 +67,28 @@ def fetch_storms(
     fixes, modified = web.persist(attempt)
     if fixes is None:
         return None
+    if held is not None:
+        fixes = _revised(held.to_dataframe(), fixes)
     width = region.east - region.west + 360 * (region.east < region.west)
     near = fixes["lat"].between(region.south - MARGIN, region.north + MARGIN)
     near &= (fixes["lon"] - region.west + MARGIN) % 360 <= width + 2 * MARGIN
     fixes = fixes[
         fixes["storm"].isin(fixes["storm"][near & period.holds(fixes["time"].to_numpy())])
     ]
-    if held is not None:  # a storm that the list has again may have been revised
-        old = held.to_dataframe()
-        lengths = [own.groupby("storm").size() for own in (old, fixes)]
-        shorter = lengths[0].index[lengths[0] > 2 * lengths[1].reindex(lengths[0].index).fillna(0)]
-        fixes = pd.concat([old[old["storm"].isin(shorter)], fixes[~fixes["storm"].isin(shorter)]])
     columns = {
         key: ("fix", np.asarray(fixes[key], str if key in ("storm", "name") else None))
         for key in fixes
     }
     attrs = {"credit": CREDIT, "fetched": str(today), "list": name, "modified": modified}
-    return xr.Dataset(columns, attrs=attrs)
+    return xr.Dataset(columns, attrs=attrs | {"winds": WINDS})
+
+
+def _revised(old: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
+    """A listed track replaces the old one, even under a new id, unless it is under half as long."""
+    # The old fixes may have a storm under both ids, so those that the list has are set apart.
+    unlisted = old[~old["storm"].isin(listed["storm"])]
+    old = old.assign(storm=old["storm"].replace(renamed_storms(unlisted, listed)))
+    old = old.drop_duplicates(["storm", "time"])
+    old_length, length = (own["storm"].value_counts() for own in (old, listed))
+    kept = old_length.index[old_length > 2 * length.reindex(old_length.index, fill_value=0)]
+    return pd.concat([old[old["storm"].isin(kept)], listed[~listed["storm"].isin(kept)]])

@@ -38,6 +38,7 @@ def fetch_oisst(
     if not (due := store.lacking(days, final=True)).size:
         return
     feed = partial(Griddap, web, scratch, erddap, variable="sst", box=box, level="[(0.0)]")
+    asked_before = set(store.incomplete)
     settled = days[-1]  # the last day that may have a final map
     try:
         settled = pull(web, feed(FINAL), store, due, final=True)[-1]
@@ -49,13 +50,16 @@ def fetch_oisst(
         failure: ServiceError | None = error
     else:
         failure = None
-        if store.empty_maps and not store.final:
+        if store.empty_maps and not store.held:
             return  # the region is all land
     gaps = np.union1d(store.lacking(days[days <= settled], final=True), store.lacking(days))
+    # NCEI mends a few maps that have come incomplete twice. Any others wait for ERDDAP.
+    mended = asked_before if len(store.incomplete) <= MOST_WITHOUT_ERDDAP else set()
+    gaps = np.setdiff1d(gaps, np.array([*(store.incomplete - mended)], "M8[D]"))
     if gaps.size > MOST_WITHOUT_ERDDAP:
         notice(f"ERDDAP lacks {gaps.size:,} days. They come from NCEI, at 1.5 MB each.")
     _fill_from_ncei(web, scratch, store, box, gaps, ncei)
-    if failure and not store.added + store.replaced:
+    if failure and not (store.added or store.replaced):
         raise failure
     if failure:
         notice(f"{failure} NCEI was asked instead.")
@@ -76,12 +80,13 @@ def _fill_from_ncei(
     unpublished = 0
     for number, day in enumerate(days):
         step("Fetching from NCEI", number / days.size)
-        for suffix in ("", "_preliminary")[: 1 + (day not in store.final)]:
+        has_whole_map = day in store.held and day not in store.incomplete
+        for suffix in ("",) if has_whole_map else ("", "_preliminary"):
             try:
                 store.add(web.persist(partial(one_day, day, suffix)), final=not suffix)
             except Absent:
                 continue
             break
-        unpublished = unpublished + 1 if day > max(store.final, default=days[-1]) else 0
+        unpublished = unpublished + 1 if day > max(store.held, default=days[-1]) else 0
         if unpublished == 2:  # one could be a gap; two running are the end of the record
             return

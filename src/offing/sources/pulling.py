@@ -10,7 +10,7 @@ import xarray as xr
 from offing.fields.dates import Dates, list_dates
 from offing.progress import notice, step
 from offing.sources.store import Store
-from offing.sources.web import Absent, TooMuch, Web
+from offing.sources.web import Absent, TooMuch, Updating, Web
 
 QUICK = 3.0  # seconds; after a reply this fast, ask for twice as much
 MOST_DAYS, MOST_VALUES = 480, 25_000_000
@@ -29,8 +29,20 @@ class Feed(Protocol):
 
 
 def pull(web: Web, feed: Feed, store: Store, wanted: Dates, final: bool) -> Dates:
-    """Fetch those of the days that the feed has. Return all that it has."""
-    offered, size, most = feed.days(), feed.days_at_once, MOST_DAYS
+    """Fetch into `store` those of the `wanted` days that `feed` has. Return all that it has.
+
+    `final` says whether the feed is the product's final stream.
+    """
+    offered = _transfer(web, feed, store, wanted, feed.days(), final)
+    if store.land_is_in_doubt():
+        _transfer(web, feed, store, np.array([max(store.held)]), offered, final)
+    return offered
+
+
+def _transfer(
+    web: Web, feed: Feed, store: Store, wanted: Dates, offered: Dates, final: bool
+) -> Dates:
+    size, most = feed.days_at_once, MOST_DAYS
     left, reread = np.intersect1d(wanted, offered), False
     total, stream = left.size, store.product.streams[not final]
     while left.size:
@@ -40,11 +52,14 @@ def pull(web: Web, feed: Feed, store: Store, wanted: Dates, final: bool) -> Date
         started = time.monotonic()
         try:
             maps = web.persist(partial(feed.maps, days), splittable=days.size > 1)
-        except TooMuch:
-            if days.size == 1:
+        except TooMuch as error:
+            if days.size > 1:
+                size = most = days.size // 2
+                continue
+            if not (isinstance(error, Updating) and store.held):
                 raise
-            size = most = days.size // 2
-            continue
+            notice(f"{error} The days from {days[0]} on are left for a later fetch.")
+            return offered
         except Absent:  # the time axis has changed since it was read
             if reread:
                 raise
@@ -56,6 +71,9 @@ def pull(web: Web, feed: Feed, store: Store, wanted: Dates, final: bool) -> Date
         left, reread = left[days.size :], False
         most = min(most, max(1, MOST_VALUES // (maps.sizes["lat"] * maps.sizes["lon"])))
         size = min(size * (1 + quick), most)
-    if (lacking := store.lacking(np.intersect1d(wanted, offered), final)).size and store.final:
+    lacking = store.lacking(np.intersect1d(wanted, offered), final)
+    if (
+        lacking := np.setdiff1d(lacking, np.array([*store.incomplete], "M8[D]"))
+    ).size and store.held:
         notice(f"The replies had no good {stream} map of {list_dates(lacking)}.")
     return offered

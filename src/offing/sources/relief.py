@@ -12,12 +12,13 @@ from offing.fields.formats import open_file
 from offing.fields.regions import Region
 from offing.progress import step
 from offing.sources.erddap import Box, address
-from offing.sources.web import Passing, Web
+from offing.sources.web import Passing, TooMuch, Web
 
 TITLE, CREDIT = "ETOPO1 relief", "ETOPO1: NOAA NGDC; Amante and Eakins 2009."
 
 MARGIN = 0.5  # degrees, so that cells on the region's bounds can be interpolated
 MOST_ACROSS = 1500  # points
+LEAST_ROWS = 20  # of a request; a server that cannot send so few is down
 STRIDES = (1, 2, 3, 4, 5, 6, 10, 12, 15)  # minutes; each divides a degree
 
 
@@ -43,7 +44,16 @@ def fetch_relief(web: Web, scratch: Path, region: Region, erddap: str) -> xr.Dat
             raise Passing("A reply was not on the grid that was asked for.")
         return relief.to_numpy().astype(np.float32)
 
+    def in_parts(side: Box) -> np.ndarray:
+        splittable = side.lat.size >= 2 * LEAST_ROWS
+        try:
+            return web.persist(partial(heights, side), splittable=splittable)
+        except TooMuch:
+            if not splittable:
+                raise
+        return np.vstack([in_parts(Box(half, side.lon)) for half in np.array_split(side.lat, 2)])
+
     step("Fetching the depth")
-    altitude = np.hstack([web.persist(partial(heights, side)) for side in Box(lat, lon).sides()])
+    altitude = np.hstack([in_parts(side) for side in Box(lat, lon).sides()])
     variable = (("lat", "lon"), altitude, {"units": "m", "positive": "up", "credit": CREDIT})
     return xr.Dataset({"altitude": variable}, grid_coords(lat, lon), {"title": TITLE})

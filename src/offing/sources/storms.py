@@ -1,6 +1,7 @@
 """Storm tracks from CMA best-track text and from IBTrACS, as CSV or NetCDF."""
 
 import re
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import xarray as xr
 from offing.errors import InputError
 from offing.fields.files import OUTPUT_MARK, Inputs, expand, input_names
 from offing.fields.formats import open_file
+from offing.fields.sphere import to_points
 
 COLUMNS = ["storm", "name", "time", "lat", "lon", "wind_m_s"]
 IBTRACS_COLUMNS = ("SID", "NAME", "ISO_TIME", "LAT", "LON", "WMO_WIND", "USA_WIND")
@@ -17,11 +19,15 @@ IBTRACS_COLUMNS = ("SID", "NAME", "ISO_TIME", "LAT", "LON", "WMO_WIND", "USA_WIN
 KNOT = 1852 / 3600  # m/s
 CMA_HEADER = "66666"
 
+# Two tracks of one storm lie closer than this, and the centres of two storms do not for long.
+SAME_STORM_KM = 150
+
 
 def read_storms(inputs: Inputs) -> pd.DataFrame:
     """A row for each fix: `storm` (an id), `name`, `time` (UTC), `lat`, `lon`, `wind_m_s`.
 
-    Longitudes run from -180 to 180, and an unknown wind is NaN.
+    Longitudes run from -180 to 180, and an unknown wind is NaN. A storm that two of the `inputs`
+    have under different ids is kept once, with its longer track.
     """
     paths = [path for name in input_names(inputs) for path in expand(name)]
     files = [
@@ -29,9 +35,30 @@ def read_storms(inputs: Inputs) -> pd.DataFrame:
     ]
     if not files:
         raise InputError("No storm track file was given.")
-    fixes = pd.concat(map(_read, files))[COLUMNS].drop_duplicates(["storm", "time"])
+    fixes = reduce(_joined, map(_read, files))[COLUMNS].drop_duplicates(["storm", "time"])
     fixes["lon"] = (fixes.lon + 180) % 360 - 180
     return fixes.sort_values(["storm", "time"], ignore_index=True)
+
+
+def renamed_storms(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, str]:
+    """For each storm of the fixes `first` that `second` has only under another id, that id."""
+    unmatched = first[~first["storm"].isin(second["storm"])]
+    both = unmatched.merge(second[~second["storm"].isin(first["storm"])], on="time")
+    apart = to_points(both["lat_x"], both["lon_x"]) - to_points(both["lat_y"], both["lon_y"])
+    pairs = both.assign(km=np.linalg.norm(apart, axis=-1)).groupby(["storm_x", "storm_y"])
+    near = pairs["km"].median().reset_index().query(f"km < {SAME_STORM_KM}").sort_values("km")
+    near = near.drop_duplicates("storm_x")
+    return dict(zip(near["storm_x"], near["storm_y"], strict=True))
+
+
+def _joined(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    fixes = pd.concat([first, second])
+    length = fixes["storm"].value_counts()
+    shorter = [
+        other if length[other] <= length[storm] else storm
+        for storm, other in renamed_storms(first, second).items()
+    ]
+    return fixes[~fixes["storm"].isin(shorter)]
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -98,8 +125,7 @@ def _ibtracs_csv(path: Path, separator: str) -> pd.DataFrame:
     lat, lon, official, american = (
         numbers[column].str.replace(",", ".").astype(float) for column in numbers
     )
-    fixes = _ibtracs(table.SID, table.NAME, table.ISO_TIME, lat, lon, official.fillna(american))
-    return _checked(fixes, "ISO8601")
+    return _ibtracs(table.SID, table.NAME, table.ISO_TIME, lat, lon, official, american)
 
 
 def _ibtracs_netcdf(dataset: xr.Dataset) -> pd.DataFrame:
@@ -114,15 +140,31 @@ def _ibtracs_netcdf(dataset: xr.Dataset) -> pd.DataFrame:
         .reset_index(drop=True)
     )
     sid, name, time = (table[key].map(bytes.decode) for key in names[:3])
-    lat, lon, official, american = (table[key] for key in names[3:])
-    fixes = _ibtracs(sid, name, time, lat, lon, official.fillna(american))
-    return _checked(fixes, "ISO8601")
+    return _ibtracs(sid, name, time, *(table[key] for key in names[3:]))
 
 
 def _ibtracs(*columns: "pd.Series") -> pd.DataFrame:
-    fixes = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+    """The fixes from IBTrACS's columns, in the order of `IBTRACS_COLUMNS`.
+
+    Agencies average the wind over different times, so a storm takes all its winds from one: the
+    official agency, unless the US one covers more of its track.
+    """
+    table = pd.DataFrame(dict(zip([*COLUMNS, "american"], columns, strict=True)))
+    fixes = _checked(table, "ISO8601").sort_values(["storm", "time"], ignore_index=True)
+    official, american = (_between_reports(fixes, name) for name in ("wind_m_s", "american"))
+    reach = [wind.groupby(fixes["storm"]).transform("count") for wind in (official, american)]
+    knots = official.where(reach[0] >= reach[1], american)
     name = fixes["name"].replace(["NOT_NAMED", "UNNAMED"], "").str.title()
-    return fixes.assign(name=name, wind_m_s=fixes.wind_m_s * KNOT)
+    return fixes[COLUMNS].assign(name=name, wind_m_s=knots * KNOT)
+
+
+def _between_reports(fixes: pd.DataFrame, column: str) -> "pd.Series[float]":
+    """An agency's winds, interpolated in time: fixes are three-hourly, and reports six-hourly."""
+    wind = fixes[column].astype(float)
+    reports = pd.DataFrame({"wind": wind, "time": fixes["time"].where(wind.notna())})
+    before, after = reports.groupby(fixes["storm"]).ffill(), reports.groupby(fixes["storm"]).bfill()
+    way = (fixes["time"] - before["time"]) / (after["time"] - before["time"])
+    return wind.fillna(before["wind"] + way * (after["wind"] - before["wind"]))
 
 
 def _checked(fixes: pd.DataFrame, time_format: str) -> pd.DataFrame:

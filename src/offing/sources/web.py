@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 PAUSE = 2.0  # seconds between requests, as ERDDAP asks
 ATTEMPTS, LONGEST_WAIT = 6, 120
+COSTLY_ATTEMPTS = 2  # of a request that timed out or was too large; more risk ERDDAP's blacklist
 TIMEOUT = httpx.Timeout(180, connect=4)  # ERDDAP queues a request for up to 120 s
 MAX_REPLY = 2**31  # bytes
 
@@ -25,11 +26,17 @@ MAX_REPLY = 2**31  # bytes
 class Passing(ServiceError):
     """A failure that may pass, so the request is worth repeating."""
 
-    retry_after = 0.0
+    def __init__(self, message: str, attempts: int = ATTEMPTS) -> None:
+        super().__init__(message)
+        self.attempts, self.retry_after = attempts, 0.0
 
 
 class TooMuch(Passing):
     """A smaller request may succeed."""
+
+
+class Updating(TooMuch):
+    """The service is remaking its newest days. A request that ends before them succeeds."""
 
 
 class Absent(ServiceError):
@@ -52,19 +59,28 @@ class Web:
     def persist(self, attempt: Callable[[], Result], *, splittable: bool = False) -> Result:
         """Repeat an attempt while its failure may pass. A large one is split instead."""
 
-        def wait(state: tenacity.RetryCallState) -> float:
+        def failure(state: tenacity.RetryCallState) -> Passing:
             error = state.outcome.exception() if state.outcome else None
-            seconds = max(self.pause * 2**state.attempt_number, getattr(error, "retry_after", 0))
-            step(f"Waiting to try again: {error}")
+            assert isinstance(error, Passing)
+            return error
+
+        def wait(state: tenacity.RetryCallState) -> float:
+            seconds = max(self.pause * 2**state.attempt_number, failure(state).retry_after)
             return float(min(seconds, LONGEST_WAIT))
 
-        worth_it = tenacity.retry_if_exception(
-            lambda error: (
-                isinstance(error, Passing) and not (splittable and isinstance(error, TooMuch))
-            )
-        )
-        stop = tenacity.stop_after_attempt(ATTEMPTS)
-        return tenacity.Retrying(stop=stop, wait=wait, retry=worth_it, reraise=True)(attempt)
+        def stop(state: tenacity.RetryCallState) -> bool:
+            if splittable and isinstance(failure(state), TooMuch):
+                self.rest(wait(state))  # before the smaller request
+                return True
+            return state.attempt_number >= failure(state).attempts
+
+        return tenacity.Retrying(
+            stop=stop,
+            wait=wait,
+            retry=tenacity.retry_if_exception_type(Passing),
+            before_sleep=lambda state: step(f"Waiting to try again: {failure(state)}"),
+            reraise=True,
+        )(attempt)
 
     def rest(self, seconds: float) -> None:
         """Send nothing for so long, if that is longer than the pause."""
@@ -92,7 +108,7 @@ class Web:
             kind = Passing if host in self._answered else Unreachable
             raise kind(f"Cannot reach {host}. Check the network connection.") from None
         except httpx.TimeoutException:
-            raise TooMuch(f"{host} did not answer in time.") from None
+            raise TooMuch(f"{host} did not answer in time.", COSTLY_ATTEMPTS) from None
         except httpx.HTTPError:
             raise Passing(f"The reply from {host} was cut off.") from None
         finally:
@@ -129,7 +145,8 @@ def _refusal(host: str, reply: httpx.Response) -> ServiceError:
         return ServiceError(f"{message} What has come so far is kept.")
     if status not in (404, 408, 413, 429) and status < 500:
         return ServiceError(message)
-    error = (TooMuch if status in (413, 502, 504) else Passing)(message)
+    kind = TooMuch if status in (408, 413, 502, 504) else Passing
+    error = kind(message, COSTLY_ATTEMPTS if status in (408, 413) else ATTEMPTS)
     error.retry_after = 61.0 * reason.startswith("Minutely")
     if (after := reply.headers.get("Retry-After", "")).isdigit():
         error.retry_after = float(after)
