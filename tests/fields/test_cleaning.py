@@ -178,6 +178,13 @@ def test_a_frozen_lake_loses_nothing(noise_shape):
         assert_allclose(as_field(part), part, atol=1e-5)
 
 
+def test_a_lake_that_froze_and_thawed_unseen_loses_nothing():
+    gappy = lake().where(
+        lambda frozen: (frozen.mean(["lat", "lon"]) > 9) | (frozen.time.dt.month == 2)
+    )
+    assert_allclose(as_field(gappy), gappy, atol=1e-5)
+
+
 def test_a_frozen_lake_is_forecast_in_february():
     assert np.abs(offing.fit(lake(), "damped", 3).forecast(lake()).sst).max() < 0.5
 
@@ -202,6 +209,15 @@ def test_a_blank_map_is_found_among_daily_files_and_among_hours(tmp_path):
     assert_array_equal(open_field(tmp_path).count(["lat", "lon"]), [24, 24, 0, 24])
     hours = np.datetime64("2020-01-01T00") + 6 * np.arange(4)
     assert_allclose(as_field(maps(values, time=hours))[0], values[[0, 1, 3]].mean(axis=0), 1e-5)
+
+
+def test_a_loggers_faulty_hours_do_not_reach_its_daily_means():
+    hours = np.datetime64("2020-01-01T00") + np.arange(72)
+    readings = np.full((72, 1, 1), 20.0)
+    readings[30], readings[50:54] = 44, 0
+    field = as_field(maps(readings, time=hours))
+    assert_allclose(field, 20)
+    assert "44 on 2020-01-02, 0 on 2020-01-03" in field.notices
 
 
 def test_a_field_on_disk_is_cleaned_like_one_in_memory(monkeypatch):

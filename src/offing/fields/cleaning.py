@@ -9,9 +9,16 @@ import xarray as xr
 from offing.fields.dates import Dates
 from offing.fields.large import row_bands, with_rows
 from offing.fields.quantities import Values
-from offing.fields.removals import DayValues, Removal, by_day, describe_removals, list_values
+from offing.fields.removals import (
+    DayValues,
+    Removal,
+    by_day,
+    describe_removals,
+    list_values,
+    removals,
+)
 from offing.fields.spikes import JUMP_LIMITS, Index, carried, find_fill_runs, find_jumps
-from offing.fields.zeros import BLANK, Mask, blank_maps, land_as_zero, zero_maps
+from offing.fields.zeros import BLANK, Mask, blank_maps, land_as_zero, zero_and_real
 from offing.parallel import batches
 
 LAST_DAY_CAUTION = "The last day is in doubt"  # how that line of the attribute `cautions` begins
@@ -19,6 +26,7 @@ WAY_OUT = " --no-clean keeps them."
 
 SPIKE = "jump far from both their own past and their surroundings (spikes)"
 FILL_RUN = "are a fill value, reached and left only by a jump,"
+FAULTY = "are spikes or false zeros among a day's readings"
 
 LEAST_REPEATS = 5  # spikes of one number, after which it is taken for a fill value
 # Zero is a fill value from the start, after a jump of this size. Floods can make an estuary fresh.
@@ -36,7 +44,7 @@ class Cleaning:
         self.name, self.dates, self.limits = name, dates, JUMP_LIMITS.get(name)
         self.low, self.high, self.latest = np.full((3, *cells), np.nan, np.float32)
         self.jumping = np.zeros(cells, bool)
-        self.zero, self.mapped = np.zeros((2, dates.size), bool)
+        self.zero, self.real = np.zeros((2, dates.size), bool)
         self.land_cells, self.spike_values = 0, Counter[float]()
         self.removed: list[Removal] = []
         self.brief: list[DayValues] = []
@@ -44,24 +52,23 @@ class Cleaning:
 
     def scan(self, days: slice, maps: Values) -> None:
         """Take in the maps of the next days."""
-        self.zero[days] = zero = zero_maps(maps)
-        self.mapped[days] = np.isfinite(np.fmax.reduce(maps, axis=(1, 2)))
-        others = maps[~zero] if zero.any() else maps
-        self.low = np.fmin(self.low, np.fmin.reduce(others, axis=0, initial=np.nan))
-        self.high = np.fmax(self.high, np.fmax.reduce(others, axis=0, initial=np.nan))
-        if not self.limits:
-            return
+        self.zero[days], self.real[days] = zero, _ = zero_and_real(maps)
         for run in batches(len(maps), max(SCAN_VALUES // maps[0].size, 10)):
-            values = carried(np.concatenate([self.latest[None], maps[run]]))
-            self.jumping |= (np.abs(np.diff(values, axis=0)) > self.limits.least).any(axis=0)
-            self.latest = values[-1]
+            others = maps[run][~zero[run]] if zero[run].any() else maps[run]
+            self.low = np.fmin(self.low, np.fmin.reduce(others, axis=0, initial=np.nan))
+            self.high = np.fmax(self.high, np.fmax.reduce(others, axis=0, initial=np.nan))
+            if self.limits:
+                values = carried(np.concatenate([self.latest[None], maps[run]]))
+                self.jumping |= (np.abs(np.diff(values, axis=0)) > self.limits.least).any(axis=0)
+                self.latest = values[-1]
 
     def cleaned(self, data: Any) -> Any:
         """The data of the (day, lat, lon) record. An array in memory is copied if it changes."""
         record = xr.Variable(("time", "lat", "lon"), data)
-        real = self.mapped & ~self.zero
-        blank = blank_maps(self.name, self.zero, real, lambda day: record[day].to_numpy())
-        land = land_as_zero(self.name, self.low, self.high, int((self.mapped & ~blank).sum()))
+        blank = blank_maps(self.name, self.zero, self.real, lambda day: record[day].to_numpy())
+        land = land_as_zero(
+            self.name, self.low, self.high, int((self.real | self.zero & ~blank).sum())
+        )
         self.land_cells = int(land.sum())
         for rows in row_bands(record.shape):
             if not (blank.any() or land[rows].any() or self.jumping[rows].any()):
@@ -86,6 +93,8 @@ class Cleaning:
                 f"Cells that are exactly 0 on every day were read as land ({self.land_cells:,} in "
                 f"all).{WAY_OUT}"
             )
+        if self.zero.any() and not self.real.any():
+            told.append("Every value is exactly 0. They were kept, but may stand for land or gaps.")
         if self.brief:
             told.append(
                 "Values that jump for one day were kept, since a storm or a front can do that: "
@@ -126,7 +135,7 @@ class Cleaning:
             if not any(self._remove(maps, run, FILL_RUN) for run in runs):
                 break
         self.brief += self._values(maps, jumps.brief)
-        last = self.dates[self.mapped][-1]
+        last = self.dates[self.real | self.zero][-1]
         self.doubtful += [own for own in self._values(maps, jumps.unconfirmed) if own.day == last]
 
     def _remove(self, maps: Values, at: Index, cause: str) -> bool:
@@ -136,3 +145,15 @@ class Cleaning:
 
     def _values(self, maps: Values, at: Index) -> list[DayValues]:
         return by_day(self.dates[at[0]], maps[at])
+
+
+def without_faulty_readings(
+    name: str, times: Dates, readings: Values
+) -> tuple[Values, list[Removal]]:
+    """A logger's readings without spikes and false zeros, which a daily mean would hide."""
+    if name not in JUMP_TO_ZERO:  # tides make sea level jump between readings
+        return readings, []
+    kept, cell = readings.copy(), (np.zeros(1, np.intp),) * 2
+    kept[find_jumps(kept, cell, JUMP_LIMITS[name]).spikes] = np.nan
+    kept[find_fill_runs(kept, cell, 0, JUMP_TO_ZERO[name])] = np.nan
+    return kept, removals(FAULTY, times, readings, np.isnan(kept) & ~np.isnan(readings))

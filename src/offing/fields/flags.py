@@ -96,11 +96,11 @@ def flagged(
         for dim, at in index.items()
         if not isinstance(at, int)
     }
-    bad = np.zeros(tuple(sizes.values()), bool)
+    bad = xr.Variable(tuple(sizes), np.zeros(tuple(sizes.values()), bool))
     for flag in flags:
         own = flag.is_bad(read(flag.name, tuple(index[dim] for dim in flag.dims)))
-        bad |= xr.Variable([dim for dim in flag.dims if dim in sizes], own).set_dims(sizes).values
-    return bad
+        bad = bad | xr.Variable([dim for dim in flag.dims if dim in sizes], own)
+    return bad.to_numpy()
 
 
 def codes_outside_range(values: np.ndarray, attrs: Mapping[Any, Any]) -> list[float]:

@@ -10,7 +10,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.fields.axes import grid_axes, is_reduced, top_depth
-from offing.fields.dates import DAY, Dates, Period
+from offing.fields.cleaning import without_faulty_readings
+from offing.fields.dates import Dates, Period
 from offing.fields.flags import Flag, codes_outside_range, flagged, flags_of
 from offing.fields.layout import Layout
 from offing.fields.quantities import Quantity, Values, field_labels, identify
@@ -19,7 +20,7 @@ from offing.fields.removals import Removal, removals
 from offing.fields.sphere import Array
 from offing.fields.stamps import Stamps, stamps_of
 from offing.fields.values import read_values
-from offing.fields.zeros import BLANK, blank_maps, land_as_zero, zero_maps
+from offing.fields.zeros import BLANK, blank_maps, land_as_zero, zero_and_real
 
 SURFACE_DEPTH = 12  # metres; coarse ocean models have their top level at 5 to 10
 
@@ -110,7 +111,11 @@ class Recipe:
         if values is not marked:
             lost = np.isnan(values) & ~np.isnan(marked)
             removed += removals("cannot be real", times, marked, lost)
-        if self.clean and (self.layout.regrid or np.any(np.diff(times.astype("M8[D]")) < DAY)):
+        subdaily = np.unique(times.astype("M8[D]")).size < times.size
+        if self.clean and subdaily and values[0].size == 1:
+            values, faulty = without_faulty_readings(self.name, times, values)
+            removed += faulty
+        elif self.clean and (subdaily or self.layout.regrid):
             values = self._without_false_zeros(values, times, notices, removed)
         values = self.layout.regrid(values) if self.layout.regrid else values
         return replace(piece, values=values, notices=self.notices + notices, removed=removed)
@@ -143,8 +148,7 @@ class Recipe:
         self, values: Values, times: Dates, notices: list[str], removed: list[Removal]
     ) -> Values:
         """Remove these now where interpolation or a daily mean would mix them with real values."""
-        zero = zero_maps(values)
-        real = ~zero & np.isfinite(values).any(axis=(1, 2))
+        zero, real = zero_and_real(values)
         if (blank := blank_maps(self.name, zero, real, values.__getitem__)[:, None, None]).any():
             removed += removals(BLANK, times, values, blank & (values == 0))
             values = np.where(blank, np.nan, values)

@@ -53,7 +53,7 @@ def describe_removals(removed: Iterable[Removal]) -> list[str]:
 
 def list_values(days: Iterable[DayValues]) -> str:
     """The values and dates in words. Of many days, the latest are named."""
-    ends = defaultdict(list)
+    ends = defaultdict[np.datetime64, list[float]](list)
     for own in sorted(days):
         ends[own.day] += [own.low, own.high]
     named = [f"{_span(ends[day])} on {day}" for day in list(ends)[-MOST_DAYS_NAMED:]]

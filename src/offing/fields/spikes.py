@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import minimum_filter1d
 
 from offing.fields.quantities import Values
 
@@ -48,7 +49,7 @@ class Jumps(NamedTuple):
 
 def find_jumps(maps: Values, cells: Index, limits: JumpLimits) -> Jumps:
     """Judge the jumps of some cells, given as rows and columns of (day, lat, lon) maps."""
-    series = maps[:, *cells]
+    series = maps[:, cells[0], cells[1]]
     day, cell = np.nonzero(np.abs(series[1:] - carried(series)[:-1]) > limits.least)
     at = (day + 1, cells[0][cell], cells[1][cell])
     value, past = maps[at], _past(maps, at)
@@ -79,13 +80,14 @@ def find_fill_runs(maps: Values, cells: Index, fill: float, least: float) -> Ind
     """Where cells jump by over `least` to exactly `fill`, and stay there until they jump back.
 
     Water that reaches the value or leaves it gradually, as a lake does at zero, is not found.
+    Nor is a run with a long gap on each side.
     """
-    series = maps[:, *cells]
+    series = maps[:, cells[0], cells[1]]
     filled = series == fill
-    others = np.where(filled, np.float32("nan"), series)
-    before, after = carried(others)[filled], carried(others[::-1])[::-1][filled]
-    far = np.fmin(np.abs(before - fill), np.abs(after - fill)) > least
-    day, cell = (axis[far] for axis in np.nonzero(filled))
+    distance = np.where(filled, np.float32("nan"), np.abs(series - fill))
+    distance[minimum_filter1d(np.isnan(series), DAYS_AHEAD, axis=0)] = np.inf  # no evidence
+    nearer = np.fmin(carried(distance)[filled], carried(distance[::-1])[::-1][filled])
+    day, cell = (axis[np.isfinite(nearer) & (nearer > least)] for axis in np.nonzero(filled))
     return day, cells[0][cell], cells[1][cell]
 
 

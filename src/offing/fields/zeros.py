@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from offing.fields.quantities import QUANTITIES, Values
+from offing.fields.spikes import DAYS_AHEAD
 
 Mask = NDArray[np.bool_]
 
@@ -23,11 +24,12 @@ MANY_DAYS = 10  # on which no measured value is exactly zero by chance
 LEAST_PATCH = 8  # zeros side by side, in fewer days than that, which are no accident of rounding
 
 
-def zero_maps(maps: Values) -> Mask:
-    """Which of (time, lat, lon) maps hold zeros and no other value."""
-    zero = np.fmax.reduce(maps, axis=(1, 2)) == 0
+def zero_and_real(maps: Values) -> tuple[Mask, Mask]:
+    """Which of (time, lat, lon) maps hold zeros and no other value, and which hold another."""
+    highest = np.fmax.reduce(maps, axis=(1, 2))
+    zero = highest == 0
     zero[zero] = np.fmin.reduce(maps[zero], axis=(1, 2)) == 0
-    return np.asarray(zero)
+    return zero, ~zero & ~np.isnan(highest)
 
 
 def blank_maps(name: str, zero: Mask, real: Mask, map_of: Callable[[int], Values]) -> Mask:
@@ -41,13 +43,16 @@ def blank_maps(name: str, zero: Mask, real: Mask, map_of: Callable[[int], Values
     following = np.searchsorted(steps, np.arange(zero.size))
     for after in np.unique(following[zero]):
         run = zero & (following == after)
-        sides = np.array([map_of(step) for step in steps[max(after - 1, 0) : after + 1]])
+        beside = steps[max(after - 1, 0) : after + 1]
+        sides = np.array([map_of(step) for step in beside])
+        close = np.abs(beside[:, None] - np.flatnonzero(run)).min(axis=1) <= DAYS_AHEAD
         first = map_of(int(run.argmax()))
         if np.isfinite(first).sum() < LEAST_MAP:
             continue
         land = np.isnan(sides[0])
         has_land = land.any() and (np.isnan(sides) == land).all()
-        far = all(np.nanmedian(side[side != 0]) > FAR_FROM_ZERO[name] for side in sides)
+        levels = [np.nanmedian(side[side != 0]) for side in sides]
+        far = close.any() and min(levels) > FAR_FROM_ZERO[name]
         blank[run] = far or (has_land and np.isfinite(first).all())
     return blank
 
@@ -59,10 +64,10 @@ def land_as_zero(name: str, low: Values, high: Values, days: int, *, usual: bool
     kind on which land is often zero, so the zeros are land unless the water beside them nears zero.
     """
     zero = (low == 0) & (high == 0)
-    none, sea = np.zeros_like(zero), np.isfinite(low) & ~zero
+    none, sea = np.zeros(low.shape, bool), np.isfinite(low) & ~zero
     if not zero.any():
         return none
-    shore = sea & ndimage.binary_dilation(zero, np.ones((3, 3), bool))
+    shore = sea & ndimage.maximum_filter(zero, 3)
     shore = shore if shore.any() else sea
     if not shore.any():
         return none

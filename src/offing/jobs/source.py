@@ -47,7 +47,8 @@ class Source:
             floor: dict[str, Any] = {"depth": self.depth, "min_depth": self.min_depth}
             sea = open_field(self.inputs, **self.cut, **floor, mdt=self.mdt, last=last)
         depth = None if self.depth is None else open_depth(self.depth, sea)
-        truth = open_field(self.truth, **{**self.cut, "units": None}) if self.truth else None
+        in_own_units: dict[str, Any] = {**self.cut, "units": None}
+        truth = open_field(self.truth, **in_own_units) if self.truth else None
         weather = open_weather(list(self.weather), sea) if self.weather else None
         if weather and self.cut.get("end"):  # a past date is being replayed
             weather = weather.until(parse_date(self.cut["end"], last=True))
