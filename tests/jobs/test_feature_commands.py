@@ -8,6 +8,8 @@ from shell import run
 
 import offing
 
+CAUTION = "The model lost to a free baseline."
+
 
 @pytest.fixture(scope="module")
 def level(tmp_path_factory):
@@ -48,6 +50,42 @@ def test_eddies_and_currents_of_observed_maps_and_forecasts(level, inputs, days,
     assert told["tracks"] == len(pd.read_csv(tmp_path / "tracks.csv"))
     assert "anomalies" in run(f"currents {files} --out {tmp_path}").stdout
     assert xr.load_dataset(tmp_path / "currents.nc").u[..., 0, 0].size == days
+
+
+def doubtful(folder, target):
+    """A copy of a folder's forecast, with a caution and with days 4 and 5 unchecked."""
+    forecast = xr.load_dataset(folder / "run/forecast.nc")
+    forecast.assign_coords(checked=forecast.lead < 4).assign_attrs(cautions=CAUTION).to_netcdf(
+        target
+    )
+    return target
+
+
+@pytest.mark.parametrize("observed", [True, False])
+def test_eddies_keep_a_forecasts_cautions_and_unchecked_leads(level, observed, tmp_path):
+    inputs = f"{level}/sla.nc --start 2020-09 " * observed + str(doubtful(level, tmp_path / "f.nc"))
+    told = json.loads(run(f"eddies {inputs} --out {tmp_path} --json").stdout)
+    page = (tmp_path / "report.html").read_text()
+    assert CAUTION in told["cautions"] and CAUTION in page
+    assert "2020-09-20 (unchecked)" in told["findings"][0] and "2020-09-20 (unchecked)</th>" in page
+    eddies, tracks = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("eddies", "tracks"))
+    assert list(eddies.checked) == list(eddies.lead < 4)
+    assert list(tracks.checked) == list(tracks.end < "2020-09-19")
+    first = "2020-09-01" if observed else "2020-09-16"
+    assert f"{first} or earlier" in page and list(tracks.cut_at_start) == list(
+        tracks.start == first
+    )
+    assert CAUTION in run(f"currents {inputs} --out {tmp_path}").stdout
+
+
+def test_heatwaves_keep_a_forecasts_cautions_and_unchecked_leads(warm, tmp_path):
+    told = run(
+        f"heatwaves {warm}/sst.nc {doubtful(warm, tmp_path / 'f.nc')} --out {tmp_path}"
+    ).stdout
+    assert CAUTION in told and "unchecked" in told and told.count("SIMULATED") == 1
+    assert CAUTION in (tmp_path / "report.html").read_text()
+    events = pd.read_csv(tmp_path / "heatwaves.csv")
+    assert list(events.checked) == list(events.end < "2020-09-19") and not events.checked.all()
 
 
 def test_a_users_own_table_is_not_overwritten(level, tmp_path):

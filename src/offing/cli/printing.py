@@ -134,12 +134,13 @@ def print_fetched(fetched: "Fetched", as_json: bool) -> None:
 def print_findings(
     attrs: dict[Any, Any], lines: list[str], paths: list[Path], as_json: bool, **facts: object
 ) -> None:
-    from offing.report.verdict import SIMULATED
+    from offing.report.cautions import cautions_in
 
-    simulated, files = "simulated" in attrs, list(map(str, paths))
+    cautions, files = cautions_in(attrs), list(map(str, paths))
     if as_json:
-        return _print_json({"simulated": simulated, **facts, "findings": lines, "files": files})
-    return typer.echo("\n".join([SIMULATED] * simulated + [*lines, f"Wrote {', '.join(files)}"]))
+        told = {"cautions": cautions, "findings": lines, "files": files}
+        return _print_json({"simulated": "simulated" in attrs, **facts, **told})
+    return typer.echo("\n".join([*cautions, *lines, f"Wrote {', '.join(files)}"]))
 
 
 def _print_json(result: object) -> None:

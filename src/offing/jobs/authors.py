@@ -32,7 +32,7 @@ _WRITTEN = {
     "heatwaves": (
         "heatwaves.* heatwave_years.csv map_heatwave.* map_cold_spell.*",
         "report.html heatwaves.* heatwave_years.csv map_anomaly.* map_heatwave.* map_cold_spell.* "
-        "days_by_year.* days_by_cell.* widest.* greatest_event.*",
+        "days_by_year.* days_by_cell.* widest.* greatest_event.* map_sea_surface_temperature.*",
     ),
     "eddies": (
         "eddies.* tracks.* kuroshio.* eddies_and_currents.*",

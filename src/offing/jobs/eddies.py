@@ -49,10 +49,14 @@ def run_currents(source: Source, out: Path) -> tuple[xr.Dataset, list[Path]]:
 def survey_files(found: Survey) -> dict[str, Any]:
     label = {"simulated": "simulated" in found.line.attrs}
     eddies = found.eddies[list(dict.fromkeys([*COLUMNS, *found.eddies.columns]))].assign(**label)
+    tracks = list_tracks(eddies)
+    tracks["cut_at_start"] = found.at_start(tracks["start"])
+    if "checked" in eddies:
+        tracks["checked"] = tracks["track"].map(eddies.groupby("track")["checked"].all())
     files = {
         "eddies.csv": eddies.drop(columns="outline"),
         "eddies.geojson": lambda path: write_geojson(eddies, path),
-        "tracks.csv": list_tracks(eddies).assign(**label),
+        "tracks.csv": tracks.assign(**label),
     }
     path = found.kuroshio
     return files if path is None else files | {"kuroshio.csv": path.assign(**label)}

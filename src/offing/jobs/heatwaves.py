@@ -7,6 +7,7 @@ from offing.jobs.figures import check_figure_folder, figure_output
 from offing.jobs.outputs import Output, check_folder, write_outputs
 from offing.jobs.source import Source
 from offing.ocean.heatwaves.events import Heatwaves, detect, yearly_totals
+from offing.ocean.timeline import reach_unchecked_days
 from offing.progress import step
 from offing.report.page import render
 
@@ -28,7 +29,10 @@ def run_heatwaves(
 
 def heatwave_files(found: Heatwaves, *, forecast_only: bool = False) -> dict[str, Any]:
     simulated, maps = "simulated" in found.maps.attrs, found.maps
-    files: dict[str, Any] = {"heatwaves.csv": found.events.assign(simulated=simulated)}
+    events = found.events
+    if "checked" in found.line.coords:
+        events = events.assign(checked=~reach_unchecked_days(events, found.line))
+    files: dict[str, Any] = {"heatwaves.csv": events.assign(simulated=simulated)}
     if forecast_only:
         days = maps[["category"]].sel(time=slice(maps["issued"], None))
         return files | {"heatwaves.nc": days.assign(found.thresholds_on(days["time"]))}

@@ -63,6 +63,7 @@ class Plan:
             data.field,
             self.models,
             self.days,
+            baseline=self.baseline,
             hindsight=self.hindsight,
             against=self.against,
             **self._keywords(data),

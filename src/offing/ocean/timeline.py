@@ -6,7 +6,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.fields.assemble import as_field, overlaid, same_grid
-from offing.fields.dates import DAY, dates_of
+from offing.fields.dates import DAY, Dates, dates_of, list_dates
 from offing.fields.piece import provenance
 from offing.fields.quantities import QUANTITIES, SEA_LEVELS
 from offing.fields.regions import describe_grid
@@ -22,7 +22,8 @@ def is_forecast(maps: Maps) -> bool:
 def timelines(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
     """A field; or one for each issue date of a forecast, alone or after the days up to that date.
 
-    With a forecast they have the coordinates `issued`, and `lead`, which is 0 on observed days.
+    With a forecast they have the coordinates `issued`, `lead`, which is 0 on observed days, and
+    `checked`, which is false at leads that no backtest tested. They keep the forecast's cautions.
     """
     if forecast is not None:
         field = as_field(maps)  # type: ignore[arg-type]
@@ -46,9 +47,22 @@ def observed_part(line: xr.DataArray) -> xr.DataArray:
 
 
 def day_labels(line: xr.DataArray) -> pd.DataFrame:
-    """A row for each day: its `time`, and with a forecast its `issued` and `lead`."""
-    names = [name for name in ("time", "issued", "lead") if name in line.coords]
+    """A row for each day: its `time`, and with a forecast its `issued`, `lead` and `checked`."""
+    names = [name for name in ("time", "issued", "lead", "checked") if name in line.coords]
     return pd.DataFrame({name: np.broadcast_to(line[name].values, len(line)) for name in names})
+
+
+def unchecked_days(line: xr.DataArray) -> Dates:
+    """The forecast days of `line` at leads that no backtest tested."""
+    dates = dates_of(line)
+    return dates[~line["checked"].to_numpy()] if "checked" in line.coords else dates[:0]
+
+
+def reach_unchecked_days(events: pd.DataFrame, line: xr.DataArray) -> np.ndarray:
+    """For each of the `events`, whether it includes an unchecked day of `line`."""
+    days = unchecked_days(line).astype("M8[ns]")
+    start, end = (events[name].to_numpy("M8[ns]") for name in ("start", "end"))
+    return np.asarray(days.searchsorted(end, "right") > days.searchsorted(start))
 
 
 def _issues(forecast: Maps) -> list[xr.DataArray]:
@@ -58,14 +72,32 @@ def _issues(forecast: Maps) -> list[xr.DataArray]:
         name = forecast.attrs.get("variable") or next(iter(forecast.data_vars))
         forecast = forecast[name].assign_attrs(provenance(forecast))
     whole = forecast.expand_dims([dim for dim in ("issued", "lead") if dim not in forecast.dims])
+    untested = whole["lead"].to_numpy()
+    if "checked" in whole.coords:
+        untested = untested[
+            ~np.broadcast_to(whole["checked"].to_numpy().astype(bool), untested.shape)
+        ]
+    whole = whole.drop_vars("checked", errors="ignore")
     whole = whole.reindex(lead=np.arange(int(whole["lead"].min()), int(whole["lead"].max()) + 1))
     lines = []
     for one in whole.transpose("issued", "lead", ...):
         issued = one["issued"].to_numpy()
         dated = one.drop_vars(["issued", "valid"], errors="ignore").rename(lead="time")
         line = as_field(dated.assign_coords(time=issued + one["lead"].to_numpy() * DAY))
-        lines.append(_with_leads(line, issued))
+        line = _with_leads(line, issued, issued + untested * DAY)
+        lines.append(_with_cautions(line, whole.attrs.get("cautions") or _unchecked_caution(line)))
     return lines
+
+
+def _unchecked_caution(line: xr.DataArray) -> str:
+    """For a forecast that does not carry its own cautions."""
+    days = unchecked_days(line)
+    return f"The forecast is unchecked on {list_dates(days)}." if days.size else ""
+
+
+def _with_cautions(line: xr.DataArray, cautions: str) -> xr.DataArray:
+    lines = dict.fromkeys([*cautions.splitlines(), *line.attrs.get("cautions", "").splitlines()])
+    return line.assign_attrs(cautions="\n".join(lines)) if lines else line
 
 
 def _after(field: xr.DataArray, ahead: xr.DataArray) -> xr.DataArray:
@@ -85,12 +117,17 @@ def _after(field: xr.DataArray, ahead: xr.DataArray) -> xr.DataArray:
     if "mdt" in ahead.coords and "mdt" not in field.coords:
         field = field.assign_coords(mdt=ahead["mdt"].variable)
     days = np.arange(dates[0], dates_of(ahead)[-1] + DAY)
-    return _with_leads(overlaid(days, field.sel(time=slice(issued)), ahead), issued)
+    line = overlaid(days, field.sel(time=slice(issued)), ahead)
+    if "simulated" in ahead.attrs:
+        line = line.assign_attrs(simulated=ahead.attrs["simulated"])
+    line = _with_leads(line, issued, unchecked_days(ahead))
+    return _with_cautions(line, ahead.attrs.get("cautions", ""))
 
 
-def _with_leads(line: xr.DataArray, issued: np.ndarray) -> xr.DataArray:
+def _with_leads(line: xr.DataArray, issued: np.ndarray, unchecked: Dates) -> xr.DataArray:
     leads = np.maximum((line["time"].to_numpy() - issued) // DAY, 0)
-    return line.assign_coords(issued=issued, lead=("time", leads))
+    checked = ~np.isin(dates_of(line), unchecked.astype("M8[D]"))
+    return line.assign_coords(issued=issued, lead=("time", leads), checked=("time", checked))
 
 
 def _as_sea_level(line: xr.DataArray) -> xr.DataArray:
@@ -102,5 +139,7 @@ def _as_sea_level(line: xr.DataArray) -> xr.DataArray:
             "Choose it with --var, or name it sla or adt."
         )
     notice(f"{line.name} is taken as a sea level anomaly.")
-    plain = line.drop_vars(["issued", "lead"], errors="ignore").rename("sla")
-    return as_field(plain).assign_coords(line.coords)
+    plain = line.drop_vars(["issued", "lead", "checked"], errors="ignore").rename("sla")
+    return _with_cautions(
+        as_field(plain).assign_coords(line.coords), line.attrs.get("cautions", "")
+    )

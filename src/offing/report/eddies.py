@@ -31,7 +31,7 @@ def on_last_day(found: Survey) -> pd.DataFrame:
     eddies, last = found.eddies, found.line["time"].values[mapped_days(found.line)[-1]]
     counted = (eddies["time"] == last) & (eddies["amplitude_m"] >= COUNTED_AMPLITUDE)
     born = eddies.groupby("track")["time"].transform("min")
-    shown: pd.DataFrame = eddies.assign(first_seen=born)[counted]
+    shown: pd.DataFrame = eddies.assign(first_seen=born, may_be_older=found.at_start(born))[counted]
     return shown.sort_values("amplitude_m", ascending=False)
 
 
@@ -39,8 +39,9 @@ def describe_survey(found: Survey) -> list[str]:
     eddies, last = on_last_day(found), found.line[mapped_days(found.line)[-1]]
     highs = int((eddies["polarity"] == "anticyclonic").sum())
     verb = " forecast" if int(last.coords.get("lead", 0)) else ""
+    unchecked = "" if last.coords.get("checked", True) else " (unchecked)"
     lines = [
-        f"Eddies of {100 * COUNTED_AMPLITUDE:.0f} cm or more{verb} on {date_of(last)}: "
+        f"Eddies of {100 * COUNTED_AMPLITUDE:.0f} cm or more{verb} on {date_of(last)}{unchecked}: "
         f"{highs:,} anticyclonic, {len(eddies) - highs:,} cyclonic."
     ]
     for top in eddies[:1].to_dict("records"):
@@ -51,7 +52,11 @@ def describe_survey(found: Survey) -> list[str]:
     if found.kuroshio is not None and (named := found.kuroshio.dropna(subset="path")).size:
         seen = named[named["lead"] == 0] if "lead" in named else named
         days = pd.concat([seen[-1:], named[-1:]]).drop_duplicates("time")
-        told = [f"{day['path']} on {day['time']:%Y-%m-%d}" for day in days.to_dict("records")]
+        told = [
+            f"{day['path']} on {day['time']:%Y-%m-%d}"
+            + ("" if day.get("checked", True) else " (unchecked)")
+            for day in days.to_dict("records")
+        ]
         lines.append(f"The Kuroshio's path is {', and is forecast to be '.join(told)}.")
     return lines
 

@@ -8,6 +8,7 @@ from offing.fields.dates import DAY, date_of, dates_of, mapped_days
 from offing.fields.large import each_block
 from offing.ocean.heatwaves.events import Heatwaves, yearly_totals
 from offing.ocean.heatwaves.thresholds import day_of_year
+from offing.ocean.timeline import reach_unchecked_days, unchecked_days
 from offing.report.explorers import category_layer
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Layer, Line, Maps, colours_of, place_name
 from offing.report.verdict import key_leads
@@ -34,6 +35,7 @@ def describe_now(found: Heatwaves) -> str:
         text += (
             ", or in the first days of a forecast one" * (now > 0)
             + f"; on {date_of(found.line[days[-1]])} the forecast has {later}"
+            + ", unchecked" * (dates_of(found.line)[days[-1]] in unchecked_days(found.line))
         )
     return f"{text} (baseline {found.maps.attrs['baseline']})."
 
@@ -47,6 +49,8 @@ def describe_record(found: Heatwaves) -> str:
         f"{len(events):,} events, counting each cell's on its own. The greatest, at "
         f"{place_name(top['lat'], top['lon'])}, lasted {top['days']} days from "
         f"{top['start']:%Y-%m-%d} and peaked at {top['intensity_max']:+.1f} °C."
+        + " It runs into forecast days that are unchecked."
+        * bool(top["unchecked"])
     )
 
 
@@ -57,7 +61,8 @@ def strongest(found: Heatwaves, count: int = 10) -> pd.DataFrame:
         chosen.append(left.index[int(left["intensity_cumulative"].abs().argmax())])
         top = left.loc[chosen[-1]]
         left = left[(left["start"] > top["end"]) | (left["end"] < top["start"])]
-    return found.events.loc[chosen]
+    events = found.events.loc[chosen]
+    return events.assign(unchecked=reach_unchecked_days(events, found.line))
 
 
 def summary_maps(found: Heatwaves) -> list[Maps]:

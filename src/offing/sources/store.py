@@ -105,7 +105,7 @@ class Store:
         `final` says whether they are of the final stream.
         """
         self.replies, self.grid_cells = self.replies + 1, maps.sizes["lat"] * maps.sizes["lon"]
-        days, cells = dates_of(maps), _cells_with_values(maps)
+        days, cells = dates_of(maps["time"]), _cells_with_values(maps)
         self.empty_maps += int((cells == 0).sum())
         came = {
             day: HeldMap(final, n, str(self.today))
@@ -123,7 +123,9 @@ class Store:
         kept = maps.isel(time=[day in new for day in days])
         changed = np.array([*new, *(before ^ self.incomplete)], "M8[D]")
         for month in np.unique(changed.astype("M8[M]")):
-            self._write_month(month, kept.isel(time=dates_of(kept).astype("M8[M]") == month))
+            self._write_month(
+                month, kept.isel(time=dates_of(kept["time"]).astype("M8[M]") == month)
+            )
 
     def _is_better(self, day: np.datetime64, new: HeldMap) -> bool:
         if (old := self.held.get(day)) is None:
@@ -142,8 +144,8 @@ class Store:
     def _described(self, month: xr.Dataset) -> xr.Dataset:
         for variable in month.values():
             variable.attrs = {k: v for k, v in variable.attrs.items() if k not in PROVENANCE}
-        held = {str(day): self.held[day] for day in dates_of(month)}
-        flags = np.array([self.is_final(day) for day in dates_of(month)], np.int8)
+        held = {str(day): self.held[day] for day in dates_of(month["time"])}
+        flags = np.array([self.is_final(day) for day in dates_of(month["time"])], np.int8)
         meaning = {"long_name": "1 for a final map, 0 for one that will be replaced"}
         month["final"] = ("time", flags, meaning)
         streams = {self.product.streams[not own.final_stream] for own in held.values()}
@@ -166,7 +168,7 @@ def _held_in(month: xr.Dataset, today: np.datetime64) -> dict[np.datetime64, Hel
         return {np.datetime64(day): own for day, own in recorded.items()}
     maps = xr.decode_cf(month)  # an earlier release wrote it, and did not count its cells
     cells = _cells_with_values(maps.drop_vars("final")).tolist()
-    rows = zip(dates_of(maps), maps["final"].to_numpy(), cells, strict=True)
+    rows = zip(dates_of(maps["time"]), maps["final"].to_numpy(), cells, strict=True)
     return {day: HeldMap(bool(final), count, str(today)) for day, final, count in rows}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from offing.fields.dates import mapped_days
 from offing.fields.regions import RegionLike
 from offing.ocean.eddies.finding import find_eddies
 from offing.ocean.eddies.tracks import track_eddies
@@ -19,6 +20,10 @@ class Survey:
     line: xr.DataArray  # the maps
     eddies: pd.DataFrame  # tracked
     kuroshio: pd.DataFrame | None  # if the maps cover its box
+
+    def at_start(self, times: "pd.Series[Any]") -> "pd.Series[bool]":
+        """Whether tracks that begin at `times` are on the first map, and so may be older."""
+        return times.le(self.line["time"].to_numpy()[mapped_days(self.line)[0]])
 
 
 def survey(
