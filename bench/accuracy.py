@@ -8,6 +8,7 @@ from scipy.stats import norm
 
 import offing
 from bench.cases import SHARED, load_cases
+from bench.textbook import textbook_rmse
 
 SAMPLED_EVERY = 7  # issue dates, for the CRPS of constant widths
 
@@ -16,7 +17,7 @@ def area_mean(values):
     return values.weighted(np.cos(np.deg2rad(values.lat))).mean(["issued", "lat", "lon"])
 
 
-def score(case, field):
+def score(case, field, first):
     result, reference = offing.backtest(field, "auto", case.days, case.test_from), case.reference()
     own = result.by_lead.sel(model="auto")
     seasons = result.by_date.coverage.sel(model="auto").groupby("issued.season").mean()
@@ -27,6 +28,9 @@ def score(case, field):
     )
     rows = own[["rmse", "gain", "coverage"]].to_dataframe().loc[reference.index]
     persistence = result.by_lead.rmse.sel(model="persistence").to_series()
+    if field.name == "sst":
+        damped = result.by_lead.rmse.sel(model="damped").to_series()
+        rows["damped_vs_textbook"] = damped / textbook_rmse(field, first, case.days) - 1
     return rows.drop(columns="model").assign(
         case=case.name + (" (SIMULATED)" if "simulated" in field.attrs else ""),
         temperature=field.name == "sst",
@@ -74,8 +78,8 @@ def main():
     tables, boxes = [], []
     for case in load_cases().values():
         field = case.field()
-        tables.append(score(case, field))
         first = int((field.time < np.datetime64(case.test_from)).sum())
+        tables.append(score(case, field, first))
         if first > 3650:
             model = offing.fit(field[:first], days=case.days)
             tables[-1]["crps_gain"] = crps_gain(model, field, first)
@@ -86,6 +90,7 @@ def main():
     excess = table.vs_reference[table.temperature]
     targets = [
         ("persistence off the reference's, at worst", table.persistence_off.abs().max(), 0.001),
+        ("damped over the textbook, worst", table.damped_vs_textbook.max(), 0.02),
         ("auto over the reference on temperature, mean", excess.mean(), -0.01),
         ("auto over the reference on temperature, worst", excess.max(), 0.01),
         (

@@ -287,3 +287,9 @@ def test_a_forecasts_wind_speed_and_its_partial_last_day():
 def test_one_hour_is_not_a_day_of_weather():
     air = xr.Dataset({"t2m": ("time", np.where(np.arange(72) < 49, 5.0, np.nan))}, {"time": HOURS})
     assert_allclose(weather_of(air)["air_temperature"], [5, 5, np.nan])
+
+
+def test_era5_versions_of_the_weather_are_merged():
+    final, early = (maps(values, name="t2m") for values in ([5, 6, np.nan], [np.nan, 9, 7]))
+    both = xr.concat([early, final], xr.DataArray([5, 1], dims="expver", name="expver"))
+    assert_allclose(open_weather(both.to_dataset(), final).observed[0, 0], [5, 6, 7])

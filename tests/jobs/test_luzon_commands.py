@@ -99,7 +99,10 @@ def test_storms_that_never_came_near(folder):
     result = run("backtest sla.nc --end 2019 --storms storm4.csv --out calm")
     assert "None of the storms" in result.stdout and "no fix on the test days" in result.stderr
     run("train sla.nc --end 2019 --storms storm4.csv --out calm.model.nc")
-    assert "None of the storms" in run("forecast sla.nc --load calm.model.nc --out calm").stdout
+    assert (
+        "None of the storms"
+        in run("forecast sla.nc --load calm.model.nc --out calm_forecast").stdout
+    )
 
 
 def test_event_panels_show_the_papers_dates_and_the_records_own(tmp_path):

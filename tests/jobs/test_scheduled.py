@@ -38,6 +38,15 @@ def test_a_script_can_act_on_the_status_and_the_json(config):
     assert (config.parent / "today/sites.csv").exists()
 
 
+def test_an_alert_with_no_event_changes_nothing(config):
+    folder = config.parent
+    line = f"forecast {folder}/maine --out {folder}/today --site Casco=43.7,-70.1"
+    run(f"{line} --days 2")
+    before = (folder / "today/forecast.nc").read_bytes()
+    assert "needs a chance to watch" in run(f"{line} --days 3 --alert 0.5", 2).output
+    assert (folder / "today/forecast.nc").read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("dayz = 3", "sets dayz"), ("days = ", "Cannot read"), ("days = 'x'", "--days")],

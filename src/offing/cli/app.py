@@ -74,7 +74,8 @@ def forecast(
     with reporting(cluster):
         source = reading.source(inputs, checking, weather=weather)
         extras = Extras(o.numbers(quantiles), o.numbers(above), paths)
-        to, watch = Delivery(out, figures, site or ()), Watch(alert, max_age)
+        watch = Watch(alert, max_age)
+        to = Delivery(out, figures, site or (), check=watch.check)
         if alert and not site:
             raise InputError("--alert needs a --site to watch.")
         if load is None:
@@ -131,6 +132,7 @@ def backtest(
     figures: o.Figures = None,
     days: o.Days = None,
     models: o.Models = "auto",
+    baseline: o.Baseline = None,
     against: Annotated[
         list[str] | None, o.option("FILE...", "Forecasts made elsewhere, to score too.")
     ] = None,
@@ -153,6 +155,7 @@ def backtest(
         plan = fitting.plan(
             models.split(","),
             days,
+            baseline=baseline,
             extras=Extras(above=o.numbers(above)),
             hindsight=hindsight,
             against=against or (),

@@ -74,7 +74,8 @@ def print_outcome(outcome: "Outcome", as_json: bool, alerts: Sequence[dict[str, 
     outlook = [] if forecast is None else [own.text for own in report.answers[:2]]
     outlook += report.outlook() + report.at_sites()
     outlook += [
-        "ALERT at {site}: {event} from {first}, up to {probability:.0%}.".format(**own)
+        "ALERT in the cell of {site}: {event} has a {probability:.0%} chance on some day of the "
+        "forecast, and reaches the limit by {first}.".format(**own)
         for own in alerts
     ]
     details = [f"  {line}" for line in verdict.describe_leads(scorecard)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from offing.errors import InputError, NotDaily
 from offing.fields.cleaning import LAST_DAY_CAUTION, Cleaning
 from offing.fields.dates import DAY, Dates, Period, dates_of
-from offing.fields.days import onto_days
+from offing.fields.days import onto_days, period_to_read
 from offing.fields.large import built, each_block
 from offing.fields.limits import MAX_DAYS, check_size, is_large
 from offing.fields.piece import Piece, Recipe, read_piece
@@ -102,7 +102,7 @@ def assemble(
     def maps(days: slice) -> Values:
         if days.start:
             step("Reading", days.start / dates.size)
-        found = read(Period(*dates[days][[0, -1]])) if read else pieces
+        found = read(period_to_read(pieces, dates, days)) if read else pieces
         if not (found := [piece for piece in found if piece.stamps.size]):
             return np.full((dates[days].size, *shape[1:]), np.nan, np.float32)
         values, made = onto_days(found, dates[days])

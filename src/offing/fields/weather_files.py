@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from offing.fields.coverage import half_covered, usual_steps
 from offing.fields.dates import DAY, Dates
 from offing.fields.files import OUTPUT_MARK, Inputs, expand, find_files, input_names
 from offing.fields.formats import open_file
+from offing.fields.layout import VERSION
 from offing.fields.piece import credited
 from offing.fields.quantities import Values, identify
 from offing.fields.sphere import Array, to_points
@@ -185,6 +187,9 @@ def _series(variable: xr.DataArray, time: xr.DataArray) -> "pd.Series[float]":
 
     An observed day has its date as `issued`, and an infinite lead.
     """
+    if VERSION in variable.dims:  # a final value comes before a preliminary one
+        versions = variable.sortby(VERSION).drop_vars(VERSION).transpose(VERSION, ...)
+        variable = reduce(xr.DataArray.fillna, versions)
     stamps = stamps_of(time)
     if stamps.faults:
         raise InputError(f"The weather {stamps.faults[0]}")

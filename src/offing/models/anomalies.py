@@ -13,6 +13,7 @@ from offing.models import gaps
 from offing.models.grid import Cells, Grid
 from offing.models.normal import Normal
 from offing.models.totals import running_totals
+from offing.parallel import batches, cached
 
 MEMORY = 730  # days: the most that a model may average
 
@@ -88,21 +89,20 @@ class Anomalies:
         seen = self.observed[:, valid]
         return self.values[:, valid], seen & self.observed[:, days[0] : days[0] + seen.shape[1]]
 
-    def unchanging(self, cells: slice, days: slice) -> NDArray[np.bool_]:
-        """As (cell, day): where the whole value equals the two before it, as it does under ice.
+    @cached
+    def changing(self) -> NDArray[np.bool_]:
+        """False where the whole value equals the two before it, as it does under ice.
 
         The anomaly then only mirrors the normal, and teaches nothing about open water.
         """
-        read = slice(max(days.start - 2, 0), days.stop)
-        anomalies, normal = (
-            self.values[cells, read],
-            self.normal.of_cells(cells).on(self.dates[read]),
-        )
-        rounding = 1e-6 * (np.abs(anomalies[:, 1:]) + np.abs(normal[:, 1:]))
-        same = np.abs(np.diff(anomalies + normal)) <= rounding
-        found = np.zeros(anomalies.shape, bool)
-        found[:, 2:] = same[:, 1:] & same[:, :-1]
-        return found[:, days.start - read.start :]
+        changing, terms = np.ones(self.values.shape, bool), self.normal.terms(self.dates)
+        for cells in batches(len(changing), 100_000 // len(self)):
+            anomalies = self.values[cells]
+            normal = (self.normal.coefficients[cells] @ terms).astype(np.float32)
+            rounding = 1e-6 * (np.abs(anomalies[:, 1:]) + np.abs(normal[:, 1:]))
+            moved = np.abs(np.diff(anomalies + normal)) > rounding
+            changing[cells, 2:] = moved[:, 1:] | moved[:, :-1]
+        return changing
 
     def long_means(
         self, days: NDArray[np.intp], spans: Sequence[int], cells: slice = slice(None)

@@ -44,6 +44,6 @@ def _sums(tile: Record) -> list[Values]:
     record, values = tile.anomalies, tile.anomalies.values
     sums = np.empty((2, len(values)), np.float32)
     for cells in batches(len(values), 64):
-        change = np.diff(values[cells]) * ~record.unchanging(cells, slice(1, len(record)))
+        change = np.diff(values[cells]) * record.changing[cells, 1:]
         sums[:, cells] = np.vecdot(change, change), np.vecdot(change[:, 1:], change[:, :-1])
     return list(sums)

@@ -10,7 +10,7 @@ TEXTBOOK_DAYS, TEXTBOOK_POWER = 45, 0.6
 SLOPE_RANGE = (0.01, 0.9999)  # in which a slope has a finite and positive rate of decay
 
 # A slope this many standard errors from a prior's is half believed for that reason alone.
-DECISIVE_ERRORS = 4
+DECISIVE_ERRORS = 7
 
 
 def textbook_rate(leads: np.ndarray) -> Array:
@@ -19,7 +19,7 @@ def textbook_rate(leads: np.ndarray) -> Array:
 
 
 def odds_against_prior(difference: np.ndarray, noise: np.ndarray, samples: np.ndarray) -> Array:
-    """The odds that a prior does not apply to a slope: near zero within two standard errors.
+    """The odds that a prior does not apply to a slope: near zero within a few standard errors.
 
     Parameters
     ----------

@@ -119,7 +119,10 @@ def fit_normal(values: Values, dates: Dates) -> Normal:
 def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalty: float) -> Array:
     """Coefficients as (cell, term). The `offset` is added to the mean of every prior."""
     gram, cross, squares, mean = sums
-    gram = gram[:1] if (gram == gram[0]).all() else gram  # cells with no gaps share one
+    # The cells that have every day share one matrix, which is then inverted only once.
+    fullest = gram[:, MEAN, MEAN].argmax()
+    differs = (gram != gram[fullest]).any(axis=(1, 2))
+    distinct, which = np.concatenate([gram[[fullest]], gram[differs]]), differs * differs.cumsum()
     days = gram[:, MEAN, MEAN]
     calm = 0 if atlas is None else CALM_VARIANCE * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** 6
     least_squares = days * calm + 1e-9 * squares + 1e-30
@@ -128,13 +131,13 @@ def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalt
         prior, penalty = offset.copy(), np.full(TERMS, 1e-9)
         prior[:, SEASONS] += atlas if hypothesis.follows_atlas and atlas is not None else 0
         penalty[TREND], penalty[SEASONS] = trend_penalty, 2 * hypothesis.penalties
-        matrix = gram + np.diag(penalty)
+        matrix = distinct + np.diag(penalty)
         remaining = cross - (gram @ prior[..., None])[..., 0]
-        change = (np.linalg.inv(matrix) @ remaining[..., None])[..., 0]
+        change = (np.linalg.inv(matrix)[which] @ remaining[..., None])[..., 0]
         residual = squares - np.vecdot(prior, cross + remaining) - np.vecdot(change, remaining)
         # The marginal likelihood of a regression whose noise has an unknown variance.
         misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_squares)
-        complexity = np.linalg.slogdet(matrix)[1] - np.log(penalty).sum()
+        complexity = np.linalg.slogdet(matrix)[1][which] - np.log(penalty).sum()
         log_posteriors.append(np.log(hypothesis.probability) - (misfit + complexity) / 2)
         fits.append(prior + change)
     fitted: Array = np.einsum("hc,hct->ct", softmax(log_posteriors, axis=0), fits)

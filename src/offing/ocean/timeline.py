@@ -83,7 +83,10 @@ def _issues(forecast: Maps) -> list[xr.DataArray]:
     for one in whole.transpose("issued", "lead", ...):
         issued = one["issued"].to_numpy()
         dated = one.drop_vars(["issued", "valid"], errors="ignore").rename(lead="time")
-        line = as_field(dated.assign_coords(time=issued + one["lead"].to_numpy() * DAY))
+        line = as_field(
+            dated.assign_coords(time=issued + one["lead"].to_numpy() * DAY), clean=False
+        )
+        del line.attrs["cleaning"]  # a forecast has no spikes, but the days before it may have
         line = _with_leads(line, issued, issued + untested * DAY)
         lines.append(_with_cautions(line, whole.attrs.get("cautions") or _unchecked_caution(line)))
     return lines

@@ -8,10 +8,9 @@ from offing.fields.dates import DAY, date_of, dates_of, mapped_days
 from offing.fields.large import each_block
 from offing.ocean.heatwaves.events import Heatwaves, yearly_totals
 from offing.ocean.heatwaves.thresholds import day_of_year
-from offing.ocean.timeline import reach_unchecked_days, unchecked_days
+from offing.ocean.timeline import reach_unchecked_days
 from offing.report.explorers import category_layer
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Layer, Line, Maps, colours_of, place_name
-from offing.report.verdict import key_leads
 
 
 def shares(found: Heatwaves) -> xr.DataArray:
@@ -26,17 +25,12 @@ def shares(found: Heatwaves) -> xr.DataArray:
 
 
 def describe_now(found: Heatwaves) -> str:
-    """The last observed day, and the last forecast one."""
-    days, share, kind = _shown_days(found), shares(found), found.maps.attrs["kind"]
-    now, date = float(share[days[0]]), date_of(found.line[days[0]])
-    text = f"On {date}, {_percent(now)} of the sea was in a {kind}"
-    if len(days) > 1:
-        later = _percent(float(share[days[-1]]))
-        text += (
-            ", or in the first days of a forecast one" * (now > 0)
-            + f"; on {date_of(found.line[days[-1]])} the forecast has {later}"
-            + ", unchecked" * (dates_of(found.line)[days[-1]] in unchecked_days(found.line))
-        )
+    """The last observed day. The days ahead are told as chances, from the forecast's paths."""
+    forecast = "lead" in found.line.coords
+    day = int((found.line["lead"] == 0).sum()) - 1 if forecast else int(mapped_days(found.line)[-1])
+    now, kind = float(shares(found)[day]), found.maps.attrs["kind"]
+    text = f"On {date_of(found.line[day])}, {_percent(now)} of the sea was in a {kind}"
+    text += ", or in the first days of a forecast one" * (forecast and now > 0)
     return f"{text} (baseline {found.maps.attrs['baseline']})."
 
 
@@ -107,14 +101,6 @@ def event_series(found: Heatwaves) -> Chart:
         Line(place_name(**cell), days, values, INK, (), 1.6),
     ]
     return Chart("°C", "", lines)
-
-
-def _shown_days(found: Heatwaves) -> list[int]:
-    if "lead" not in found.line.coords:
-        return [int(mapped_days(found.line)[-1])]
-    leads = found.line["lead"].to_numpy()
-    issue = int((leads == 0).sum()) - 1
-    return [issue, *(issue + lead for lead in key_leads(leads[leads > 0]))]
 
 
 def _percent(share: float) -> str:

@@ -39,7 +39,7 @@ FREQUENCY = "frequency"
 LEAST_PERIODS, PERIOD_DAYS, LEAST_OUTCOMES = 4, 30, 30
 
 # Paths are costly, so heatwaves are scored on a random sample of issue dates and cells.
-PATH_VALUES = 6_000_000
+PATH_VALUES = 7_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Chances:
         if thresholds is None or not days.size:
             return cls(leads, above, None, np.empty(0, np.float32), days[:0], days[:0])
         points, cells = days.size * record.grid.size, record.grid.size
-        count = min(PATH_VALUES // (MOST_PATHS * (LOOK_BACK + leads)), points)
+        count = min(PATH_VALUES // (MOST_PATHS * (LOOK_BACK + leads + DAYS_PAST)), points)
         chosen = np.sort(np.random.default_rng(seed).choice(points, count, replace=False))
         threshold = thresholds["threshold"].to_numpy()[:, record.grid.sea]
         ice = ice_temperature(thresholds)[record.grid.sea]

@@ -84,12 +84,12 @@ def accumulate(
 
 
 def _block(record: Anomalies, leads: int, variance: Values, share: float, days: slice) -> Moments:
-    inputs = Inputs(record, days, Layout())
+    inputs, changing = Inputs(record, days, Layout()), record.changing
 
     def batch(cells: slice) -> Moments:
         values = _ahead(record.values[cells], days, leads)
         seen = _ahead(record.observed[cells], days, leads)
-        issued = seen[:, :1] & ~record.unchanging(cells, days)[:, None]
+        issued = seen[:, :1] & changing[cells, None, days]
         x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
         if share:
             usual = np.maximum(variance[cells, None, None], 1e-12)

@@ -138,10 +138,9 @@ def _sizes(
     """
     by_cell, by_day = np.zeros((2, *difficulty.shape[:2])), np.zeros((len(difficulty), len(tile)))
     leads = len(difficulty)
-    sequences = np.zeros((SEQUENCES, leads + DAYS_PAST, tile.grid.size), np.float32)
-    changing = ~tile.anomalies.unchanging(slice(None), slice(0, len(tile)))
+    sequences = np.zeros((SEQUENCES, leads + DAYS_PAST, difficulty.shape[1]), np.float32)
     for lead, days, errors in validation_errors(trial, tile.anomalies, first, leads):
-        errors *= changing[:, days]
+        errors *= tile.anomalies.changing[:, days]
         usual = on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
         kept = np.flatnonzero(np.isin(sampled, days))
         columns = np.searchsorted(days, sampled[kept])

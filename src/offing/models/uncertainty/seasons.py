@@ -61,19 +61,21 @@ def difficulty(record: Record, leads: int) -> Values:
 
 
 def _tile_sums(tile: Record, leads: np.ndarray) -> list[np.ndarray]:
-    work = partial(_sums, tile.anomalies, leads, spread_terms(tile.dates))
+    work = partial(_sums, tile.anomalies, tile.anomalies.changing, leads, spread_terms(tile.dates))
     return [np.concatenate(thread_map(work, batches(tile.grid.size, 250_000 // len(tile))), 2)]
 
 
-def _sums(record: Anomalies, leads: np.ndarray, terms: Values, cells: slice) -> np.ndarray:
+def _sums(
+    record: Anomalies, changing: np.ndarray, leads: np.ndarray, terms: Values, cells: slice
+) -> np.ndarray:
     """Error sizes and counts against each term, as (which, lead, cell, term)."""
     values, seen, sums = record.values[cells], record.observed[cells], []
-    changing = seen & ~record.unchanging(cells, slice(0, len(record)))
+    starts = seen & changing[cells]
     for lead in leads:
         today, later, known = (
             values[:, :-lead],
             values[:, lead:],
-            changing[:, :-lead] & seen[:, lead:],
+            starts[:, :-lead] & seen[:, lead:],
         )
         slope = np.vecdot(today, later) / np.maximum(np.vecdot(today, today), 1e-30)
         sizes = np.abs(later - slope[:, None] * today) * known
