@@ -164,7 +164,7 @@ def workers():
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about the worker that is killed
 def test_a_cluster_gives_the_same_even_if_a_worker_dies(workers, wide, tmp_path):
-    field = offing.simulate_sea(1400, (20, 44)).sst
+    field = offing.simulate_sea(500, (20, 44)).sst
     _, forecast = whole_job(field, "auto")
     scores = offing.backtest(wide, ["local", "gbdt"], 2, trees=5).scores
     tuning = offing.tune(wide[:300], "local", 2, random_trials=2)

@@ -77,7 +77,7 @@ def test_gaps_come_first():
 
 
 def test_a_large_region_gives_a_page_of_bounded_size():
-    field = maps(15 + fading_noise(70, (300, 300)), lat=np.arange(300) / 9, lon=np.arange(300) / 9)
+    field = maps(15 + fading_noise(50, (240, 240)), lat=np.arange(240) / 9, lon=np.arange(240) / 9)
     page = offing.fit(field, "damped", 7).report(field).page.html
     assert len(page) < 7e6 and "one row and column in" in page
 

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from offing.fields.quantities import Values
+from offing.fields.quantities import SEA_LEVELS, Values
 from offing.models.anomalies import Anomalies
 from offing.models.changes import measure_changes
 from offing.models.contract import Days, Fit, Model, Needs, Task
@@ -107,9 +107,9 @@ def _products(
 
 
 def _damped_share(task: Task) -> np.ndarray:
-    """By lead. Smooth maps have a motion that `damped` cannot follow, so there it is zero."""
+    """By lead. It is zero for sea level and smooth maps, whose motion `damped` cannot follow."""
     share = DAMPED_SHARE * np.sqrt(np.arange(1, task.leads + 1))
-    share *= 1 - task.once(measure_changes).smoothness
+    share *= (task.record.variable not in SEA_LEVELS) * (1 - task.once(measure_changes).smoothness)
     return np.asarray(share / (1 + (task.record.mapped.sum() / HALVING_DAYS) ** 2))
 
 
