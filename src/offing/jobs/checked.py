@@ -125,7 +125,9 @@ class CheckedModel:
             )
         places = locate(sites, grid.lat, grid.lon, last["lower"][0].notnull().to_numpy())
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
-        forecast = _with_cautions(forecast, scorecard, field, site_cautions(places, grid.lat))
+        forecast = _with_cautions(
+            forecast, scorecard, field, site_cautions(places, grid.lat, grid.lon)
+        )
         return Report(scorecard, forecast, self.features(field, forecast), history, places)
 
     def _repr_html_(self) -> str:

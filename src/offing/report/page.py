@@ -52,7 +52,7 @@ class Page:
                 f"map {layer.name}": explorers.at_key_frames(own, layer) for layer in own.layers
             }
             drawings |= {
-                f"site {k} {name}": replace(own.chart.at(*cell), along=name)
+                f"site {k} {name}": replace(own.chart.at(*cell), along=f"The cell of {name}")
                 for k, (name, *cell) in enumerate(own.sites, 1)
             }
             drawings |= {"eddies and currents": own.flow_figure()} if own.flow_figure else {}

@@ -104,13 +104,18 @@ def cell_km(lat: np.ndarray) -> float:
     return float(np.diff(edges(lat)).mean() * KM_PER_DEGREE)
 
 
-def site_cautions(sites: Sequence[Site], lat: np.ndarray) -> list[str]:
+def site_cautions(sites: Sequence[Site], lat: np.ndarray, lon: np.ndarray) -> list[str]:
     """What the sites' numbers are about, and which sites were moved."""
     size = f", about {rounded(cell_km(lat), 2)} km across" if lat.size > 1 else ""
     scope = (
         f"A site's forecast, interval and chances describe its grid cell{size}. The water at "
         "the site itself can lie far outside that interval, most of all near the shore."
     )
+    if lat.size == lon.size == 1:  # it may be the site's own logger
+        scope = (
+            f"A site's numbers describe the input's one series, at {place_name(lat[0], lon[0])}. "
+            "Unless that was measured at the site, its water can lie far outside the interval."
+        )
     return [scope] * bool(sites) + [site.note for site in sites if site.note]
 
 
