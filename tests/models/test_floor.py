@@ -75,3 +75,16 @@ def test_water_colder_than_any_seen_is_not_lifted_to_the_floor():
     model = offing.fit(field[:-1], "persistence")
     field[-1] = -0.7
     assert_allclose(model.forecast(field).sst, -0.7, atol=1e-3)
+
+
+def test_ice_is_not_above_its_own_temperature(icy):
+    floor, field, model = icy
+    assert model.forecast(field, above=floor).probability_above[0, 0, :5].max() < 0.35
+
+
+def test_a_lake_in_its_first_winter_stays_frozen():
+    field = freezing(0)[-260:-25].assign_coords(lat=[45, 46], lon=[-85, -84])
+    model = offing.fit(field, days=21)
+    ahead = model.forecast(field)
+    assert ahead.sst.max() < 0.5 and ahead.lower.max() == 0
+    assert "lost to a free baseline (persistence)" in ahead.cautions

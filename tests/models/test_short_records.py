@@ -73,3 +73,21 @@ def test_a_short_real_record_foresees_the_spring(days):
     scores = offing.backtest(field[first - days :], "auto", 30, "2006-04-01").by_lead.sel(lead=30)
     for model in ("auto", "damped"):
         assert scores.skill.sel(model=model) > 0.6
+
+
+@pytest.mark.parametrize("hemisphere", [1, -1])
+def test_a_logger_with_no_position_goes_on_with_its_season(hemisphere):
+    truth = 12 + hemisphere * 6 * np.cos(2 * np.pi * (np.arange(274, 366) - 228) / 365.25)
+    field = maps(truth[:62, None, None] + 0.1 * fading_noise(62, (1, 1)), "2019-10-01", [0], [0])
+    model = offing.fit(field, days=30)
+    assert abs(model.forecast(field).sst[0, -1] - truth[-1]) < 0.6 * abs(truth[61] - truth[-1])
+    with pytest.raises(offing.InputError, match=r"add --region=-70,-70,43,43"):
+        model.report(field, sites={"Farm": (43, -70)})
+
+
+def test_a_stuck_sensor_gets_a_notice():
+    values = 15 + 0.1 * fading_noise(100, (1, 1))
+    model = offing.fit(field := maps(values), "damped")
+    assert "stuck" not in model.forecast(field).notices
+    values[-10:] = 15.2
+    assert "stuck" in model.forecast(maps(values)).notices

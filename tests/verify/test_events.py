@@ -120,3 +120,11 @@ def test_intervals_are_sized_on_days_that_did_not_stop_the_training():
     first, second = (train(model, each, "sst", field.attrs) for each in (task, other))
     assert_allclose(first.weights.leaf_value, second.weights.leaf_value, atol=1e-5)
     assert first.calibration.misses.shape[2] == len(field) - task.stopping
+
+
+def test_a_day_observed_has_one_heatwave_share(warm, week):
+    field = warm.copy()
+    field[-3:] = 18  # too few days for an event, which any longer forecast would complete
+    ahead = week.forecast(field)
+    lines = {week.report(field, ahead.isel(lead=slice(days))).outlook()[0] for days in (1, 7)}
+    assert len(lines) == 1 and "none of the sea was in a marine heatwave" in lines.pop()

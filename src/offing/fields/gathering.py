@@ -117,6 +117,8 @@ class _Reader:
             variable = variable.assign_coords(lat=[lat], lon=[lon])
             notices.append(
                 f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}."
+                + " Give it with --region: a short record then forecasts better."
+                * (not self.region)
             )
         recipe = Recipe.of(variable, self.region, self.units, self.clean)
         recipe = replace(recipe, notices=notices + recipe.notices)

@@ -90,9 +90,9 @@ class CheckedModel:
         forecast[f"{field.name}_anomaly"] = value.dims, anomaly, labels
         forecast.attrs["climatology"] = base.name
         if "heatwaves" in self.usual and forecast.sizes["issued"] == 1:
-            normal, thresholds = self.forecaster.normal, self.usual["heatwaves"]
+            thresholds = self.usual["heatwaves"]
             forecast = forecast.assign(
-                heatwave_chances(field, forecast, outlook, normal, thresholds)
+                heatwave_chances(field, forecast, outlook, self.forecaster, thresholds)
             )
         label = {"long_name": "whether the backtest tested this lead"}
         checked = self.backtest.by_lead["checked"].to_numpy()[0]

@@ -12,7 +12,7 @@ import xarray as xr
 
 from offing.fields.dates import DAY
 from offing.fields.quantities import SEA_LEVELS
-from offing.models.normal import Normal
+from offing.models.forecaster import Forecaster
 from offing.models.outlook import Outlook
 from offing.models.uncertainty.distribution import LEVEL
 from offing.models.uncertainty.paths import DAYS_PAST, MOST_PATHS, continued_paths
@@ -83,7 +83,7 @@ def heatwave_chances(
     field: xr.DataArray,
     forecast: xr.Dataset,
     outlook: Outlook,
-    normal: Normal,
+    forecaster: Forecaster,
     thresholds: xr.Dataset,
 ) -> dict[str, xr.Variable]:
     """The heatwave variables of a forecast with one issue date, as counts over its paths."""
@@ -93,7 +93,7 @@ def heatwave_chances(
     threshold = thresholds["threshold"].to_numpy()[day_of_year(days)][:, sea]
     before = days[:LOOK_BACK].astype("M8[ns]")
     recent = field.sel(time=slice(*before[[0, -1]])).reindex(time=before).to_numpy()[:, sea]
-    ice, usual = ice_temperature(thresholds)[sea], normal.on(days[LOOK_BACK:]).T
+    ice, usual = ice_temperature(thresholds)[sea], forecaster.normal.on(days[LOOK_BACK:]).T
     behind = recent - np.maximum(threshold[:LOOK_BACK], ice)
     limit = path_thresholds(threshold[LOOK_BACK:], ice, recent[-1]) - usual
     anomaly, scale = outlook.value[0] - usual[:leads], outlook.scale[0]
@@ -102,7 +102,12 @@ def heatwave_chances(
     daily, any_day = np.empty((2, *anomaly.shape), np.float32)
     area = np.zeros((MOST_PATHS, leads))
     for cells in batches(anomaly.shape[1], 1000):
-        paths = continued_paths(anomaly[:, cells], scale[:, cells], outlook.sequences[..., cells])
+        paths = continued_paths(
+            anomaly[:, cells],
+            scale[:, cells],
+            outlook.sequences[..., cells],
+            forecaster.calibration.fading,
+        )
         inside = in_heatwave(behind[:, cells], paths - limit[:, cells]) & judged[:, cells]
         daily[:, cells] = inside.mean(axis=0)
         any_day[:, cells] = np.logical_or.accumulate(inside, axis=1).mean(axis=0)
@@ -113,8 +118,11 @@ def heatwave_chances(
     labels = {"units": "1", "baseline": thresholds.attrs["baseline"]}
     chance, share = "probability of a marine heatwave", "share of the sea in a marine heatwave"
     maps = {
-        "heatwave_probability": (daily, chance),
-        "heatwave_probability_any_day": (any_day, f"{chance} on any day up to this one"),
+        "heatwave_probability": (np.where(judged, daily, np.nan), chance),
+        "heatwave_probability_any_day": (
+            np.where(np.logical_or.accumulate(judged), any_day, np.nan),
+            f"{chance} on any day up to this one",
+        ),
     }
     series = {
         "heatwave_share": (shares.mean(axis=0), f"expected {share}"),
@@ -122,8 +130,7 @@ def heatwave_chances(
         "heatwave_share_upper": (high, f"upper bound of the 90% interval of the {share}"),
     }
     return {
-        name: outlook.maps(np.where(judged, values, np.nan)[None], title, **labels)
-        for name, (values, title) in maps.items()
+        name: outlook.maps(values[None], title, **labels) for name, (values, title) in maps.items()
     } | {
         name: xr.Variable(("issued", "lead"), values[None], {"long_name": title, **labels})
         for name, (values, title) in series.items()

@@ -108,7 +108,7 @@ def _products(
 
 def _damped_share(task: Task) -> np.ndarray:
     """By lead. It is zero for sea level and smooth maps, whose motion `damped` cannot follow."""
-    share = DAMPED_SHARE * np.sqrt(np.arange(1, task.leads + 1))
+    share = DAMPED_SHARE * task.trust_in_normal * np.sqrt(np.arange(1, task.leads + 1))
     share *= (task.record.variable not in SEA_LEVELS) * (1 - task.once(measure_changes).smoothness)
     return np.asarray(share / (1 + (task.record.mapped.sum() / HALVING_DAYS) ** 2))
 

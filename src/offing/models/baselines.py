@@ -85,7 +85,8 @@ def _level(past: Anomalies, issues: Days, share: float, cells: slice = slice(Non
 
 def _fit_slopes(task: Task) -> Fit:
     ((early, late),) = task.record.gather(_lagged_sums, task.validation, task.leads, axes=[-1])
-    prior_days = TEMPERATURE_PRIOR_DAYS if task.record.variable == "sst" else OTHER_PRIOR_DAYS
+    trust = task.trust_in_normal * (task.record.variable == "sst")
+    prior_days = TEMPERATURE_PRIOR_DAYS**trust * OTHER_PRIOR_DAYS ** (1 - trust)
     return Fit(_slopes(early + late, prior_days), _slopes(early, prior_days))
 
 

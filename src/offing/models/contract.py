@@ -12,6 +12,7 @@ from offing.errors import Diverged
 from offing.fields.quantities import Values
 from offing.models.anomalies import MEMORY, Anomalies
 from offing.models.grid import Cells
+from offing.models.priors.atlas import has_atlas
 from offing.models.record import Needs as Needs
 from offing.models.record import Record
 from offing.models.uncertainty.seasons import difficulty
@@ -23,6 +24,8 @@ Days = NDArray[np.intp]  # rising positions along a record's days
 BLOCK_VALUES = 8_000_000
 
 HELD_VALUES, PATCH = 50_000_000, 12
+
+HALF_TRUSTED_DAYS = 240  # chosen on two buoys, on days before the benchmarks'
 
 Result = TypeVar("Result")
 
@@ -53,6 +56,13 @@ class Task:
     @cached
     def difficulty(self) -> Values:
         return difficulty(self.record, self.leads)
+
+    @cached
+    def trust_in_normal(self) -> float:
+        """From 0 to 1. Without the atlas, it takes about a year to show where anomalies return."""
+        if has_atlas(self.record.grid, self.record.variable):
+            return 1
+        return float(1 / (1 + (HALF_TRUSTED_DAYS / self.record.mapped.sum()) ** 3))
 
     @property
     def stopping(self) -> int:

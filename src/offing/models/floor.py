@@ -10,6 +10,8 @@ from offing.fields.quantities import SEA_LEVELS, Values
 from offing.models.anomalies import Anomalies
 from offing.models.contract import Days, Task
 from offing.models.grid import Cells
+from offing.models.normal import harmonics
+from offing.models.priors.atlas import atlas_cycles
 from offing.models.record import Record
 
 # Water freezes between these temperatures in °C, by its salinity. The second allows for the bias
@@ -17,7 +19,7 @@ from offing.models.record import Record
 SEA_FREEZING, WARMEST_ICE = -1.9, 0.5
 
 # A cell freezes if this many of its days, and this share, lie within so many °C of its lowest.
-LEAST_ICE_DAYS, LEAST_ICE_SHARE, ICE_TOLERANCE = 20, 0.02, 0.1
+LEAST_ICE_DAYS, LEAST_ICE_SHARE, ICE_TOLERANCE = 14, 0.02, 0.1
 
 # Ice is counted in so many parts of the year, each with its two neighbours. These days of open
 # water are added to each count, since one winter does not fix the dates of the next.
@@ -27,6 +29,10 @@ SEASON_PARTS, OPEN_DAYS = 37, 9
 ICE_SEASON = (0.7, 0.95)
 
 ROUNDING = 1e-4  # of float32 values that have been through the normal
+
+# How surely ice stays on dates that were never seen, if the atlas has them no warmer than dates
+# that had ice.
+UNSEEN_WINTER = 0.8
 
 FROZEN_SCALE = 0.1  # the share of its usual error scale that a cell held there keeps
 
@@ -53,6 +59,12 @@ class Floor:
         today = values_on(record, days)
         under = record.observed[:, days] & (today < self.value[:, None] - ROUNDING)
         return np.where(under, today, self.value[:, None])
+
+    def to_pass(self, limit: float) -> Values:
+        """What each cell's forecast must pass to be above a limit. Ice is not above its floor."""
+        icy = self.ice_season.any(axis=1)
+        passed = np.maximum(np.float32(limit), self.value + ICE_TOLERANCE * icy)
+        return np.where(self.value > limit + ROUNDING, -np.inf, passed).astype(np.float32)
 
     def frozen(self, record: Anomalies, days: Days, lead: int) -> Values:
         """As (cell, issue): how surely a cell that has ice on the issue day keeps it so long."""
@@ -99,6 +111,12 @@ def _floor(record: Record, lowest: Values, counts: Values) -> Floor | None:
     around = np.sum([np.roll(counts[freezes], shift, axis=-1) for shift in (-1, 0, 1)], axis=0)
     ice, seen = np.moveaxis(around, 1, 0)
     ice_season[freezes] = np.interp(ice / (seen + OPEN_DAYS), ICE_SEASON, (0, 1))
+    if (cycles := atlas_cycles(record.grid, record.variable)) is not None:
+        middles = np.datetime64("2001-01-05") + np.arange(SEASON_PARTS) * 366 // SEASON_PARTS * DAY
+        atlas, (ice, seen) = cycles[freezes] @ harmonics(middles), counts[freezes].swapaxes(0, 1)
+        warmest = np.where(ice > seen / 2, atlas, -np.inf).max(axis=1, keepdims=True)
+        unseen_winter = (seen == 0) & (atlas <= warmest)
+        ice_season[freezes] = np.maximum(ice_season[freezes], UNSEEN_WINTER * unseen_winter)
     return Floor(np.where(freezes, lowest, elsewhere).astype(np.float32), ice_season)
 
 

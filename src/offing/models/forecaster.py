@@ -18,6 +18,7 @@ from offing.fields.quantities import Values
 from offing.fields.regions import Region, describe_grid, same_axis
 from offing.fields.weather import Weather
 from offing.models.contract import Days, Model
+from offing.models.floor import WARMEST_ICE
 from offing.models.grid import Grid
 from offing.models.issuing import (
     STALE_DAYS,
@@ -48,6 +49,8 @@ from offing.version import __version__
 # "day", not "days", which xarray would reopen as a timedelta.
 LEAD_ATTRS = {"standard_name": "forecast_period", "units": "day"}
 ISSUED_ATTRS = {"standard_name": "forecast_reference_time", "long_name": "last day seen"}
+
+STUCK_DAYS = 7  # open water never keeps exactly one temperature for so long
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +207,16 @@ class Forecaster:
             notices.append(
                 f"The input has {len(past)} days. The model does better with the last {window}."
             )
+        recent = past.maps[-STUCK_DAYS:].to_numpy()[:, self.grid.sea]
+        if (
+            self.variable == "sst"
+            and len(recent) == STUCK_DAYS
+            and ((recent == recent[0]) & (recent > WARMEST_ICE)).all()
+        ):
+            notices.append(
+                f"The temperature has not changed for {len(recent)} days. If the sensor is stuck, "
+                "this forecast is wrong."
+            )
         if issued[-1] > self.normal.end + 365 * DAY:
             notices.append(
                 f"The model last learned on {self.normal.end}, over a year before {issued[-1]}. "
@@ -227,7 +240,13 @@ class Forecaster:
         labels = {k: v for k, v in field.attrs.items() if k not in PROVENANCE}
         value = np.maximum(value, floor)
         outlook = Outlook(
-            value, scale, floor, self.grid, self.calibration.sequences, labels["units"]
+            value,
+            scale,
+            floor,
+            self.predictor.floor,
+            self.grid,
+            self.calibration.sequences,
+            labels["units"],
         )
         variables = {self.variable: outlook.maps(value, **labels)}
         coords = {

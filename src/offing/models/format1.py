@@ -11,9 +11,10 @@ from offing.fields.dates import DAY
 from offing.fields.quantities import Values
 from offing.models.anomalies import MEMORY, Anomalies
 from offing.models.contract import Days, Fit, Needs, Task
+from offing.models.fading import textbook_rate
 from offing.models.local.inputs import WINDOW, Input, Layout
 from offing.models.normal import TERMS, TREND, YEAR
-from offing.models.uncertainty.paths import DAYS_PAST, fading_past
+from offing.models.uncertainty.paths import DAYS_PAST
 from offing.models.weather.inputs import AHEAD_HARMONICS, BEHIND_HARMONICS, SEA_LAGS
 
 # On a record of three years or more, `local` read these inputs.
@@ -72,9 +73,13 @@ def _calibration(calibration: xr.Dataset) -> xr.Dataset:
     leads, usual = old.shape[1], calibration["usual"].to_numpy()[..., 0]
     step = np.nan_to_num(usual[0] / usual[-1])  # a first-day error, in the last lead's scales
     shocks = np.stack([np.roll(old[:, 0], 7 * day, axis=0) for day in range(1, DAYS_PAST + 1)], 1)
-    past = fading_past(leads)[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
+    rates = textbook_rate(leads + np.arange(DAYS_PAST + 1))
+    fading = np.exp(rates[0] - rates[1:]).astype(np.float32)
+    past = fading[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
     sequences = np.concatenate([old, np.clip(past.round(), -127, 127).astype(old.dtype)], axis=1)
-    return calibration.assign(sequences=(("sample", "path_day", "cell"), sequences))
+    return calibration.assign(
+        sequences=(("sample", "path_day", "cell"), sequences), fading=("day_past", fading)
+    )
 
 
 def _chances(scores: xr.Dataset) -> xr.Dataset:

@@ -10,6 +10,7 @@ import xarray as xr
 from offing.errors import InputError
 from offing.fields.limits import check_size
 from offing.fields.quantities import Values
+from offing.models.floor import Floor
 from offing.models.grid import Grid
 from offing.models.uncertainty import distribution
 from offing.models.uncertainty.paths import MOST_PATHS, departures
@@ -50,7 +51,8 @@ class Outlook:
 
     value: Values
     scale: Values
-    floor: Values  # under which nothing goes; -inf if the field has none
+    lowest: Values  # under which nothing goes; -inf if the field has no floor
+    floor: Floor | None
     grid: Grid
     sequences: np.ndarray
     units: str
@@ -65,13 +67,13 @@ class Outlook:
             count * self.value.shape[0] * self.value.shape[1], *self.grid.sea.shape, held=True
         )
         errors = departures(self.sequences[:, : self.value.shape[1]], count)
-        return np.asarray(np.maximum(self.value + self.scale * errors[:, None], self.floor))
+        return np.asarray(np.maximum(self.value + self.scale * errors[:, None], self.lowest))
 
     def chances_above(self, limit: float) -> tuple[Values, Values]:
         """The probability of passing a value on each day, and on any day up to it."""
-        daily = distribution.chance_above(self.value - limit, self.scale)
-        daily[(self.floor > limit) & np.isfinite(daily)] = 1
-        needed, passed = (limit - self.value) / self.scale, np.zeros_like(daily)
+        margin = self.value - (limit if self.floor is None else self.floor.to_pass(limit))
+        daily = distribution.chance_above(margin, self.scale)
+        needed, passed = -margin / self.scale, np.zeros_like(daily)
         for errors in departures(self.sequences[:, : self.value.shape[1]]):
             passed += np.logical_or.accumulate(errors > needed, axis=1)
         # A hundred paths cannot resolve a small chance, which is never under any one day's.
@@ -79,7 +81,7 @@ class Outlook:
 
     def uncertainty(self, extras: Extras) -> xr.Dataset:
         reach = distribution.HALF_WIDTH * self.scale
-        lower = np.maximum(self.value - reach, self.floor)
+        lower = np.maximum(self.value - reach, self.lowest)
         found = xr.Dataset(
             {
                 "lower": self.maps(lower, "lower bound of the 90% interval"),
@@ -88,7 +90,7 @@ class Outlook:
         )
         if (levels := as_numbers(extras.quantiles, "quantiles")).size:
             cells = self.value + np.multiply.outer(distribution.quantile(levels), self.scale)
-            cells = np.maximum(cells, self.floor)
+            cells = np.maximum(cells, self.lowest)
             found = found.assign(quantiles=self.maps(cells, "quantiles", "quantile")).assign_coords(
                 quantile=levels
             )

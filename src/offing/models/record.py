@@ -21,8 +21,7 @@ from offing.fields.weather import Weather, blocks_of
 from offing.models.anomalies import Anomalies
 from offing.models.grid import Cells, Grid
 from offing.models.normal import Normal
-from offing.models.priors.atlas import atlas_cycles
-from offing.models.seasonal_fit import Sums, solve_normal, sum_terms
+from offing.models.seasonal_fit import Prior, Sums, solve_normal, sum_terms
 from offing.parallel import cached, cluster_threads, spread
 from offing.progress import advance
 
@@ -97,8 +96,8 @@ class Record:
         form = Normal.zero(self.grid.size, self.dates[:day])
         early = replace(self[:day], normal=form, weather=None)
         sums = Sums(*early.gather(_normal_sums, axes=[0] * len(Sums._fields)))
-        atlas = atlas_cycles(self.grid, self.variable)
-        return replace(self, normal=solve_normal(form, sums, atlas, whole_trend=whole_trend))
+        prior = Prior.of(self.grid, self.variable)
+        return replace(self, normal=solve_normal(form, sums, prior, whole_trend=whole_trend))
 
     def without_forecasts(self) -> "Record":
         """With only the weather up to each issue day."""

@@ -13,12 +13,14 @@ from scipy.special import softmax
 
 from offing.fields.dates import Dates
 from offing.fields.quantities import Values
+from offing.models.grid import Grid
 from offing.models.normal import MEAN, SEASONS, TERMS, TREND, YEAR, Array, Normal
+from offing.models.priors.atlas import atlas_cycles, northern_cycle
 from offing.parallel import batches
 
 
 class Hypothesis(NamedTuple):
-    follows_atlas: bool  # otherwise the cycle is drawn towards zero
+    atlas_share: float  # the cycle is drawn towards this multiple of the atlas
     penalties: tuple[float, float, float]  # for each harmonic, in days of data
     probability: float  # before any data
 
@@ -26,19 +28,29 @@ class Hypothesis(NamedTuple):
 # The numbers in this module gave the least 30-day error on eleven boxes in five seas, and on
 # copies of them altered to resemble lakes and ice. Only days before the benchmarks' were used.
 WITH_ATLAS = (
-    Hypothesis(True, (400, 700, 1500), 0.89),  # the atlas is nearly right
-    Hypothesis(True, (30, 100, 500), 0.07),  # it is roughly right, as near a coast
-    Hypothesis(True, (3, 20, 100), 0.025),  # it is far off, as in a lake
-    Hypothesis(False, (3, 20, 100), 0.01),  # it does not apply
-    Hypothesis(False, (0.03, 0.03, 0.03), 0.001),  # the cycle has any shape
-    Hypothesis(False, (1e5, 1e5, 1e5), 0.005),  # there is no cycle
+    Hypothesis(1, (400, 700, 1500), 0.89),  # the atlas is nearly right
+    Hypothesis(1, (30, 100, 500), 0.07),  # it is roughly right, as near a coast
+    Hypothesis(1, (3, 20, 100), 0.025),  # it is far off, as in a lake
+    Hypothesis(0, (3, 20, 100), 0.01),  # it does not apply
+    Hypothesis(0, (0.03, 0.03, 0.03), 0.001),  # the cycle has any shape
+    Hypothesis(0, (1e5, 1e5, 1e5), 0.005),  # there is no cycle
+)
+# Temperature with no position has a typical northern cycle in place of the atlas.
+WITHOUT_POSITION = (
+    Hypothesis(1, (30, 300, 1500), 0.25),
+    Hypothesis(1.7, (30, 300, 1500), 0.2),  # a northern coast or lake
+    Hypothesis(-0.7, (30, 300, 1500), 0.2),  # the southern hemisphere
+    Hypothesis(0, (100, 500, 1500), 0.25),  # the tropics
+    Hypothesis(0, (3, 20, 100), 0.03),
+    Hypothesis(0, (0.03, 0.03, 0.03), 0.001),
+    Hypothesis(0, (1e5, 1e5, 1e5), 0.07),
 )
 WITHOUT_ATLAS = (
-    Hypothesis(False, (1e5, 1e5, 1e5), 0.3),
-    Hypothesis(False, (400, 2000, 6000), 0.4),
-    Hypothesis(False, (30, 300, 1500), 0.2),
-    Hypothesis(False, (3, 20, 100), 0.1),
-    Hypothesis(False, (0.03, 0.03, 0.03), 0.001),
+    Hypothesis(0, (1e5, 1e5, 1e5), 0.3),
+    Hypothesis(0, (400, 2000, 6000), 0.4),
+    Hypothesis(0, (30, 300, 1500), 0.2),
+    Hypothesis(0, (3, 20, 100), 0.1),
+    Hypothesis(0, (0.03, 0.03, 0.03), 0.001),
 )
 
 # Anomalies last for weeks, so this many days count as one independent value.
@@ -50,6 +62,21 @@ HALF_TREND_YEARS = 8
 # On a record of so many days the noise counts as at least this variance, in °C². Two calm months
 # under ice are then no evidence against the coming summer. The floor falls quickly on longer ones.
 CALM_DAYS, CALM_VARIANCE = 60, 0.1
+
+
+class Prior(NamedTuple):
+    cycles: Array | float  # harmonics, for each cell or for all
+    hypotheses: tuple[Hypothesis, ...]
+    calm_variance: float = 0
+
+    @classmethod
+    def of(cls, grid: Grid, variable: str) -> "Prior":
+        if (cycles := atlas_cycles(grid, variable)) is not None:
+            return cls(cycles, WITH_ATLAS, CALM_VARIANCE)
+        return cls(northern_cycle(), WITHOUT_POSITION) if variable == "sst" else NO_ATLAS
+
+
+NO_ATLAS = Prior(0, WITHOUT_ATLAS)
 
 
 class Sums(NamedTuple):
@@ -79,9 +106,7 @@ def sum_terms(normal: Normal, values: Values, dates: Dates) -> Sums:
     return sums
 
 
-def solve_normal(
-    normal: Normal, sums: Sums, atlas: Array | None, *, whole_trend: bool = False
-) -> Normal:
+def solve_normal(normal: Normal, sums: Sums, prior: Prior, *, whole_trend: bool = False) -> Normal:
     """Fit a normal's coefficients.
 
     Parameters
@@ -90,8 +115,8 @@ def solve_normal(
         The normal whose terms were summed.
     sums
         The equations of all the region's cells.
-    atlas
-        The prior's harmonics as (cell, harmonic), or None if there is no atlas for this field.
+    prior
+        What is known of the cycles before any data.
     whole_trend
         Whether to take the least-squares trend as it is, to describe a record and not to forecast.
     """
@@ -99,24 +124,23 @@ def solve_normal(
     most = max(days.max(), 1)
     # The trend's term has a mean square of a third, so this penalty halves it at that length.
     trend = 1e-9 if whole_trend else most / 3 * (HALF_TREND_YEARS * YEAR / most) ** 3
-    fitted = _posterior_mean(sums, atlas, np.zeros_like(sums.cross), trend)
+    fitted = _posterior_mean(sums, prior, np.zeros_like(sums.cross), trend)
     if (missing := 1 - days / most).any():
         # A cell that was seen only in summer takes its winter from the rest of the region.
-        prior = 0 if atlas is None else atlas
         offset = np.zeros_like(fitted)
-        regional = np.average(fitted[:, SEASONS] - prior, axis=0, weights=days + 1e-9)
+        regional = np.average(fitted[:, SEASONS] - prior.cycles, axis=0, weights=days + 1e-9)
         offset[:, SEASONS] = missing[:, None] * regional
-        fitted = _posterior_mean(sums, atlas, offset, trend)
+        fitted = _posterior_mean(sums, prior, offset, trend)
     return replace(normal, coefficients=fitted)
 
 
 def fit_normal(values: Values, dates: Dates) -> Normal:
     """Fit each series of (series, day) values on the days that it has, with no atlas."""
     normal = Normal.zero(len(values), dates)
-    return solve_normal(normal, sum_terms(normal, values, dates), None)
+    return solve_normal(normal, sum_terms(normal, values, dates), NO_ATLAS)
 
 
-def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalty: float) -> Array:
+def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: float) -> Array:
     """Coefficients as (cell, term). The `offset` is added to the mean of every prior."""
     gram, cross, squares, mean = sums
     # The cells that have every day share one matrix, which is then inverted only once.
@@ -124,22 +148,22 @@ def _posterior_mean(sums: Sums, atlas: Array | None, offset: Array, trend_penalt
     differs = (gram != gram[fullest]).any(axis=(1, 2))
     distinct, which = np.concatenate([gram[[fullest]], gram[differs]]), differs * differs.cumsum()
     days = gram[:, MEAN, MEAN]
-    calm = 0 if atlas is None else CALM_VARIANCE * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** 6
+    calm = prior.calm_variance * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** 6
     least_squares = days * calm + 1e-9 * squares + 1e-30
     fits, log_posteriors = [], []
-    for hypothesis in WITHOUT_ATLAS if atlas is None else WITH_ATLAS:
-        prior, penalty = offset.copy(), np.full(TERMS, 1e-9)
-        prior[:, SEASONS] += atlas if hypothesis.follows_atlas and atlas is not None else 0
+    for hypothesis in prior.hypotheses:
+        centre, penalty = offset.copy(), np.full(TERMS, 1e-9)
+        centre[:, SEASONS] += hypothesis.atlas_share * prior.cycles
         penalty[TREND], penalty[SEASONS] = trend_penalty, 2 * hypothesis.penalties
         matrix = distinct + np.diag(penalty)
-        remaining = cross - (gram @ prior[..., None])[..., 0]
+        remaining = cross - (gram @ centre[..., None])[..., 0]
         change = (np.linalg.inv(matrix)[which] @ remaining[..., None])[..., 0]
-        residual = squares - np.vecdot(prior, cross + remaining) - np.vecdot(change, remaining)
+        residual = squares - np.vecdot(centre, cross + remaining) - np.vecdot(change, remaining)
         # The marginal likelihood of a regression whose noise has an unknown variance.
         misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_squares)
         complexity = np.linalg.slogdet(matrix)[1][which] - np.log(penalty).sum()
         log_posteriors.append(np.log(hypothesis.probability) - (misfit + complexity) / 2)
-        fits.append(prior + change)
+        fits.append(centre + change)
     fitted: Array = np.einsum("hc,hct->ct", softmax(log_posteriors, axis=0), fits)
     fitted[:, MEAN] += mean
     return fitted

@@ -19,6 +19,7 @@ CALIBRATION = {
     "informed": ("lead",),
     "misses": ("tally", "lead", "day"),
     "sequences": ("sample", "path_day", "cell"),
+    "fading": ("day_past",),
 }
 
 

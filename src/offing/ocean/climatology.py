@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import Dates
+from offing.fields.dates import DAY, Dates
 from offing.fields.quantities import Values
 from offing.models.grid import Grid
 from offing.models.normal import Normal
@@ -23,7 +23,10 @@ class FixedClimatology:
     @property
     def name(self) -> str:
         if self.thresholds is None:
-            return f"the climatology fitted to {self.normal.start} to {self.normal.end}"
+            span = f"{self.normal.start} to {self.normal.end}"
+            if self.normal.end - self.normal.start < 364 * DAY:
+                return f"a rough climatology, estimated from less than a year ({span})"
+            return f"the climatology fitted to {span}"
         return f"the climatology of {self.thresholds.attrs['baseline']}"
 
     def on(self, dates: Dates) -> Values:

@@ -78,10 +78,13 @@ def _what(forecast: xr.Dataset) -> Answer:
     base = forecast[f"{name}_anomaly"].attrs["long_name"].removeprefix("departure from ")
     date = f"{forecast['valid'].to_numpy()[-1, -1].astype('M8[D]')}"
     date += unchecked_mark(forecast["checked"][-1])
+    departure = f"{rounded(abs(anomaly), 2)} {units} {'below' if anomaly < 0 else 'above'}"
+    if abs(anomaly) < 0.01 * _regional(forecast["upper"] - forecast["lower"])[-1]:
+        departure = "about the same as"
     text = (
         f"On {date}, {forecast[name].attrs['long_name']} should "
         f"average {rounded(value)} {units} over the region, "
-        f"{rounded(abs(anomaly), 2)} {units} {'below' if anomaly < 0 else 'above'} {base}."
+        f"{departure} {base}."
     )
     headline = f"{rounded(value)} {units}"
     if name in SEA_LEVELS:  # its eddies cancel in a mean

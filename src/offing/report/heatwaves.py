@@ -6,9 +6,10 @@ import xarray as xr
 
 from offing.fields.dates import DAY, date_of, dates_of, mapped_days
 from offing.fields.large import each_block
-from offing.ocean.heatwaves.events import Heatwaves, yearly_totals
+from offing.ocean.heatwaves.chances import LOOK_BACK
+from offing.ocean.heatwaves.events import Heatwaves, detect, yearly_totals
 from offing.ocean.heatwaves.thresholds import day_of_year
-from offing.ocean.timeline import reach_unchecked_days
+from offing.ocean.timeline import observed_part, reach_unchecked_days
 from offing.report.explorers import category_layer
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Layer, Line, Maps, colours_of, place_name
 
@@ -26,12 +27,16 @@ def shares(found: Heatwaves) -> xr.DataArray:
 
 def describe_now(found: Heatwaves) -> str:
     """The last observed day. The days ahead are told as chances, from the forecast's paths."""
-    forecast = "lead" in found.line.coords
-    day = int((found.line["lead"] == 0).sum()) - 1 if forecast else int(mapped_days(found.line)[-1])
-    now, kind = float(shares(found)[day]), found.maps.attrs["kind"]
-    text = f"On {date_of(found.line[day])}, {_percent(now)} of the sea was in a {kind}"
-    text += ", or in the first days of a forecast one" * (forecast and now > 0)
-    return f"{text} (baseline {found.maps.attrs['baseline']})."
+    if "lead" in found.line.coords:  # a forecast must not change what is said of a day observed
+        seen = observed_part(found.line)[-2 * LOOK_BACK :].drop_vars(
+            ["issued", "lead", "checked"], errors="ignore"
+        )
+        found = detect(seen, None, None, found.maps.attrs["percentile"] < 50, found.maps)
+    day, kind = int(mapped_days(found.line)[-1]), found.maps.attrs["kind"]
+    return (
+        f"On {date_of(found.line[day])}, {_percent(float(shares(found)[day]))} of the sea was in a "
+        f"{kind} (baseline {found.maps.attrs['baseline']})."
+    )
 
 
 def describe_record(found: Heatwaves) -> str:

@@ -67,6 +67,11 @@ def locate(sites: SitesLike, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray) 
     """Each site's cell, or the nearest sea cell to one on land."""
     found, (rows, columns) = [], np.nonzero(sea)
     for name, (north, east) in parse_sites(sites).items():
+        if not (lat.any() or lon.any()) and (north or east):
+            raise InputError(
+                f"The input gives no position, so the site {name!r} cannot be found in it. If it "
+                f"was measured there, add --region={east:g},{east:g},{north:g},{north:g}."
+            )
         turned = east + 360 * round((lon.mean() - east) / 360)
         at = [_position(axis, own) for axis, own in ((lat, north), (lon, turned))]
         if not all(
@@ -94,6 +99,8 @@ def locate(sites: SitesLike, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray) 
             note = (
                 f"{name} is on land or has no data, and was moved {moved:.0f} km to the nearest "
                 f"sea cell, at {place_name(lat[row], lon[column])}."
+                if sea.size > 1
+                else f"{name} is {moved:.0f} km from where the input was measured."
             )
         found.append(Site(name, north, east, row, column, moved, note))
     return found

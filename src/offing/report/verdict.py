@@ -64,6 +64,11 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
                 f"{model} lost to a free baseline ({' or '.join(losses.baseline.unique())}) at "
                 f"{name_days(losses.index)}, with up to {-losses.gain.min():.1%} more error."
             )
+        if (exact := rows[rows.gain.isna() & (rows.rmse > 0)]).size:
+            cautions.append(
+                f"{model} lost to a free baseline ({' or '.join(exact.baseline.unique())}) at "
+                f"{name_days(exact.index)}, where that had no error at all."
+            )
         if (narrow := rows[rows.coverage < LEAST_COVERAGE]).size:
             cautions.append(
                 f"The 90% interval of {model} was too narrow at {name_days(narrow.index)}: it held "
@@ -81,6 +86,13 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
             f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
             f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
         )
+    if forecast is not None and "heatwave_probability" in forecast:
+        lacking = forecast["heatwave_probability"].isnull() & forecast["lower"].notnull()
+        if (leads := forecast["lead"].to_numpy()[lacking.any(["issued", "lat", "lon"])]).size:
+            cautions.append(
+                f"In some cells, heatwaves are not watched for at {name_days(leads)}: the baseline "
+                "has too few values at that time of year."
+            )
     cautions += (attrs if forecast is None else forecast.attrs).get("cautions", "").splitlines()
     return Verdict(list(dict.fromkeys(cautions)), findings)
 

@@ -113,11 +113,10 @@ class Chances:
             valid, known = answers.at(block.days, lead + 1)
             normal, days = truth.normal.on(truth.dates[valid]), slice(known.shape[1])
             for event, limit in enumerate(self.above):
-                chance = chance_above(
-                    block.forecasts[lead, :, days] + normal - limit, block.scales[lead, :, days]
-                )
-                if (floor := spread.predictor.floor) is not None:
-                    chance[floor.value > limit] = 1
+                floor = spread.predictor.floor
+                passed = limit if floor is None else floor.to_pass(limit)[:, None]
+                margin = block.forecasts[lead, :, days] + normal - passed
+                chance = chance_above(margin, block.scales[lead, :, days])
                 # A value stored as the threshold itself must not pass it by rounding.
                 outcome = truth.values[:, valid] + normal > limit + 1e-4
                 weight = known * truth.grid.area[:, None]
@@ -144,7 +143,9 @@ class Chances:
         seen, real = (values - np.maximum(threshold, ice) for values in (seen, real))
         at = slice(None), cells, np.searchsorted(block.days, days)
         sequences = spread.calibration.sequences[..., cells]
-        paths = continued_paths(block.forecasts[at], block.scales[at], sequences)
+        paths = continued_paths(
+            block.forecasts[at], block.scales[at], sequences, spread.calibration.fading
+        )
         chance = np.where(
             np.isnan(block.scales[at]), np.nan, in_heatwave(seen[:LOOK_BACK], paths - limit).mean(0)
         )

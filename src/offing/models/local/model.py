@@ -13,7 +13,7 @@ from offing.models.changes import measure_changes
 from offing.models.contract import Days, Fit, Needs, Task
 from offing.models.local.inputs import Inputs, Layout
 from offing.models.local.moments import Moments, Sums, accumulate
-from offing.models.local.regional import regional_weights
+from offing.models.local.regional import SMOOTH_SCALE, regional_weights
 from offing.models.normal import YEAR
 from offing.models.priors.weights import prior_weights
 from offing.models.record import ByCell, Record
@@ -71,8 +71,11 @@ class Local:
         arrays = record.gather(_sums, *arguments, axes=[0] * 10, reads=reads, cells=pooled)
         early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
         both, prior = (early + late, early), prior_weights(record.grid, task.leads)
+        expected = task.trust_in_normal
+        if record.variable != "sst":
+            expected *= SMOOTH_SCALE**changes.smoothness
         regions = [
-            Region(mean, regional_weights(mean, changes, prior, record.variable == "sst"))
+            Region(mean, regional_weights(mean, changes, prior, expected))
             for mean in (moments.averaged() for moments in both)
         ]
         if self.share is None:

@@ -87,7 +87,7 @@ class Equations(NamedTuple):
         return np.asarray(np.maximum(error, 1e-3 * self.noise))
 
 
-def regional_weights(region: Moments, changes: Changes, prior: Array, temperature: bool) -> Array:
+def regional_weights(region: Moments, changes: Changes, prior: Array, expected: float) -> Array:
     """Solve the region's regression.
 
     Parameters
@@ -98,8 +98,8 @@ def regional_weights(region: Moments, changes: Changes, prior: Array, temperatur
         The record's smoothness and independent cells.
     prior
         The weights of the contrasts on other seas' temperature, as (contrast, lead).
-    temperature
-        Whether the field is temperature too.
+    expected
+        The factor on the prior before any data: 1 for temperature with a sound normal.
 
     Returns
     -------
@@ -107,7 +107,7 @@ def regional_weights(region: Moments, changes: Changes, prior: Array, temperatur
     """
     basis, equations = contrasts(), _equations(region, changes)
     prior = prior * np.where(basis.slow, 1, 1 - changes.smoothness)[:, None]
-    scale = _scale(equations, prior, 1 if temperature else SMOOTH_SCALE**changes.smoothness)
+    scale = _scale(equations, prior, expected)
     prior = _with_fast_fading(equations, scale * prior)
     penalty = _penalty(equations, changes, scale)
     tight = equations.solved(prior, penalty)

@@ -13,6 +13,17 @@ from offing.models.grid import Grid
 ATLAS_FILE = Path(__file__).with_name("atlas.nc")
 
 
+def has_atlas(grid: Grid, variable: str) -> bool:
+    """It is for temperature, and not for a table with no position, which is placed at 0°N 0°E."""
+    return variable == "sst" and bool(grid.lat.any() or grid.lon.any())
+
+
+def northern_cycle() -> NDArray[np.float64]:
+    """The mean first harmonic of the seas at 35–45°N, as coefficients of `harmonics`."""
+    cycle = _atlas().sel(lat=slice(35, 45)).mean(["lat", "lon"]).to_numpy().astype(float)
+    return np.asarray(cycle * (np.arange(cycle.size) % (cycle.size // 2) == 0))
+
+
 def atlas_cycles(grid: Grid, variable: str) -> NDArray[np.float64] | None:
     """Interpolate the atlas to a grid's sea cells.
 
@@ -25,10 +36,9 @@ def atlas_cycles(grid: Grid, variable: str) -> NDArray[np.float64] | None:
 
     Returns
     -------
-    Coefficients of `harmonics`, as (cell, harmonic). None for any variable but temperature, and
-    for a single series at 0°N 0°E, which is where a table with no position is placed.
+    Coefficients of `harmonics`, as (cell, harmonic). None unless the field `has_atlas`.
     """
-    if variable != "sst" or not (grid.lat.any() or grid.lon.any()):
+    if not has_atlas(grid, variable):
         return None
     atlas = _atlas()
     lat, lon = atlas["lat"].to_numpy(), atlas["lon"].to_numpy()

@@ -11,7 +11,7 @@ from offing.models.changes import measure_changes
 from offing.models.contract import Days, Task
 from offing.models.predictor import Predictor
 from offing.models.record import ByCell, Record, cut
-from offing.models.uncertainty.paths import DAYS_PAST, SEQUENCE_UNIT, SEQUENCES, fading_past
+from offing.models.uncertainty.paths import DAYS_PAST, SEQUENCE_UNIT, SEQUENCES
 from offing.models.uncertainty.seasons import on_dates, spread_terms
 from offing.models.uncertainty.spread import (
     MISS_DAYS,
@@ -29,8 +29,8 @@ SEQUENCE_ROOM = 36
 POOLED_ERRORS = 30
 
 # The errors of `damped` on new days exceed the difficulty by EXCESS × (lead / days) ** EXCESS_POWER
-# of it, with the first EXCESS for a noisy record and the second for a smooth one. That was measured
-# on records of 45 to 2,200 days from before the benchmarks' days.
+# of it. The second EXCESS is for a smooth record, or one whose normal is not yet trusted. Both were
+# measured on records of 45 to 2,200 days from before the benchmarks' days.
 EXCESS, EXCESS_POWER = (1.6, 2.9), 0.7
 
 # The independent validation forecasts that count as much as that rule.
@@ -50,8 +50,10 @@ def calibrate(trial: Predictor, task: Task) -> Calibration:
     record, first = validation_days(task, trial.memory + RECENT_DAYS)
     leads, counts = np.arange(1, task.leads + 1), validation_counts(task)
 
+    fading = task.once(_fading_past)
+
     def sizes(record: Record, sampled: Days) -> list[np.ndarray]:
-        arguments = trial, ByCell(task.difficulty, 1), first, sampled
+        arguments = trial, ByCell(task.difficulty, 1), first, sampled, fading
         return record.gather(_sizes, *arguments, axes=(2, None, 2), reads=trial.needs)
 
     sampled = _sampled_days(record, first, len(counts))
@@ -73,7 +75,9 @@ def calibrate(trial: Predictor, task: Task) -> Calibration:
 
     # The last year's misses are kept, so that the first forecasts after a fit already heed them.
     start, blank = max(first, len(record) - MISS_DAYS), np.zeros((2, task.leads, 0), np.float32)
-    early = Calibration(measured, informed, horizon, blank, record.dates[start - 1], sequences)
+    early = Calibration(
+        measured, informed, horizon, blank, record.dates[start - 1], sequences, fading
+    )
     misses = region_misses(trial, early, record, np.arange(start, len(record)))
     misses = misses[..., start + MISS_DAYS :].astype(np.float32)
     return replace(early, usual=usual, misses=misses, end=record.dates[-1])
@@ -95,7 +99,8 @@ def _for_usual_weather(ratios: np.ndarray, counts: np.ndarray, task: Task) -> Va
     leads, tested = np.arange(1, task.leads + 1), len(counts)
     last_tested = np.minimum(leads, tested) - 1
     measured = task.once(_reference_ratios)[:tested]
-    excess = np.interp(task.once(measure_changes).smoothness, (0, 1), EXCESS)
+    lasting = max(task.once(measure_changes).smoothness, 1 - task.trust_in_normal)
+    excess = np.interp(lasting, (0, 1), EXCESS)
     expected = 1 + excess * (leads / task.record.mapped.sum()) ** EXCESS_POWER
     independent = np.where(leads <= tested, counts.max(axis=1)[last_tested] / leads, 0)
     trust = independent / (independent + PRIOR_FORECASTS)
@@ -113,12 +118,34 @@ def _reference_ratios(task: Task) -> np.ndarray:
     cells = task.record.grid.sample(REFERENCE_CELLS)
     trial = Predictor(Damped(), cut(Damped().fit(task).trial, cells))
     record, first = validation_days(task, trial.memory)
-    arguments = trial, ByCell(task.difficulty[:, cells], 1), first, cells[:0]
+    arguments = (
+        trial,
+        ByCell(task.difficulty[:, cells], 1),
+        first,
+        cells[:0],
+        task.once(_fading_past),
+    )
     totals, counts = record.gather(_sizes, *arguments, axes=(2, None, 2), cells=cells)[0].sum(
         axis=2
     )
     ratios = totals / np.maximum(counts, 1)
     return np.where(ratios > 1e-4, ratios, 1)
+
+
+def _fading_past(task: Task) -> Values:
+    """For each day past the last lead, the anomalies' autocovariance as a share of that lead's."""
+    lags, cells = task.leads + np.arange(DAYS_PAST + 1), task.record.grid.sample(REFERENCE_CELLS)
+    (sums,) = task.record[: task.validation].gather(
+        _lagged_products, lags, axes=[None], cells=cells
+    )
+    return np.asarray(np.clip(sums[1:] / max(sums[0], 1e-30), 0, 1), np.float32)
+
+
+def _lagged_products(tile: Record, lags: Days) -> list[np.ndarray]:
+    values = tile.anomalies.values
+    return [
+        np.array([np.vecdot(values[:, :-lag], values[:, lag:]).sum(dtype=float) for lag in lags])
+    ]
 
 
 def _sampled_days(record: Record, first: int, leads: int) -> Days:
@@ -129,7 +156,7 @@ def _sampled_days(record: Record, first: int, leads: int) -> Days:
 
 
 def _sizes(
-    tile: Record, trial: Predictor, difficulty: Values, first: int, sampled: Days
+    tile: Record, trial: Predictor, difficulty: Values, first: int, sampled: Days, fading: Values
 ) -> list[np.ndarray]:
     """Errors over the difficulty, in open water.
 
@@ -145,7 +172,7 @@ def _sizes(
         kept = np.flatnonzero(np.isin(sampled, days))
         columns = np.searchsorted(days, sampled[kept])
         if lead == leads:
-            past = _errors_past(tile.anomalies, errors[:, columns], sampled[kept], leads)
+            past = _errors_past(tile.anomalies, errors[:, columns], sampled[kept], leads, fading)
             sequences[kept, leads:] = (past / usual[:, columns]).transpose(2, 0, 1)
         errors /= usual
         sequences[kept, lead - 1] = errors[:, columns].T
@@ -155,13 +182,15 @@ def _sizes(
     return [by_cell, by_day, _standardised(sequences)]
 
 
-def _errors_past(record: Anomalies, errors: Values, days: Days, leads: int) -> Values:
+def _errors_past(
+    record: Anomalies, errors: Values, days: Days, leads: int, fading: Values
+) -> Values:
     """From the last lead's (cell, issue) errors, those of its fading, as (day, cell, issue)."""
     later = days + leads + np.arange(DAYS_PAST + 1)[:, None]
     inside = np.minimum(later, len(record) - 1)
     truth, seen = record.values[:, inside].swapaxes(0, 1), record.observed[:, inside].swapaxes(0, 1)
     known = seen[1:] & (later[1:] < len(record))[:, None] & (errors != 0)
-    return np.asarray((fading_past(leads)[:, None, None] * (errors + truth[0]) - truth[1:]) * known)
+    return np.asarray((fading[:, None, None] * (errors + truth[0]) - truth[1:]) * known)
 
 
 def _ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from offing.fields.quantities import Values
-from offing.models.fading import textbook_rate
 
 SEQUENCES = 50
 MOST_PATHS = 2 * SEQUENCES
@@ -24,13 +23,9 @@ def departures(sequences: np.ndarray, count: int = MOST_PATHS) -> Values:
     return np.concatenate([half, -half])[:count].astype(np.float32, copy=False)
 
 
-def fading_past(leads: int) -> Values:
-    """The share of the last lead's anomaly that is left on each of the days past it."""
-    rates = textbook_rate(leads + np.arange(DAYS_PAST + 1))
-    return np.asarray(np.exp(rates[0] - rates[1:]), np.float32)
-
-
-def continued_paths(anomaly: Values, scale: Values, sequences: np.ndarray) -> Values:
+def continued_paths(
+    anomaly: Values, scale: Values, sequences: np.ndarray, fading: Values
+) -> Values:
     """Paths of anomalies that go on for `DAYS_PAST` days after the last lead.
 
     Parameters
@@ -39,11 +34,13 @@ def continued_paths(anomaly: Values, scale: Values, sequences: np.ndarray) -> Va
         The forecast and the size of its errors, as (lead, place).
     sequences
         A calibration's sequences of errors, as (sample, day, place).
+    fading
+        The share of the last lead's anomaly that is left on each day past it.
 
     Returns
     -------
     The paths as (path, day, place).
     """
-    anomaly = np.vstack([anomaly, np.outer(fading_past(len(anomaly)), anomaly[-1])])
+    anomaly = np.vstack([anomaly, np.outer(fading, anomaly[-1])])
     scale = np.pad(scale, ((0, DAYS_PAST), (0, 0)), mode="edge")
     return np.asarray(anomaly + scale * departures(sequences))

@@ -35,6 +35,7 @@ class Calibration:
     misses: Values  # (missed or counted, lead, day), for the last issue days before `end`
     end: np.datetime64  # after this day, a model's errors are on days that it never saw
     sequences: NDArray[np.int8]  # (sample, day, cell): the past errors that paths are made from
+    fading: Values  # the share of the last lead's anomaly that a path keeps on each day past it
 
     def of_cells(self, cells: Cells) -> "Calibration":
         return replace(self, usual=self.usual[:, cells], sequences=self.sequences[..., cells])
