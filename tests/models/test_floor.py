@@ -7,6 +7,7 @@ from seas import fading_noise, maps
 
 import offing
 from offing.jobs.watch import Watch
+from offing.report.verdict import judge
 
 DAYS = np.arange(12 * 365 + 45)  # from 2001 to the middle of February 2013
 SUMMER = -np.cos(2 * np.pi * (DAYS - 40) / 365.25)[:, None, None]
@@ -87,4 +88,10 @@ def test_a_lake_in_its_first_winter_stays_frozen():
     model = offing.fit(field, days=21)
     ahead = model.forecast(field)
     assert ahead.sst.max() < 0.5 and ahead.lower.max() == 0
-    assert "lost to a free baseline (persistence)" in ahead.cautions
+
+
+def test_a_loss_to_an_exact_baseline_is_a_caution():
+    field = freezing(0)[-260:-25].copy()
+    field[-20:] = 30  # a warm outfall, which no floor holds
+    result = offing.backtest(field, "climatology", 3, "2013-01-05")
+    assert "where that had no error at all" in " ".join(judge(result).cautions)

@@ -14,6 +14,9 @@ from offing.verify.scorecard import Scorecard
 # A loss smaller than this rounds to 0.0% and counts as a tie.
 TIE = 0.0005
 
+# A baseline is exact, to rounding, if a model has this many times its error.
+EXACT, ROUNDING = 1000, 1e-5
+
 BRIER_TIE = 0.05
 
 # Stated chances are far off if their mean misses the frequency by this much, and its odds by this
@@ -59,12 +62,13 @@ def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
         )
     for model in models_asked(scorecard):
         rows = scores[(scores.model == model) & scores.checked].set_index("lead")
-        if (losses := rows[rows.gain < -TIE]).size:
+        exact = rows[~(rows.gain > -EXACT) & (rows.rmse > ROUNDING)]
+        if (losses := rows[rows.gain.between(-EXACT, -TIE)]).size:
             cautions.append(
                 f"{model} lost to a free baseline ({' or '.join(losses.baseline.unique())}) at "
                 f"{name_days(losses.index)}, with up to {-losses.gain.min():.1%} more error."
             )
-        if (exact := rows[rows.gain.isna() & (rows.rmse > 0)]).size:
+        if exact.size:
             cautions.append(
                 f"{model} lost to a free baseline ({' or '.join(exact.baseline.unique())}) at "
                 f"{name_days(exact.index)}, where that had no error at all."
