@@ -1,8 +1,8 @@
 """One set of weights for the whole region: the prior's, moved as far as the record supports.
 
 The constants here gave the least error on some 900 trials of 30 days to 30 years: regions and
-points in five seas, two buoys, sea level and random walks. Only days before the benchmarks' were
-used.
+points in five seas, two buoys, sea level and random walks. All end before the test days of the
+benchmark cases, but some overlap those of the benchmark of lengths.
 """
 
 from typing import NamedTuple
