@@ -11,7 +11,7 @@ import numpy as np
 from bench.cases import load_cases
 from bench.speed import PEERS, measure
 from offing.models.registry import create_models
-from offing.verify.backtest import Backtest
+from offing.verification.backtest import Backtest
 
 CASES = ("gulf-of-maine", "east-china-sea", "taiwan-strait")
 SEEDS = (0, 1, 2)

@@ -10,7 +10,7 @@ from distributed import Client
 
 import offing
 from bench.seas import tiled
-from offing.jobs.cluster import SETTINGS
+from offing.executor.cluster import SETTINGS
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)

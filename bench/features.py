@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 import offing
 from bench.cases import SHARED
 from bench.speed import OFFING, PEERS, measure, median_seconds
-from offing.fields.sphere import to_points
+from offing.io.sphere import to_points
 
 DATA = SHARED / "data"
 GLOBE = DATA / "formats/nrt_global_allsat_phy_l4_20190223_20190226.nc"

@@ -7,10 +7,10 @@ from sklearn.linear_model import Ridge
 
 from bench.cases import load_cases
 from bench.speed import median_seconds
-from offing.models.local import inputs
-from offing.models.local.model import SHARES, Local
-from offing.models.training import make_task
-from offing.parallel import batches, thread_map
+from offing.executor.parallel import batches, thread_map
+from offing.forecasting.training import make_training_set
+from offing.models.ridge import inputs
+from offing.models.ridge.model import SHARES, Local
 
 LEADS = 7
 
@@ -44,7 +44,7 @@ def bare_products(task):
 
 
 for name in ("gulf-of-maine", "tasman"):
-    task = make_task(load_cases()[name].field(), LEADS, 0)
+    task = make_training_set(load_cases()[name].field(), LEADS, 0)
     ours, floor = median_seconds(lambda task=task: Local().fit(task)), bare_products(task)
     started = time.perf_counter()
     by_ridge(task)

@@ -10,8 +10,8 @@ import offing
 from bench.cases import load_cases
 from bench.cens import timed
 from bench.speed import median_seconds
-from offing.models.eof.components import Lessons
-from offing.models.networks import perceptrons
+from offing.models.eof.components import Samples
+from offing.models.neural.networks import perceptrons
 
 CASES = ("luzon-simulated", "kuroshio-15-modes", "mediterranean", "gulf-of-maine")
 MODES, DELAY, STEPS, MOST_EPOCHS = 35, 10, 400, 200
@@ -29,7 +29,7 @@ def eofs_against_xeofs(field):
 def networks_against_scikit_learn(field):
     """Both get the same inputs and targets, and no linear term. Each component must match ours."""
     components = offing.find_eofs(field, MODES).pc.values.T
-    lessons = Lessons(components, np.ones(len(field), bool), DELAY, linear=False, plain=False)
+    lessons = Samples(components, np.ones(len(field), bool), DELAY, linear=False, plain=False)
     inputs, targets = (
         lessons.inputs,
         lessons.following / lessons.following.std(axis=1, keepdims=True),

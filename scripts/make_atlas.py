@@ -8,9 +8,9 @@ import xarray as xr
 from scipy.spatial import KDTree
 
 from bench.cases import SHARED
-from offing.fields.sphere import to_points
-from offing.models.normal import harmonics
-from offing.models.priors.atlas import ATLAS_FILE
+from offing.io.sphere import to_points
+from offing.preprocessing.atlas import ATLAS_FILE
+from offing.preprocessing.climatology import harmonics
 
 # An atlas cell with a missing month takes the mean cycle of this many complete cells nearby.
 NEAREST_CELLS = 3

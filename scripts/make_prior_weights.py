@@ -15,13 +15,13 @@ import xarray as xr
 
 import offing
 from bench.cases import SHARED
-from offing.models.anomalies import MEMORY
-from offing.models.local.contrasts import contrasts
-from offing.models.local.inputs import Layout
-from offing.models.local.moments import accumulate
-from offing.models.priors.weights import WEIGHTS_FILE
-from offing.models.record import Record
-from offing.models.training import MAX_LEADS
+from offing.forecasting.training import MAX_LEADS
+from offing.models.ridge.contrasts import contrasts
+from offing.models.ridge.inputs import Layout
+from offing.models.ridge.moments import accumulate
+from offing.models.ridge.prior import WEIGHTS_FILE
+from offing.preprocessing.anomalies import MEMORY
+from offing.preprocessing.record import Record
 
 # Each sea's file, and the last day before any benchmark tests on it.
 SEAS = {
@@ -55,7 +55,7 @@ def sample_moments(box, length, random):
     first = random.integers(length, len(box) - ISSUE_DAYS - MAX_LEADS)
     fitted, before = Record.of(box[first - length : first]), min(length, MEMORY)
     days = box[first - before : first + ISSUE_DAYS + MAX_LEADS]
-    record = Record.of(days, fitted.grid, fitted.normal)
+    record = Record.of(days, fitted.grid, fitted.climatology)
     variance = np.square(np.diff(record.anomalies.values)).mean(axis=1)
     (moments,) = accumulate(record, [before, before + ISSUE_DAYS], MAX_LEADS, variance, 1.0)
     moments = moments.averaged()

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import offing
-from offing.fields.regions import NAMED_REGIONS
+from offing.io.regions import NAMED_REGIONS
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = {

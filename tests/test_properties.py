@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from seas import maps
 
 import offing
-from offing.fields.regions import parse_region
+from offing.io.regions import parse_region
 
 CMA = (
     "66666 0000    2 0001 1401 0 6 Lingling 20150324\n"

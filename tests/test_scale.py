@@ -16,9 +16,9 @@ from seas import fading_noise, maps
 from shell import run
 
 import offing
-from offing.fields import gathering
-from offing.fields.large import DiskMaps
-from offing.models.record import Record
+from offing.executor.disk import DiskMaps
+from offing.io.files import gathering
+from offing.preprocessing.record import Record
 
 NETWORK = {"window": 6, "hidden": 8, "steps": 200}
 SETTINGS = {
@@ -43,10 +43,10 @@ def shrink(monkeypatch):
     """Call it, and small inputs count as large from then on."""
 
     def limits():
-        monkeypatch.setattr("offing.fields.limits.IN_MEMORY", 20_000)
-        monkeypatch.setattr("offing.fields.large.BLOCK_VALUES", 100_000)
-        monkeypatch.setattr("offing.models.record.TILE_CELLS", 60)
-        monkeypatch.setattr("offing.models.record.TILE_VALUES", 1)
+        monkeypatch.setattr("offing.executor.limits.IN_MEMORY", 20_000)
+        monkeypatch.setattr("offing.executor.disk.BLOCK_VALUES", 100_000)
+        monkeypatch.setattr("offing.preprocessing.record.TILE_CELLS", 60)
+        monkeypatch.setattr("offing.preprocessing.record.TILE_VALUES", 1)
 
     return limits
 
@@ -65,10 +65,10 @@ def whole_job(field, name, **options):
 def test_tiles_give_the_answer_of_one_piece(name, sampled, wide, shrink, monkeypatch):
     field = wide if name == "auto" else wide[-300:]
     if sampled:
-        monkeypatch.setattr("offing.models.grid.ALL_POOLED", 50)
-        monkeypatch.setattr("offing.models.grid.POOLED", 40)
-        monkeypatch.setattr("offing.models.auto.WEIGHED_CELLS", 30)
-        monkeypatch.setattr("offing.models.contract.HELD_VALUES", 1000)
+        monkeypatch.setattr("offing.preprocessing.grid.ALL_POOLED", 50)
+        monkeypatch.setattr("offing.preprocessing.grid.POOLED", 40)
+        monkeypatch.setattr("offing.models.blend.WEIGHED_CELLS", 30)
+        monkeypatch.setattr("offing.models.base.tiled.HELD_VALUES", 1000)
     model, forecast = whole_job(field, name)
     shrink()
     assert len(Record.of(field).tiles()) > 2
@@ -79,7 +79,7 @@ def test_tiles_give_the_answer_of_one_piece(name, sampled, wide, shrink, monkeyp
         tiled.backtest.by_lead.drop_vars("baseline"), model.backtest.by_lead.drop_vars("baseline")
     )
     assert_alike(tiled.backtest.by_cell.rmse, model.backtest.by_cell.rmse)
-    assert_alike(tiled.backtest.chances.brier, model.backtest.chances.brier)
+    assert_alike(tiled.backtest.probabilities.brier, model.backtest.probabilities.brier)
     for label, learned in model.backtest.learned.items():
         assert_alike(tiled.backtest.learned[label], learned, 0.01)
 

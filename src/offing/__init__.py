@@ -7,28 +7,28 @@ from offing.errors import InputError, ServiceError
 from offing.version import __version__
 
 if TYPE_CHECKING:
-    from offing.fields.assemble import as_field
-    from offing.fields.depth import open_depth
-    from offing.fields.reader import open_field
-    from offing.fields.simulated import simulate_sea
-    from offing.fields.summary import inspect
-    from offing.jobs.checked import CheckedModel, fit, load
-    from offing.jobs.convert import save_field
-    from offing.jobs.fetch import fetch
-    from offing.jobs.reproduce import reproduce_cens, reproduce_luzon
-    from offing.jobs.results import Report, write_results
-    from offing.jobs.tune import tune
+    from offing.diagnostics.currents import geostrophic_currents
+    from offing.diagnostics.eddies.finding import find_eddies
+    from offing.diagnostics.eddies.tracks import list_tracks, track_eddies
+    from offing.diagnostics.heatwaves.events import find_heatwaves, map_heatwaves
+    from offing.diagnostics.heatwaves.thresholds import heatwave_thresholds
+    from offing.diagnostics.kuroshio import kuroshio_path
+    from offing.io.ancillary.depth import open_depth
+    from offing.io.ancillary.storms import read_storms
+    from offing.io.field import as_field
+    from offing.io.reader import open_field
+    from offing.io.simulated import simulate_sea
+    from offing.io.summary import inspect
     from offing.models.eof.analysis import find_eofs, reconstruct
-    from offing.ocean.currents import geostrophic_currents
-    from offing.ocean.eddies.finding import find_eddies
-    from offing.ocean.eddies.tracks import list_tracks, track_eddies
-    from offing.ocean.heatwaves.events import find_heatwaves, map_heatwaves
-    from offing.ocean.heatwaves.thresholds import heatwave_thresholds
-    from offing.ocean.kuroshio import kuroshio_path
     from offing.report import figures
-    from offing.sources.storms import read_storms
-    from offing.verify.backtest import backtest
-    from offing.verify.scorecard import Scorecard
+    from offing.verification.backtest import backtest
+    from offing.verification.scorecard import Scorecard
+    from offing.workflows.checked import CheckedModel, fit, load
+    from offing.workflows.convert import save_field
+    from offing.workflows.fetch import fetch
+    from offing.workflows.papers.reproduce import reproduce_cens, reproduce_luzon
+    from offing.workflows.results import Report, write_results
+    from offing.workflows.tune import tune
 
 __all__ = [
     "CheckedModel",
@@ -67,34 +67,34 @@ __all__ = [
 
 # Imported on first use, so that `offing --help` loads no numerical library.
 _HOMES = {
-    "Report": "jobs.results",
-    "as_field": "fields.assemble",
-    "open_field": "fields.reader",
-    "simulate_sea": "fields.simulated",
-    "inspect": "fields.summary",
-    "CheckedModel": "jobs.checked",
-    "fit": "jobs.checked",
-    "load": "jobs.checked",
-    "write_results": "jobs.results",
-    "open_depth": "fields.depth",
-    "reproduce_cens": "jobs.reproduce",
-    "reproduce_luzon": "jobs.reproduce",
-    "find_eofs": "models.eof.analysis",
-    "reconstruct": "models.eof.analysis",
-    "read_storms": "sources.storms",
-    "tune": "jobs.tune",
-    "backtest": "verify.backtest",
-    "Scorecard": "verify.scorecard",
-    "save_field": "jobs.convert",
-    "fetch": "jobs.fetch",
-    "heatwave_thresholds": "ocean.heatwaves.thresholds",
-    "map_heatwaves": "ocean.heatwaves.events",
-    "find_heatwaves": "ocean.heatwaves.events",
-    "kuroshio_path": "ocean.kuroshio",
-    "list_tracks": "ocean.eddies.tracks",
-    "track_eddies": "ocean.eddies.tracks",
-    "find_eddies": "ocean.eddies.finding",
-    "geostrophic_currents": "ocean.currents",
+    "Report": "offing.workflows.results",
+    "as_field": "offing.io.field",
+    "open_field": "offing.io.reader",
+    "simulate_sea": "offing.io.simulated",
+    "inspect": "offing.io.summary",
+    "CheckedModel": "offing.workflows.checked",
+    "fit": "offing.workflows.checked",
+    "load": "offing.workflows.checked",
+    "write_results": "offing.workflows.results",
+    "open_depth": "offing.io.ancillary.depth",
+    "reproduce_cens": "offing.workflows.papers.reproduce",
+    "reproduce_luzon": "offing.workflows.papers.reproduce",
+    "find_eofs": "offing.models.eof.analysis",
+    "reconstruct": "offing.models.eof.analysis",
+    "read_storms": "offing.io.ancillary.storms",
+    "tune": "offing.workflows.tune",
+    "backtest": "offing.verification.backtest",
+    "Scorecard": "offing.verification.scorecard",
+    "save_field": "offing.workflows.convert",
+    "fetch": "offing.workflows.fetch",
+    "heatwave_thresholds": "offing.diagnostics.heatwaves.thresholds",
+    "map_heatwaves": "offing.diagnostics.heatwaves.events",
+    "find_heatwaves": "offing.diagnostics.heatwaves.events",
+    "kuroshio_path": "offing.diagnostics.kuroshio",
+    "list_tracks": "offing.diagnostics.eddies.tracks",
+    "track_eddies": "offing.diagnostics.eddies.tracks",
+    "find_eddies": "offing.diagnostics.eddies.finding",
+    "geostrophic_currents": "offing.diagnostics.currents",
 }
 
 
@@ -103,7 +103,7 @@ def __getattr__(name: str) -> object:
         return import_module("offing.report.figures")
     if name not in _HOMES:
         raise AttributeError(f"module 'offing' has no attribute {name!r}")
-    return getattr(import_module(f"offing.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

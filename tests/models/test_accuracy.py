@@ -8,10 +8,10 @@ from scipy.ndimage import gaussian_filter
 from seas import SHARED, fading_noise, maps, needs_real_data
 
 import offing
-from offing.models.changes import measure_changes
-from offing.models.local import inputs, moments
-from offing.models.record import Record
-from offing.models.training import make_task
+from offing.forecasting.training import make_training_set
+from offing.models.base.changes import measure_changes
+from offing.models.ridge import inputs, moments
+from offing.preprocessing.record import Record
 
 
 def rmse(field, models, **options):
@@ -55,7 +55,7 @@ def test_each_cell_solves_the_regression_that_it_states(sea):
     squares = pd.DataFrame(np.diff(record.values).T ** 2)
     validation = len(record) - round(0.15 * len(record))
     usual = squares[: validation - 1].sum() / validation
-    share = 0.65 * (1 - measure_changes(make_task(field, 1, 0)).smoothness)
+    share = 0.65 * (1 - measure_changes(make_training_set(field, 1, 0)).smoothness)
     recent = squares.rolling(15, min_periods=1).mean()
     weight = (1 - share + share * recent / usual).to_numpy().T[:, 5:] ** -0.5
     seen = record.observed[:, 6:]
@@ -105,7 +105,7 @@ def test_smoothing_matches_scipy_over_sea_cells(sea):
 def test_the_size_of_blocks_changes_nothing(sea, monkeypatch):
     whole = rmse(sea.sst, "auto")
     monkeypatch.setattr(moments, "BLOCK_SIZE", 20_000)
-    monkeypatch.setattr("offing.models.contract.BLOCK_VALUES", 30_000)
+    monkeypatch.setattr("offing.models.base.tiled.BLOCK_VALUES", 30_000)
     assert_allclose(rmse(sea.sst, "auto"), whole, rtol=1e-4)
 
 

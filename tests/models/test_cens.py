@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from seas import two_regions
 
 import offing
+from offing.models.neural.cens.past_errors import PastErrors
 from offing.models.registry import create_models
-from offing.models.windowed.cens.past_errors import PastErrors
-from offing.models.windowed.windows import Windows
-from offing.verify.backtest import Backtest
+from offing.models.windows import Windows
+from offing.verification.backtest import Backtest
 
 # Three days cannot tell one network which region it is in. A month of a level's errors can.
 SETTINGS = {"window": 3, "hidden": 8, "learning_rate": 0.01, "steps": 2000}

@@ -8,10 +8,10 @@ from seas import fading_noise, maps
 
 import offing
 from offing.cli.options import MODEL_NAMES
-from offing.models.record import Record
+from offing.forecasting.storage import to_groups
+from offing.forecasting.training import train
 from offing.models.registry import MODELS
-from offing.models.storage import to_groups
-from offing.models.training import train
+from offing.preprocessing.record import Record
 
 pytestmark = pytest.mark.parametrize("name", MODELS)
 
@@ -57,7 +57,7 @@ def test_nothing_leaks(name, length, sea, monkeypatch):
             fitted.append(forecaster)
         return forecaster
 
-    monkeypatch.setattr("offing.verify.backtest.train", spy)
+    monkeypatch.setattr("offing.verification.backtest.train", spy)
     for version in (field, changed_from(first)):
         offing.backtest(version, name, 3, field.time.values[first], **QUICK.get(name, {}))
     groups = [to_groups(forecaster) for forecaster in fitted]
@@ -79,7 +79,7 @@ def test_it_reads_no_more_than_it_declares(name):
     field = offing.simulate_sea(length, (2, 48)).sst
     fitted = fit(field, name).forecaster
     history, halo, memory, anchors, window = fitted.model.needs(fitted.weights)
-    record = Record.of(field, fitted.grid, fitted.normal).anomalies
+    record = Record.of(field, fitted.grid, fitted.climatology).anomalies
 
     def last_cell():
         return fitted.model.predict(fitted.weights, record, np.array([length - 1]), 3)[:, -1]

@@ -7,7 +7,7 @@ import offing
 from offing.models.eof.basis import leading_modes
 from offing.models.eof.components import Networks
 from offing.models.eof.remainder import Validation
-from offing.models.networks import perceptrons
+from offing.models.neural.networks import perceptrons
 
 
 def skill(field, days, **settings):

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from seas import fading_noise, maps
 
 import offing
-from offing.jobs.watch import Watch
 from offing.report.verdict import judge
+from offing.workflows.watch import Watch
 
 DAYS = np.arange(12 * 365 + 45)  # from 2001 to the middle of February 2013
 SUMMER = -np.cos(2 * np.pi * (DAYS - 40) / 365.25)[:, None, None]

@@ -9,18 +9,18 @@ from scipy.special import expit, softmax
 from seas import fading_noise, maps
 
 import offing
-from offing.models.networks import engine, ged
+from offing.forecasting.training import make_training_set
+from offing.models.neural.networks import engine, ged
+from offing.models.neural.warping import warping_groups
 from offing.models.registry import create_models
-from offing.models.training import make_task
-from offing.models.windowed.warping import warping_groups
-from offing.models.windowed.windows import Windows
+from offing.models.windows import Windows
 
 SMALL = {"window": 6, "hidden": 8, "learning_rate": 0.01}
 
 
 def fitted(field, name, days=3, seed=0, **settings):
     (model,) = create_models([name], settings)
-    return model.fit(make_task(offing.as_field(field), days, seed)).final
+    return model.fit(make_training_set(offing.as_field(field), days, seed)).final
 
 
 def test_ged_computes_the_equations_that_it_states():
@@ -85,7 +85,9 @@ def test_the_papers_settings_are_the_defaults(sea):
         128,
         0.9,
     )
-    windows = [int(model.framing(make_task(sea.sst, days, 0)).window) for days in (1, 2, 3, 7, 30)]
+    windows = [
+        int(model.framing(make_training_set(sea.sst, days, 0)).window) for days in (1, 2, 3, 7, 30)
+    ]
     assert windows == [30, 45, 45, 75, 75]
 
 

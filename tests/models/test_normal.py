@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from seas import SHARED, fading_noise, maps, needs_real_data
 
 import offing
-from offing.models.grid import Grid
-from offing.models.normal import harmonics
-from offing.models.priors.atlas import atlas_cycles
-from offing.models.record import Record
-from offing.models.seasonal_fit import fit_normal
+from offing.preprocessing.atlas import atlas_cycles
+from offing.preprocessing.climatology import harmonics
+from offing.preprocessing.climatology_fit import fit_climatology
+from offing.preprocessing.grid import Grid
+from offing.preprocessing.record import Record
 
 DATES = np.arange("2001-01-01", "2031-01-01", dtype="M8[D]")
 YEARS = np.arange(DATES.size) / 365.25
@@ -27,7 +27,7 @@ def atlas_at(lat, lon, dates=DATES):
 def normal_of(series, days, place=MAINE, name="sst"):
     """The normal on all the dates, fitted on the first days of a series."""
     field = maps(series[:days, None, None], "2001", [place[0]], [place[1]], name)
-    return Record.of(offing.as_field(field)).normal.on(DATES)[0]
+    return Record.of(offing.as_field(field)).climatology.on(DATES)[0]
 
 
 def weather(seed=0):
@@ -36,7 +36,7 @@ def weather(seed=0):
 
 def test_seasons_carry_on_past_the_training_days():
     values = np.stack([SEASONS, 2 * SEASONS])
-    assert_allclose(fit_normal(values[:, :3000], DATES[:3000]).on(DATES), values, atol=0.01)
+    assert_allclose(fit_climatology(values[:, :3000], DATES[:3000]).on(DATES), values, atol=0.01)
 
 
 def test_a_trend_stops_on_the_last_training_day():
@@ -88,7 +88,7 @@ def test_a_cell_seen_for_a_few_weeks_takes_the_regions_seasons():
     values = np.tile(SEASONS, (5, 1))
     values[0] += 2 + np.random.default_rng(0).normal(0, 0.3, DATES.size)
     values[0, 40:] = np.nan
-    assert_allclose(fit_normal(values, DATES).on(DATES)[0], SEASONS + 2, atol=0.4)
+    assert_allclose(fit_climatology(values, DATES).on(DATES)[0], SEASONS + 2, atol=0.4)
 
 
 @needs_real_data

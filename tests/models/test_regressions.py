@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.svm import SVR
 
-from offing.models.training import make_task
-from offing.models.windowed.gbdt import Gbdt
-from offing.models.windowed.svr import Svr
+from offing.forecasting.training import make_training_set
+from offing.models.regression.gbdt import Gbdt
+from offing.models.regression.svr import Svr
 
 
 @pytest.fixture(scope="module")
 def task(sea):
-    return make_task(sea.sla, 2, 0)
+    return make_training_set(sea.sla, 2, 0)
 
 
 def changes(model, weights, inputs):

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from seas import SHARED, fading_noise, maps, needs_real_data
 
 import offing
-from offing.models.fading import slope_bias
-from offing.models.grid import Grid
-from offing.models.local.contrasts import contrasts
-from offing.models.priors.weights import prior_weights
+from offing.models.decay import slope_bias
+from offing.models.ridge.contrasts import contrasts
+from offing.models.ridge.prior import prior_weights
+from offing.preprocessing.grid import Grid
 
 
 def point(lat, lon):

@@ -78,18 +78,20 @@ def test_bounds_quantiles_probabilities_and_paths_agree(stormy_winters, trained)
 
 @pytest.mark.parametrize("event", ["above 15", "above 15.5", "heatwave"])
 def test_probabilities_are_reliable_and_beat_climatology(result, event):
-    own = result.chances.sel(model="damped", event=event)
+    own = result.probabilities.sel(model="damped", event=event)
     filled = own.forecasts > 300
     assert filled.sum() >= 2
     assert_allclose(own.happened[filled], own.stated[filled], atol=0.08)
-    assert own.brier[0] < 0.7 * result.chances.brier.sel(model="climatology", event=event)[0]
+    assert own.brier[0] < 0.7 * result.probabilities.brier.sel(model="climatology", event=event)[0]
 
 
 def test_brier_scores_agree_with_a_plain_calculation(stormy_winters, trained, result):
     ahead = trained.forecast(stormy_winters, result.by_date.issued, above=15.5)
     squared = (ahead.probability_above[0] - (stormy_winters.sel(time=ahead.valid) > 15.5)) ** 2
     brier = squared.weighted(np.cos(np.deg2rad(ahead.lat))).mean(["issued", "lat", "lon"])
-    assert_allclose(result.chances.brier.sel(model="damped", event="above 15.5"), brier, rtol=2e-3)
+    assert_allclose(
+        result.probabilities.brier.sel(model="damped", event="above 15.5"), brier, rtol=2e-3
+    )
 
 
 def test_a_running_heatwave_is_likely_to_go_on_and_a_cool_sea_to_stay_out(stormy_winters, trained):
@@ -120,11 +122,11 @@ def test_a_higher_effort_blends_in_networks_and_survives_saving(sea, tmp_path, m
         "eof-ann": {"modes": 3, "delay": 3, "steps": 20},
     }
     monkeypatch.setattr(
-        "offing.models.auto.create_models",
+        "offing.models.blend.create_models",
         lambda names, _: create_models(names, quick.get(names[0], {})),
     )
     monkeypatch.setattr(
-        "offing.models.auto._blend", lambda products, prior, *_: np.full((2, 5), 0.2, "f4")
+        "offing.models.blend._blend", lambda products, prior, *_: np.full((2, 5), 0.2, "f4")
     )
     model = offing.fit(field := sea.sla[:, :5, :5], days=2, effort=2)
     model.save(tmp_path / "m.nc")

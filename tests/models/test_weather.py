@@ -11,7 +11,7 @@ from seas import fading_noise, maps, saved
 from shell import run
 
 import offing
-from offing.jobs.source import Source
+from offing.workflows.inputs import Source
 
 DAYS, FIRST = pd.date_range("2010-01-01", periods=2600), "2016-01-01"
 AIR = fading_noise(DAYS.size, (), memory=0.6, seed=1)

@@ -4,7 +4,7 @@ import numpy as np
 from seas import fading_noise, maps
 
 import offing
-from offing.ocean.heatwaves.events import detect
+from offing.diagnostics.heatwaves.events import detect
 from offing.report import figures
 from offing.report.explorers import of_heatwaves
 from offing.report.verdict import judge, name_days, rounded

@@ -122,7 +122,7 @@ def test_ice_that_grows_day_by_day_is_no_fault(toolbox, tmp_path):
 def test_cells_that_are_still_missing_days_later_are_ice(toolbox, tmp_path, monkeypatch):
     toolbox.served = without_a_quarter
     for today, provisional in (("03-02", 30), ("03-03", 30), ("03-04", 20), ("03-05", 20)):
-        monkeypatch.setattr("offing.jobs.fetch.today", partial(np.datetime64, f"2020-{today}"))
+        monkeypatch.setattr("offing.workflows.fetch.today", partial(np.datetime64, f"2020-{today}"))
         assert fetch(tmp_path).provisional == provisional
 
 

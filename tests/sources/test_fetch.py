@@ -20,7 +20,7 @@ from offing import InputError, ServiceError
 
 @pytest.fixture
 def fetch(services, tmp_path, monkeypatch):
-    monkeypatch.setattr("offing.jobs.fetch.today", lambda: np.datetime64("2020-04-14"))
+    monkeypatch.setattr("offing.workflows.fetch.today", lambda: np.datetime64("2020-04-14"))
 
     def fetch(product="oisst", region="bohai", start="2020-01-01", end=None, **options):
         services.asked.clear()

@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose
 from seas import maps
 
 import offing
-from offing.fields.weather_files import open_weather
+from offing.io.ancillary.weather_files import open_weather
 
 
 @pytest.fixture
 def fetch(services, tmp_path, monkeypatch):
-    monkeypatch.setattr("offing.jobs.fetch.today", lambda: services.today)
+    monkeypatch.setattr("offing.workflows.fetch.today", lambda: services.today)
 
     def fetch(region="175,-175,10,12", start="2019-06-01", pause=0):
         services.asked.clear()

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import offing
-from offing.jobs.checked import FORMAT_VERSION
 from offing.models.registry import MODELS
+from offing.workflows.checked import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 

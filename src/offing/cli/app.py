@@ -67,9 +67,9 @@ def forecast(
     json: o.Json = False,
 ) -> None:
     """Fit, backtest, forecast and report: the main job."""
-    from offing.jobs.runs import Delivery, run_forecast, run_saved
-    from offing.jobs.watch import Watch
-    from offing.models.outlook import Extras
+    from offing.forecasting.distribution import Extras
+    from offing.workflows.runs import Delivery, run_forecast, run_saved
+    from offing.workflows.watch import Watch
 
     with reporting(cluster):
         source = reading.source(inputs, checking, weather=weather)
@@ -115,8 +115,8 @@ def train(
     json: o.Json = False,
 ) -> None:
     """Fit and backtest a model, and save it for forecast --load."""
-    from offing.jobs.runs import run_train
-    from offing.models.outlook import Extras
+    from offing.forecasting.distribution import Extras
+    from offing.workflows.runs import run_train
 
     with reporting(cluster):
         plan = fitting.plan([model], days, baseline=baseline, extras=Extras(above=o.numbers(above)))
@@ -148,8 +148,8 @@ def backtest(
     json: o.Json = False,
 ) -> None:
     """Score models against the free baselines on unseen days."""
-    from offing.jobs.runs import Delivery, run_backtest
-    from offing.models.outlook import Extras
+    from offing.forecasting.distribution import Extras
+    from offing.workflows.runs import Delivery, run_backtest
 
     with reporting(cluster):
         plan = fitting.plan(
@@ -181,8 +181,8 @@ def eof(
     json: o.Json = False,
 ) -> None:
     """Find a field's leading modes (EOFs)."""
-    from offing.jobs.modes import run_eof
     from offing.report.modes import describe_modes
+    from offing.workflows.modes import run_eof
 
     with reporting(cluster):
         eofs, files = run_eof(reading.source(inputs), modes, weighted, anomalies, out)
@@ -200,7 +200,7 @@ def demo(
     json: o.Json = False,
 ) -> None:
     """Run the main job on a simulated sea, with no download."""
-    from offing.jobs.runs import run_demo
+    from offing.workflows.runs import run_demo
 
     with reporting():
         outcome = run_demo(var, o.Fitting(seed=seed).plan([None], days), out)

@@ -59,7 +59,7 @@ def convert(
     json: o.Json = False,
 ) -> None:
     """Save any input as one clean NetCDF file or Zarr store."""
-    from offing.jobs.convert import run_convert
+    from offing.workflows.convert import run_convert
 
     with reporting(cluster):
         field, path = run_convert(reading.source(inputs), out)

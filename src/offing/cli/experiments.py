@@ -62,7 +62,7 @@ def cens(
     json: o.Json = False,
 ) -> None:
     """CENS against GED and the baselines. Takes minutes."""
-    from offing.verify.cens_experiment import MODELS
+    from offing.workflows.papers.cens_experiment import MODELS
 
     with reporting():
         plan = fitting.plan(MODELS)
@@ -84,8 +84,8 @@ def luzon(
     json: o.Json = False,
 ) -> None:
     """EOF-ANN for sea level. With --depth, --min-depth is 200."""
-    from offing.jobs.results import Report, result_names
-    from offing.jobs.runs import Outcome
+    from offing.workflows.results import Report, result_names
+    from offing.workflows.runs import Outcome
 
     if reading.depth and reading.min_depth is None:
         reading = replace(reading, min_depth=PAPERS_LEAST_DEPTH)

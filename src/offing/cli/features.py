@@ -34,8 +34,8 @@ def eddies(
     json: o.Json = False,
 ) -> None:
     """Find and track eddies, and name the Kuroshio's path."""
-    from offing.jobs.eddies import run_eddies
     from offing.report.eddies import describe_survey, describe_tracks
+    from offing.workflows.eddies import run_eddies
 
     with reporting(cluster):
         found, files = run_eddies(
@@ -63,8 +63,8 @@ def currents(
     json: o.Json = False,
 ) -> None:
     """Find geostrophic currents and their vorticity."""
-    from offing.jobs.eddies import run_currents
-    from offing.ocean.currents import ANOMALY
+    from offing.diagnostics.currents import ANOMALY
+    from offing.workflows.eddies import run_currents
 
     with reporting(cluster):
         flow, files = run_currents(reading.source(inputs), out)
@@ -86,8 +86,8 @@ def heatwaves(
     json: o.Json = False,
 ) -> None:
     """Find marine heatwaves in each cell."""
-    from offing.jobs.heatwaves import run_heatwaves
     from offing.report.heatwaves import describe_now, describe_record
+    from offing.workflows.heatwaves import run_heatwaves
 
     with reporting(cluster):
         found, files = run_heatwaves(reading.source(inputs), baseline, cold, out, figures)

@@ -11,8 +11,8 @@ import offing
 from offing.errors import InputError
 
 if TYPE_CHECKING:
-    from offing.jobs.runs import Plan
-    from offing.jobs.source import Source
+    from offing.workflows.inputs import Source
+    from offing.workflows.runs import Plan
 
 MODEL_NAMES = (
     "auto, local, damped, climatology, persistence, eof-ann, cens, ged, cnn-lstm, svr, gbdt"
@@ -82,7 +82,7 @@ class Reading:
         weather: list[str] | None = None,
     ) -> "Source":
         """With no inputs, it is that variable of the simulated sea."""
-        from offing.jobs.source import Source
+        from offing.workflows.inputs import Source
 
         checking = checking or Checking()
         if not inputs and self != Reading(self.var, clean=self.clean):
@@ -120,7 +120,7 @@ class Fitting:
     )
 
     def plan(self, models: Sequence[str | None], days: int | None = None, **further: Any) -> "Plan":
-        from offing.jobs.runs import Plan
+        from offing.workflows.runs import Plan
 
         settings: dict[str, Any] = {} if self.effort is None else {"effort": self.effort}
         for pair in self.settings or ():

@@ -8,10 +8,10 @@ import msgspec
 import typer
 
 if TYPE_CHECKING:
-    from offing.jobs.fetch import Fetched
-    from offing.jobs.runs import Outcome
-    from offing.jobs.tune import Tuning
-    from offing.verify.cens_experiment import CensExperiment
+    from offing.workflows.fetch import Fetched
+    from offing.workflows.papers.cens_experiment import CensExperiment
+    from offing.workflows.runs import Outcome
+    from offing.workflows.tune import Tuning
 
 
 STALE_AGE = 3  # days
@@ -43,8 +43,8 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_outcome(outcome: "Outcome", as_json: bool, alerts: Sequence[dict[str, Any]] = ()) -> None:
-    from offing.jobs.watch import age_days
     from offing.report import verdict
+    from offing.workflows.watch import age_days
 
     report = outcome.report
     scorecard, forecast = report.scorecard, report.forecast
@@ -85,9 +85,9 @@ def print_outcome(outcome: "Outcome", as_json: bool, alerts: Sequence[dict[str, 
 
 
 def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
-    from offing.jobs.tune import FILES, as_options
     from offing.report.verdict import SIMULATED
-    from offing.verify.tuning import best_of
+    from offing.verification.tuning import best_of
+    from offing.workflows.tune import FILES, as_options
 
     if as_json:
         return _print_json(tuning)
@@ -108,8 +108,8 @@ def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
 
 
 def print_experiment(experiment: "CensExperiment", out: Path, as_json: bool) -> None:
-    from offing.jobs.reproduce import CENS_FILES
-    from offing.report.cens_page import judge_levels
+    from offing.workflows.papers.cens_page import judge_levels
+    from offing.workflows.papers.reproduce import CENS_FILES
 
     (cautions, findings), files = judge_levels(experiment), [str(out / name) for name in CENS_FILES]
     if as_json:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from offing.errors import InputError
-from offing.jobs.cluster import on_cluster
+from offing.executor.cluster import on_cluster
 from offing.progress import logger
 
 

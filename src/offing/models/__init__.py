@@ -1,1 +1,1 @@
-"""A field in, a forecast out: what all models share, then a module for each."""
+"""The Model protocol, the registry, and the built-in models."""

@@ -7,13 +7,13 @@ from typing import ClassVar
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import DAY
-from offing.fields.quantities import Values
-from offing.models.anomalies import LEVEL_DAYS, Anomalies
-from offing.models.contract import Days, Fit, Needs, Task
-from offing.models.fading import SLOPE_RANGE, odds_against_prior, slope_bias, textbook_rate
-from offing.models.record import Record
-from offing.parallel import batches, thread_map
+from offing.executor.parallel import batches, thread_map
+from offing.io.dates import DAY
+from offing.io.quantities import Values
+from offing.models.base.tiled import Days, Fit, Needs, TrainingSet
+from offing.models.decay import SLOPE_RANGE, odds_against_prior, slope_bias, textbook_rate
+from offing.preprocessing.anomalies import LEVEL_DAYS, Anomalies
+from offing.preprocessing.record import Record
 
 # These gave the least error on days before the benchmarks'. The share of the last year's mean
 # anomaly that lasts:
@@ -32,11 +32,11 @@ class Persistence:
     def needs(self, weights: xr.Dataset) -> Needs:
         return Needs(history=1, halo=0)
 
-    def fit(self, task: Task) -> Fit:
+    def fit(self, training: TrainingSet) -> Fit:
         return Fit(xr.Dataset(), xr.Dataset())
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        normal = past.normal.on(past.dates[0] + np.arange(len(past) + leads) * DAY)
+        normal = past.climatology.on(past.dates[0] + np.arange(len(past) + leads) * DAY)
         today = past.values.take(issues, axis=1) + normal.take(issues, axis=1)
         return np.stack(
             [today - normal.take(issues + lead, axis=1) for lead in range(1, leads + 1)]
@@ -44,7 +44,7 @@ class Persistence:
 
 
 @dataclass(frozen=True)
-class Climatology:
+class ClimatologyForecast:
     """The normal, moved to the level that the sea has kept over the last year."""
 
     name: ClassVar[str] = "climatology"
@@ -52,7 +52,7 @@ class Climatology:
     def needs(self, weights: xr.Dataset) -> Needs:
         return Needs(history=1, halo=0, memory=LEVEL_DAYS)
 
-    def fit(self, task: Task) -> Fit:
+    def fit(self, training: TrainingSet) -> Fit:
         weights = xr.Dataset({"level_share": LEVEL_SHARE})
         return Fit(weights, weights)
 
@@ -69,8 +69,8 @@ class Damped:
     def needs(self, weights: xr.Dataset) -> Needs:
         return Needs(history=1, halo=0, memory=LEVEL_DAYS)
 
-    def fit(self, task: Task) -> Fit:
-        return task.once(_fit_slopes)
+    def fit(self, training: TrainingSet) -> Fit:
+        return training.once(_fit_slopes)
 
     def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
         level = _level(past, issues, float(weights["level_share"]))
@@ -83,9 +83,11 @@ def _level(past: Anomalies, issues: Days, share: float, cells: slice = slice(Non
     return share * past.long_means(issues, [LEVEL_DAYS], cells)[:, 0]
 
 
-def _fit_slopes(task: Task) -> Fit:
-    ((early, late),) = task.record.gather(_lagged_sums, task.validation, task.leads, axes=[-1])
-    trust = task.trust_in_normal * (task.record.variable == "sst")
+def _fit_slopes(training: TrainingSet) -> Fit:
+    ((early, late),) = training.record.gather(
+        _lagged_sums, training.validation, training.leads, axes=[-1]
+    )
+    trust = training.trust_in_climatology * (training.record.variable == "sst")
     prior_days = TEMPERATURE_PRIOR_DAYS**trust * OTHER_PRIOR_DAYS ** (1 - trust)
     return Fit(_slopes(early + late, prior_days), _slopes(early, prior_days))
 

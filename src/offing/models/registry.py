@@ -9,19 +9,19 @@ import msgspec
 import numpy as np
 
 from offing.errors import InputError
-from offing.models.contract import Model
+from offing.models.base.tiled import Model
 
 MODELS = {
-    "auto": "offing.models.auto:Auto",
-    "local": "offing.models.local.model:Local",
+    "auto": "offing.models.blend:Auto",
+    "local": "offing.models.ridge.model:Local",
     "persistence": "offing.models.baselines:Persistence",
-    "climatology": "offing.models.baselines:Climatology",
+    "climatology": "offing.models.baselines:ClimatologyForecast",
     "damped": "offing.models.baselines:Damped",
-    "ged": "offing.models.windowed.ged:Ged",
-    "cens": "offing.models.windowed.cens.model:Cens",
-    "svr": "offing.models.windowed.svr:Svr",
-    "gbdt": "offing.models.windowed.gbdt:Gbdt",
-    "cnn-lstm": "offing.models.windowed.cnn_lstm:CnnLstm",
+    "ged": "offing.models.neural.ged:Ged",
+    "cens": "offing.models.neural.cens.model:Cens",
+    "svr": "offing.models.regression.svr:Svr",
+    "gbdt": "offing.models.regression.gbdt:Gbdt",
+    "cnn-lstm": "offing.models.neural.cnn_lstm:CnnLstm",
     "eof-ann": "offing.models.eof.model:EofAnn",
 }
 

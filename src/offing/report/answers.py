@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from offing.fields.quantities import SEA_LEVELS
+from offing.io.quantities import SEA_LEVELS
 from offing.report.verdict import (
     TIE,
     models_asked,
@@ -17,7 +17,7 @@ from offing.report.verdict import (
     unchecked_mark,
     units_label,
 )
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 
 
 class Answer(NamedTuple):

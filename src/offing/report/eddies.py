@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from offing.fields.dates import DAY, date_of, mapped_days
-from offing.ocean.currents import currents_of, kind_of_flow
-from offing.ocean.eddies.survey import Survey
-from offing.ocean.eddies.tracks import list_tracks
+from offing.diagnostics.currents import currents_of, kind_of_flow
+from offing.diagnostics.eddies.survey import Survey
+from offing.diagnostics.eddies.tracks import list_tracks
+from offing.io.dates import DAY, date_of, mapped_days
 from offing.report.page import words_and_figures
 from offing.report.record import AHEAD
 from offing.report.shapes import BLUE, GREY, ORANGE, Chart, Explorer, Line, model_lines, place_name
 from offing.report.verdict import models_asked, shown_lead
-from offing.verify.eddies import COUNTED_AMPLITUDE
-from offing.verify.scorecard import Scorecard
+from offing.verification.eddies import COUNTED_AMPLITUDE
+from offing.verification.scorecard import Scorecard
 
 COLOURS = {"anticyclonic": "#8c1515", "cyclonic": "#0a2f73"}
 PATH_COLOURS = {"looping": ORANGE, "leaking": GREY, "leaping": BLUE}

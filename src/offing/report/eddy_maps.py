@@ -12,16 +12,16 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
-from offing.fields.dates import date_of, mapped_days
-from offing.fields.large import each_block
-from offing.ocean.currents import currents_of, kind_of_flow
-from offing.ocean.eddies.finding import Finder
-from offing.ocean.eddies.survey import Survey
+from offing.diagnostics.currents import currents_of, kind_of_flow
+from offing.diagnostics.eddies.finding import Finder
+from offing.diagnostics.eddies.survey import Survey
+from offing.executor.disk import each_block
+from offing.io.dates import date_of, mapped_days
 from offing.report.eddies import COLOURS, TRAIL_DAYS
 from offing.report.maps import map_panels
 from offing.report.verdict import key_leads
-from offing.verify.eddies import COUNTED_AMPLITUDE
-from offing.verify.luzon_events import SHOWN_DAYS, Panel
+from offing.verification.eddies import COUNTED_AMPLITUDE
+from offing.verification.eddy_events import SHOWN_DAYS, Panel
 
 ARROWS_ACROSS = 60  # the whole figure
 LONGEST_TRACKS = 200

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import dates_of, mapped_days
-from offing.ocean.heatwaves.events import CATEGORIES, Heatwaves
-from offing.report.chances import probabilities
+from offing.diagnostics.heatwaves.events import CATEGORIES, Heatwaves
+from offing.io.dates import dates_of, mapped_days
+from offing.report.probabilities import probabilities
 from offing.report.record import AHEAD, skill_layers
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Explorer, Layer, Line, Maps, model_lines
 from offing.report.verdict import key_leads, pretty_units, unchecked_mark, units_label
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 
 FRAMES, CHART_DAYS = 30, 90  # of an observed record
 SMOOTH_STEP = 5  # days between the points of a normal or a threshold

@@ -4,11 +4,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from offing.errors import InputError
-from offing.report import chances, explorers, record
+from offing.report import explorers, record
+from offing.report import probabilities as chances
 from offing.report.plotting import draw
 from offing.report.shapes import Explorer
 from offing.report.verdict import stamp_of
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 
 
 def forecast_maps(forecast: xr.Dataset, layer: str = "Forecast") -> Figure:

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from offing.fields.dates import DAY, date_of, dates_of, mapped_days
-from offing.fields.large import each_block
-from offing.ocean.heatwaves.chances import LOOK_BACK
-from offing.ocean.heatwaves.events import Heatwaves, detect, yearly_totals
-from offing.ocean.heatwaves.thresholds import day_of_year
-from offing.ocean.timeline import observed_part, reach_unchecked_days
+from offing.diagnostics.heatwaves.events import Heatwaves, detect, yearly_totals
+from offing.diagnostics.heatwaves.probability import LOOK_BACK
+from offing.diagnostics.heatwaves.thresholds import day_of_year
+from offing.diagnostics.timeline import observed_part, reach_unchecked_days
+from offing.executor.disk import each_block
+from offing.io.dates import DAY, date_of, dates_of, mapped_days
 from offing.report.explorers import category_layer
 from offing.report.shapes import GREY, INK, ORANGE, Chart, Layer, Line, Maps, colours_of, place_name
 

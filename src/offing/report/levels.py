@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from offing.report.maps import WIDTH, map_panels
 from offing.report.plotting import dress_chart
 from offing.report.shapes import MODEL_COLOURS
-from offing.verify.shelf import SHELF_DEPTH
+from offing.verification.shelf import SHELF_DEPTH
 
 LEVEL_COLOURS = (
     "#9ecae1",

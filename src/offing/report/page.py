@@ -11,19 +11,20 @@ import jinja2
 import numpy as np
 import xarray as xr
 
-from offing.fields.piece import credited
-from offing.fields.regions import describe_grid
+from offing.io.grids.file_slice import credited
+from offing.io.regions import describe_grid
+from offing.io.writing.folders import GENERATOR
 from offing.progress import command
-from offing.report import chances, explorers, record, series, verdict
+from offing.report import explorers, record, series, verdict
+from offing.report import probabilities as chances
 from offing.report.packing import pack
 from offing.report.shapes import Chart, Explorer, Maps, place_name
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 from offing.version import __version__
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-GENERATOR = '<meta name="generator" content="Offing">'
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("offing.report"),

@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from offing.io.writing.folders import MADE_BY
 from offing.report.maps import WIDTH, map_panels
 from offing.report.shapes import Chart, Maps, colours_of
-from offing.report.verdict import MADE_BY
 
 Drawing = Figure | Maps | Chart | Sequence[Chart]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import DAY
+from offing.io.dates import DAY
 from offing.report.shapes import GREY, Chart, Layer, Line, Maps, model_lines
 from offing.report.verdict import checked_leads, models_asked, shown_lead, units_label
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 
 AHEAD = "Days ahead"
 

@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import xarray as xr
 
-from offing.ocean.heatwaves.events import Heatwaves
-from offing.report import chances, explorers, series, verdict
+from offing.diagnostics.heatwaves.events import Heatwaves
+from offing.report import explorers, series, verdict
+from offing.report import probabilities as chances
 from offing.report.answers import Answer, answers
 from offing.report.page import Page, render_scores, words_and_figures
 from offing.report.shapes import Explorer
 from offing.report.sites import ANY_DAY, Site, site_table
-from offing.verify.scorecard import Scorecard
+from offing.verification.scorecard import Scorecard
 
 if TYPE_CHECKING:
-    from offing.ocean.eddies.survey import Survey
+    from offing.diagnostics.eddies.survey import Survey
 
 # Where the words are for what each model learned.
 DESCRIBED = {
-    "auto": ("chances", "describe_blend"),
+    "auto": ("probabilities", "describe_blend"),
     "cens": ("levels", "describe_levels"),
     "eof-ann": ("modes", "describe_networks"),
 }

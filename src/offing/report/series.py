@@ -10,8 +10,8 @@ import xarray as xr
 from offing.report.record import AHEAD, error_maps
 from offing.report.shapes import ORANGE, Chart, model_lines
 from offing.report.verdict import checked_leads, models_asked, shown_lead, units_label
-from offing.verify.scorecard import USEFUL_CORRELATION, Scorecard
-from offing.verify.storms import RADIUS, WAKE_DAYS
+from offing.verification.scorecard import USEFUL_CORRELATION, Scorecard
+from offing.verification.storms import RADIUS, WAKE_DAYS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

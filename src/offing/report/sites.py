@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.regions import describe_grid
-from offing.fields.sphere import KM_PER_DEGREE, to_points
+from offing.io.regions import describe_grid
+from offing.io.sphere import KM_PER_DEGREE, to_points
 from offing.report.shapes import edges, place_name
 from offing.report.verdict import rounded
 

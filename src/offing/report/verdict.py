@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from offing.fields.origins import DELAYED_TIME
-from offing.fields.quantities import SEA_LEVELS
-from offing.verify.chances import FREQUENCY
-from offing.verify.scorecard import Scorecard
+from offing.io.files.origins import DELAYED_TIME
+from offing.io.quantities import SEA_LEVELS
+from offing.verification.probabilities import FREQUENCY
+from offing.verification.scorecard import Scorecard
 
 # A loss smaller than this rounds to 0.0% and counts as a tie.
 TIE = 0.0005
@@ -26,7 +26,6 @@ FAR_OFF, FAR_OFF_ODDS = 0.03, 1.6
 LEAST_COVERAGE = 0.8
 MANY_GAPS = 0.1  # as a share of the values
 
-MADE_BY = "Made by Offing"  # in a figure's metadata
 
 SIMULATED = "This sea is SIMULATED: nothing here describes a real one."
 
@@ -195,7 +194,7 @@ def units_label(scorecard: Scorecard) -> str:
 
 
 def _poor_chances(scorecard: Scorecard, model: str) -> list[str]:
-    if scorecard.chances is None:
+    if scorecard.probabilities is None:
         return []
     table, cautions = scorecard.probability_scores, []
     for event, rows in table[(table.model == model) & table.enough_events].groupby("event"):

@@ -12,10 +12,10 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError, ServiceError
-from offing.fields.assemble import as_field, cut_to
-from offing.fields.dates import DAY, Dates
-from offing.fields.origins import DELAYED_TIME, NEAR_REAL_TIME
-from offing.fields.regions import Region
+from offing.io.dates import DAY, Dates
+from offing.io.field import as_field, cut_to
+from offing.io.files.origins import DELAYED_TIME, NEAR_REAL_TIME
+from offing.io.regions import Region
 from offing.sources.erddap import Box, Griddap
 from offing.sources.pulling import pull
 from offing.sources.store import Product, Store

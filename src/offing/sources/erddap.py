@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.assemble import grid_coords, same_grid
-from offing.fields.dates import Dates, Period
-from offing.fields.reader import read_pieces
-from offing.fields.regions import Region, select_cells
-from offing.fields.sphere import Array
+from offing.io.dates import Dates, Period
+from offing.io.field import grid_coords, same_grid
+from offing.io.reader import read_slices
+from offing.io.regions import Region, select_cells
+from offing.io.sphere import Array
 from offing.sources.web import Passing, Web
 
 COASTWATCH_WEST = "https://coastwatch.pfeg.noaa.gov/erddap"
@@ -53,7 +53,7 @@ def checked_reply(path: Path, variable: str, box: Box, cut: bool = False) -> xr.
     """A reply's maps, on the box's cells. Anything else is worth asking for again."""
     region = box.region if cut else None
     try:
-        (piece,) = read_pieces(path, variable, region, Period(), None)
+        (piece,) = read_slices(path, variable, region, Period(), None)
     except InputError as error:
         reason = str(error).replace(str(path), "it")
         raise Passing(f"A reply was bad. {reason}") from None

@@ -7,10 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.dates import Period
-from offing.fields.regions import Region
+from offing.io.ancillary.storms import read_storms, renamed_storms
+from offing.io.dates import Period
+from offing.io.regions import Region
 from offing.progress import step
-from offing.sources.storms import read_storms, renamed_storms
 from offing.sources.web import Passing, Web
 
 IBTRACS = (

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import ServiceError
-from offing.fields.dates import Dates, dates_of
+from offing.io.dates import Dates, dates_of
 from offing.progress import notice, step
 from offing.sources.erddap import Box, Griddap, checked_reply
 from offing.sources.pulling import pull

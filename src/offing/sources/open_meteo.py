@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 import numpy as np
 import xarray as xr
 
-from offing.fields.assemble import grid_coords
-from offing.fields.dates import DAY, Dates
-from offing.fields.regions import Region
+from offing.io.dates import DAY, Dates
+from offing.io.field import grid_coords
+from offing.io.regions import Region
 from offing.sources.web import PAUSE, Passing, Web
 
 CREDIT = (

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import Dates, list_dates
+from offing.io.dates import Dates, list_dates
 from offing.progress import notice, step
 from offing.sources.store import Store
 from offing.sources.web import Absent, TooMuch, Updating, Web

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.assemble import grid_coords, same_grid
-from offing.fields.formats import open_file
-from offing.fields.regions import Region
+from offing.io.field import grid_coords, same_grid
+from offing.io.files.formats import open_file
+from offing.io.regions import Region
 from offing.progress import step
 from offing.sources.erddap import Box, address
 from offing.sources.web import Passing, TooMuch, Web

@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.assemble import grid_coords, same_grid
-from offing.fields.dates import Dates, dates_of
-from offing.fields.files import OUTPUT_MARK
-from offing.fields.formats import open_file
-from offing.fields.piece import PROVENANCE
-from offing.fields.saving import check_file, write_dataset
+from offing.io.dates import Dates, dates_of
+from offing.io.field import grid_coords, same_grid
+from offing.io.files.finding import OUTPUT_MARK
+from offing.io.files.formats import open_file
+from offing.io.grids.file_slice import PROVENANCE
+from offing.io.writing.atomic import check_file, write_dataset
 from offing.progress import notice
 from offing.sources.coverage import LEAST_COVER, TOLERANCE, HeldMap, incomplete_days
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from offing.fields.dates import DAY, Dates
-from offing.fields.saving import check_file, write_dataset
+from offing.io.dates import DAY, Dates
+from offing.io.writing.atomic import check_file, write_dataset
 from offing.progress import step
 from offing.sources.open_meteo import CREDIT, OpenMeteo
 

@@ -6,17 +6,17 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.fields.assemble import DIMS, as_field, sea_cells
-from offing.fields.dates import dates_of, has_map
-from offing.fields.large import built
-from offing.fields.limits import is_large
-from offing.fields.piece import provenance
-from offing.fields.quantities import Values
+from offing.executor.disk import built
+from offing.executor.limits import is_large
+from offing.io.dates import dates_of, has_map
+from offing.io.field import DIMS, as_field, sea_cells
+from offing.io.grids.file_slice import provenance
+from offing.io.quantities import Values
 from offing.models.eof.basis import Basis, cell_weights, leading_modes, streamed_modes
-from offing.models.gaps import bridged
-from offing.models.grid import Grid
-from offing.models.normal import Normal
-from offing.models.record import ByCell, Record
+from offing.preprocessing.climatology import Climatology
+from offing.preprocessing.gaps import interpolated
+from offing.preprocessing.grid import Grid
+from offing.preprocessing.record import ByCell, Record
 from offing.progress import notice, step
 
 MAX_MODES = 1000
@@ -39,9 +39,9 @@ def find_eofs(
     if mapped.sum() < 2:
         raise InputError(f"Too few days for EOFs: {mapped.sum()} with data.")
     grid = Grid(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
-    normal = Normal.zero(grid.size, dates)
+    normal = Climatology.zero(grid.size, dates)
     record = Record(field.variable, dates, mapped, grid, normal, str(field.name))
-    record = record.with_normal_before(len(record), whole_trend=True) if anomalies else record
+    record = record.with_climatology_before(len(record), whole_trend=True) if anomalies else record
     find = _streamed if is_large(grid.size * dates.size) else _at_once
     basis, series, mean, filled = find(record, cell_weights(grid.area, weighted), int(modes))
     notices = []
@@ -105,10 +105,10 @@ def reconstruct(eofs: xr.Dataset) -> xr.DataArray:
 def _centred(tile: Record) -> tuple[Values, Values, int]:
     """The days with a map, less each cell's mean; that mean; and the count of values filled."""
     values = tile.values()
-    if tile.normal.coefficients.any():
-        tile.normal.subtract(values, tile.dates)
+    if tile.climatology.coefficients.any():
+        tile.climatology.subtract(values, tile.dates)
     if not (observed := np.isfinite(values)).all():
-        values, observed = bridged(values, observed)[:, tile.mapped], observed[:, tile.mapped]
+        values, observed = interpolated(values, observed)[:, tile.mapped], observed[:, tile.mapped]
     mean = values.mean(axis=1, dtype=float).astype(np.float32)
     values -= mean[:, None]
     return values, mean, observed.size - int(np.count_nonzero(observed))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.blas import ssyrk
 
-from offing.fields.quantities import Values
+from offing.io.quantities import Values
 
 # Up to so many cells or days, the covariance matrix is the fastest way, and it is exact.
 COVARIANCE_LIMIT = 1500

@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.fields.quantities import Values
-from offing.models.contract import Days
-from offing.models.networks import perceptrons
+from offing.io.quantities import Values
+from offing.models.base.tiled import Days
+from offing.models.neural.networks import perceptrons
 
 # Fed its own output, a component may not pass so many times its largest training value.
 LIMIT = 1.5
@@ -44,7 +44,7 @@ class Networks(NamedTuple):
         return series[:, :leads][:, ::-1].swapaxes(0, 1)
 
 
-class Lessons:
+class Samples:
     """The samples of (mode, day) components, ready for training with any delay up to `longest`.
 
     A smooth component's recent values are nearly equal, and what matters is how they differ. So,

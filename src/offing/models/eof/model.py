@@ -7,14 +7,14 @@ import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from offing.fields.dates import DAY
-from offing.fields.quantities import Values
-from offing.models.anomalies import Anomalies
-from offing.models.contract import Days, Fit, Needs, Task, cells_held
+from offing.io.dates import DAY
+from offing.io.quantities import Values
+from offing.models.base.tiled import Days, Fit, Needs, TrainingSet, cells_held
 from offing.models.eof.basis import Basis, cell_weights, leading_modes
-from offing.models.eof.components import Lessons, Networks
+from offing.models.eof.components import Networks, Samples
 from offing.models.eof.remainder import Array, Validation
-from offing.models.record import Record
+from offing.preprocessing.anomalies import Anomalies
+from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
 # What a setting left at None stands for.
@@ -63,34 +63,34 @@ class EofAnn:
         "steps": (200, 400, 1000, 3000),
     }
 
-    def fit(self, task: Task) -> Fit:
+    def fit(self, training: TrainingSet) -> Fit:
         """On a record too large for memory, it learns from anchor cells and extends to the rest."""
-        whole = task.record
+        whole = training.record
         anchors = whole.of_cells(whole.grid.sample(cells_held(whole))).anomalies
-        fit = self._fit(task, anchors)
+        fit = self._fit(training, anchors)
         if len(anchors.values) == whole.grid.size:
             return fit
         final, trial = (
             self._extended(own, whole[:stop], anchors[:stop])
-            for own, stop in zip(fit, (None, task.validation), strict=True)
+            for own, stop in zip(fit, (None, training.validation), strict=True)
         )
         return Fit(final, trial)
 
-    def _fit(self, task: Task, record: Anomalies) -> Fit:
+    def _fit(self, training: TrainingSet, record: Anomalies) -> Fit:
         own = self._resolved()
-        longest = task.validation // 4
+        longest = training.validation // 4
         delays = [min(own.delay, longest)] if own.delay else [d for d in DELAYS if d <= longest]
         mean, basis, lessons = own._prepare(
-            record[: task.validation], own.modes or MOST_MODES, max(delays)
+            record[: training.validation], own.modes or MOST_MODES, max(delays)
         )
         centred = record.series(own.anomalies) - mean[:, None]
-        validation = Validation(basis, centred, record.mapped, task.validation, task.leads)
+        validation = Validation(basis, centred, record.mapped, training.validation, training.leads)
         slopes = validation.slopes() * own.remainder
 
         candidates = []
         for number, delay in enumerate(delays):
             step("Training eof-ann", number / (len(delays) + 1))
-            candidates.append(lessons.train(delay, own.optimiser, own.steps, task.seed))
+            candidates.append(lessons.train(delay, own.optimiser, own.steps, training.seed))
         errors = np.array([validation.errors(networks, slopes) for networks in candidates])
         if own.modes:
             errors[:, :-1] = np.inf
@@ -103,7 +103,9 @@ class EofAnn:
         trial = _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))
         mean, basis, lessons = own._prepare(record, modes, delay)
         return Fit(
-            _pack(mean, basis, lessons.train(delay, own.optimiser, own.steps, task.seed), slopes),
+            _pack(
+                mean, basis, lessons.train(delay, own.optimiser, own.steps, training.seed), slopes
+            ),
             trial,
         )
 
@@ -119,7 +121,7 @@ class EofAnn:
         for lead, slope in enumerate(weights["slope"].to_numpy()[:, -1], 1):
             forecasts[lead - 1] += slope * remainder + mean
             if not own.anomalies:
-                forecasts[lead - 1] -= past.normal.on(past.dates[issues] + lead * DAY)
+                forecasts[lead - 1] -= past.climatology.on(past.dates[issues] + lead * DAY)
         return np.asarray(forecasts)
 
     def explain(self, weights: xr.Dataset, record: Record, issues: Days, leads: int) -> xr.Dataset:
@@ -172,7 +174,7 @@ class EofAnn:
         unset = {k: v for k, v in RECIPES[self.recipe].items() if getattr(self, k) is None}
         return replace(self, **unset)
 
-    def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Lessons]:
+    def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Samples]:
         """The mean, the modes and the networks' samples that some days give."""
         record = record.known_at_end()
         values, mapped = record.series(bool(self.anomalies)), record.mapped
@@ -186,7 +188,7 @@ class EofAnn:
         return (
             mean,
             basis,
-            Lessons(basis.project(centred), mapped, delay, bool(self.linear), plain),
+            Samples(basis.project(centred), mapped, delay, bool(self.linear), plain),
         )
 
 

@@ -6,11 +6,11 @@ Modes are orthogonal, so all of this comes from sums over the whole field less s
 import numpy as np
 from numpy.typing import NDArray
 
-from offing.fields.quantities import Values
-from offing.models.contract import Days
+from offing.io.quantities import Values
+from offing.models.base.tiled import Days
+from offing.models.base.validation import MIN_ISSUES
 from offing.models.eof.basis import Basis
 from offing.models.eof.components import Networks
-from offing.models.validation import MIN_ISSUES
 
 Array = NDArray[np.float64]
 

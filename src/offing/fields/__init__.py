@@ -1,1 +1,0 @@
-"""Files or arrays in, a field out: daily maps as `(time, lat, lon)`, in °C or metres."""

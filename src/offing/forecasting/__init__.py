@@ -1,0 +1,1 @@
+"""A fitted model with its preprocessing, weather correction and uncertainty."""

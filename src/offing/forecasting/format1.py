@@ -1,0 +1,113 @@
+"""Turn the groups of a model file of format 1 into those of format 2, with the same forecasts."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import xarray as xr
+
+from offing.forecasting.uncertainty.paths import DAYS_PAST
+from offing.forecasting.weather.inputs import AHEAD_HARMONICS, BEHIND_HARMONICS, SEA_LAGS
+from offing.models.decay import textbook_rate
+from offing.models.ridge.inputs import WINDOW, Input, Layout
+from offing.preprocessing.climatology import TERMS
+
+# On a record of three years or more, `local` read these inputs.
+LONG = Layout(level_days=(), history=WINDOW)
+
+# On a shorter one it read the day-to-day changes at the first layout's lags. Those are differences
+# between the inputs of the second.
+CHANGES = Layout(tuple(range(6)), (0, 1, 2, 4), (0, 1, 2, 3, 5), (0, 1, 3))
+SHORT = Layout(
+    tuple(range(7)), tuple(range(6)), tuple(range(7)), tuple(range(5)), level_days=(), reach=32
+)
+
+
+def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """The groups as format 2 has them. Those that did not change are passed through."""
+    model, weights = groups["model"], groups["weights"]
+    if (name := model.attrs["model"]) == "auto":
+        if model.sizes["term"] == 1:  # without seasons the drift was zero, whatever its share
+            weights = weights.assign(blend=weights["blend"].where(weights["member"] != "drift", 0))
+        for member, migrate in WEIGHTS.items():
+            weights = migrate(weights, f"{member}.")
+    elif name in WEIGHTS:
+        weights = WEIGHTS[name](weights, "")
+    changed = {"model": _with_all_terms(model).assign(trend_limit=np.inf), "weights": weights}
+    changed["calibration"] = _calibration(groups["calibration"])
+    if "weather" in groups:
+        changed["weather"] = _weather(groups["weather"])
+    if "chances" in groups:
+        changed["chances"] = _chances(groups["chances"])
+    return {**groups, **changed}
+
+
+def _calibration(calibration: xr.Dataset) -> xr.Dataset:
+    """Sequences ended at the last lead. Each goes on with other sequences' first-day errors."""
+    old = calibration["sequences"].to_numpy()
+    leads, usual = old.shape[1], calibration["usual"].to_numpy()[..., 0]
+    step = np.nan_to_num(usual[0] / usual[-1])  # a first-day error, in the last lead's scales
+    shocks = np.stack([np.roll(old[:, 0], 7 * day, axis=0) for day in range(1, DAYS_PAST + 1)], 1)
+    rates = textbook_rate(leads + np.arange(DAYS_PAST + 1))
+    fading = np.exp(rates[0] - rates[1:]).astype(np.float32)
+    past = fading[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
+    sequences = np.concatenate([old, np.clip(past.round(), -127, 127).astype(old.dtype)], axis=1)
+    return calibration.assign(
+        sequences=(("sample", "path_day", "cell"), sequences), fading=("day_past", fading)
+    )
+
+
+def _chances(scores: xr.Dataset) -> xr.Dataset:
+    """Skill was measured against `climatology` alone, and events were not counted by period."""
+    frequency = scores["frequency"].isel(model=0, drop=True)
+    return scores.assign(
+        mean_probability=scores["frequency"] * np.nan,
+        reference=xr.full_like(frequency, "climatology", object),
+        enough_events=abs(frequency - 0.5) < 0.49,
+    )
+
+
+def _with_all_terms(group: xr.Dataset) -> xr.Dataset:
+    """A normal that was a mean alone gets a trend and seasons of zero."""
+    normal = group["normal"].pad(term=(0, TERMS - group.sizes["term"]), constant_values=0)
+    return group.drop_vars("normal").assign(normal=normal)
+
+
+def _without_level(weights: xr.Dataset, prefix: str) -> xr.Dataset:
+    return weights.assign({f"{prefix}level_share": 0.0})
+
+
+def _local(weights: xr.Dataset, prefix: str) -> xr.Dataset:
+    name = f"{prefix}weights"
+    if "cell" in weights[name].dims:
+        return weights.assign_attrs({f"{prefix}layout": LONG.attrs["layout"]})
+    old, inputs = weights[name].to_numpy(), SHORT.inputs
+    new = np.zeros((len(old), len(inputs)), np.float32)
+    for column, (kind, series, lag) in zip(old.T, CHANGES.inputs[: old.shape[1]], strict=True):
+        new[:, inputs.index(Input(kind, series, lag))] += column
+        new[:, inputs.index(Input(kind, series, lag + 1))] -= column
+    weights = weights.drop_vars(name).assign({name: (weights[name].dims, new)})
+    return weights.assign_attrs({f"{prefix}layout": SHORT.attrs["layout"]})
+
+
+def _weather(response: xr.Dataset) -> xr.Dataset:
+    """A response that did not follow the seasons gets weights of zero for their harmonics."""
+    if response.sizes["term"] == TERMS:
+        return response
+    widened = {}
+    for name, harmonics, from_the_sea in (
+        ("persistence", BEHIND_HARMONICS, 0),
+        ("to_past", BEHIND_HARMONICS, len(SEA_LAGS) - 1),
+        ("to_coming", AHEAD_HARMONICS, 0),
+    ):
+        old = response[name].to_numpy()
+        weather, sea = np.split(old, [old.shape[-1] - from_the_sea], axis=-1)
+        constant = np.eye(1 + 2 * harmonics, dtype=old.dtype)[0]
+        widened[name] = response[name].dims, np.concatenate([np.kron(weather, constant), sea], -1)
+    return _with_all_terms(response.drop_vars(widened)).assign(widened)
+
+
+WEIGHTS: dict[str, Callable[[xr.Dataset, str], xr.Dataset]] = {
+    "local": _local,
+    "damped": _without_level,
+    "climatology": _without_level,
+}

@@ -1,0 +1,46 @@
+"""Whole paths that the sea might take: the forecast plus sequences of past errors."""
+
+import numpy as np
+
+from offing.io.quantities import Values
+
+SEQUENCES = 50
+MOST_PATHS = 2 * SEQUENCES
+SEQUENCE_UNIT = 12  # a stored error of one scale
+
+# Sequences run this many days past the last lead. Whether a day is in a heatwave can depend on
+# the six after it: the rest of a two-day break, and then a run of five.
+DAYS_PAST = 6
+
+
+def departures(sequences: np.ndarray, count: int = MOST_PATHS) -> Values:
+    """From (sample, ...) sequences, (path, ...) departures in scales.
+
+    Each sequence is used with both signs, so that the paths centre on the forecast.
+    """
+    samples = np.linspace(0, len(sequences) - 1, (count + 1) // 2).astype(int)
+    half = sequences[samples] / np.float32(SEQUENCE_UNIT)
+    return np.concatenate([half, -half])[:count].astype(np.float32, copy=False)
+
+
+def continued_paths(
+    anomaly: Values, scale: Values, sequences: np.ndarray, fading: Values
+) -> Values:
+    """Paths of anomalies that go on for `DAYS_PAST` days after the last lead.
+
+    Parameters
+    ----------
+    anomaly, scale
+        The forecast and the size of its errors, as (lead, place).
+    sequences
+        A calibration's sequences of errors, as (sample, day, place).
+    fading
+        The share of the last lead's anomaly that is left on each day past it.
+
+    Returns
+    -------
+    The paths as (path, day, place).
+    """
+    anomaly = np.vstack([anomaly, np.outer(fading, anomaly[-1])])
+    scale = np.pad(scale, ((0, DAYS_PAST), (0, 0)), mode="edge")
+    return np.asarray(anomaly + scale * departures(sequences))

@@ -1,0 +1,1 @@
+"""Read files, tables and arrays into validated data, and write results."""

@@ -1,0 +1,1 @@
+"""Read the data that go with a field: weather, depth, storms and external forecasts."""

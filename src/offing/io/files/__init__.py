@@ -1,0 +1,1 @@
+"""Find an input's files, and open them."""

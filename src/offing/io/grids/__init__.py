@@ -1,0 +1,1 @@
+"""Turn a stored variable into daily maps on a regular grid, in standard units."""

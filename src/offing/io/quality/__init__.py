@@ -1,0 +1,1 @@
+"""Quality control: remove flagged values, spikes and false zeros."""

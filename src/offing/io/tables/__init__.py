@@ -1,0 +1,1 @@
+"""Read CSV, text and Excel tables."""

@@ -1,0 +1,1 @@
+"""Write results atomically, and never over the user's files."""

@@ -1,0 +1,168 @@
+"""Write a command's results, and never over the user's files or another command's."""
+
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+from filelock import FileLock
+
+from offing.errors import InputError
+from offing.io.files.finding import OUTPUT_MARK, PathLike
+from offing.io.writing.atomic import (
+    SCRATCH,
+    Writer,
+    check_file,
+    dataset_writer,
+    is_ours,
+    staging,
+    suffix_for,
+)
+from offing.io.writing.authors import MANIFEST, manifest_text, read_authors
+
+Content = str | pd.DataFrame | xr.Dataset | Writer
+
+FIGURE_SUFFIXES = (".png", ".svg", ".gif")
+STAGED = f"{SCRATCH}results-"  # what the name of a folder of unfinished results begins with
+
+GENERATOR = '<meta name="generator" content="Offing">'  # in the head of every page
+MADE_BY = "Made by Offing"  # in the metadata of every figure
+SCORES_HEADER = "model,lead,rmse,mae,bias,correlation,skill,skill_low,skill_high,coverage,n"
+
+# What each text output has in its first lines. NetCDF outputs name their kind in an attribute.
+SIGNATURES = {
+    "report.html": GENERATOR,
+    "scores.csv": SCORES_HEADER,
+    "levels.csv": SCORES_HEADER,
+    "trials.csv": "trial,stage,skill,",
+    "storm_scores.csv": "model,lead,rmse_near,",
+    "eddy_scores.csv": "model,lead,hits,misses,false_alarms,hit_rate,",
+    "probability_scores.csv": "model,event,lead,brier,",
+    "eddies.csv": "speed_m_s,track,split_from,merged_into,",
+    "eddies.geojson": f'"{OUTPUT_MARK}":"eddies"',
+    "tracks.csv": "track,polarity,start,end,days_seen,",
+    "kuroshio.csv": "index,path,looping_below,",
+    "heatwaves.csv": "category,cut_at_start,cut_at_end,",
+    "heatwave_years.csv": "year,events,days,intensity,days_with_data,",
+    "sites.csv": "site,lat,lon,cell_lat,cell_lon,moved_km,",
+    "tuning.json": f'"{OUTPUT_MARK}": "tuning"',
+}
+KINDS = {
+    "forecast.nc": "forecast",
+    "scores_by_*.nc": "set of scores",
+    "learned_*.nc": "summary of learning",
+    "eofs.nc": "set of modes",
+    "reconstruction.nc": "reconstruction",
+    "currents.nc": "set of currents",
+    "heatwaves.nc": "set of heatwave maps",
+    "simulated_sea.nc": "field",
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    """Files for one folder."""
+
+    folder: PathLike
+    contents: Mapping[str, Content]  # by file name
+    outdated: Collection[str] = ()  # the command's earlier files that would pass for this run's
+
+
+def check_folder(out: PathLike, command: str, names: Collection[str]) -> None:
+    """Refuse unless `command` can write files of these `names` in the folder `out`."""
+    folder = Path(out).expanduser()
+    for name in names:
+        check_file(folder / name, _kind(name), _signature(name))
+    if taken := files_of_others(folder, command, names):
+        others = " and ".join(f"`offing {other}`" for other in dict.fromkeys(taken.values()))
+        raise InputError(
+            f"{folder} holds results of {others} that `offing {command}` would replace: "
+            f"{', '.join(taken)}. Choose another --out, or move those results away."
+        )
+
+
+def files_of_others(folder: Path, command: str, names: Iterable[str]) -> dict[str, str]:
+    """Those of the `names` in `folder` that a command other than `command` wrote, with its name."""
+    authors = read_authors(folder)
+    return {name: authors[name] for name in names if authors.get(name, command) != command}
+
+
+def write_outputs(command: str, *outputs: Output | None) -> list[Path]:
+    """Write all the `outputs` of `command` or none of them, and return the paths.
+
+    A large dataset becomes a Zarr store. An output that is None is passed over.
+    """
+    paths: list[Path] = []
+    contents: dict[Path, dict[str, Content]] = {}
+    outdated: dict[Path, set[str]] = {}
+    for output in filter(None, outputs):
+        folder = Path(output.folder).expanduser()
+        named = {_stored_name(name, own): own for name, own in output.contents.items()}
+        check_folder(folder, command, named)
+        paths += [folder / name for name in named]
+        contents.setdefault(folder.resolve(), {}).update(named)
+        outdated.setdefault(folder.resolve(), set()).update(output.outdated, output.contents)
+    with ExitStack() as locks:
+        for folder in sorted(contents):  # runs into one folder take turns
+            folder.mkdir(parents=True, exist_ok=True)
+            locks.enter_context(FileLock(folder / f"{SCRATCH}lock"))
+        with ExitStack() as staged:
+            for folder, named in contents.items():
+                check_folder(folder, command, named)  # another run may have had its turn first
+                for abandoned in folder.glob(f"{STAGED}*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                staged.enter_context(staging(folder, _writers(folder, command, named), STAGED))
+        for folder, names in outdated.items():
+            stores = {name.replace(".nc", ".zarr") for name in names}
+            _remove(folder, command, (names | stores) - set(contents[folder]))
+    return paths
+
+
+def _stored_name(name: str, content: Content) -> str:
+    if isinstance(content, xr.Dataset):
+        return str(Path(name).with_suffix(suffix_for(content)))
+    return name
+
+
+def _writers(folder: Path, command: str, contents: Mapping[str, Content]) -> dict[str, Writer]:
+    manifest = manifest_text(read_authors(folder) | dict.fromkeys(contents, command))
+    return {name: _writer(name, own) for name, own in {MANIFEST: manifest, **contents}.items()}
+
+
+def _remove(folder: Path, command: str, names: Iterable[str]) -> None:
+    authors = read_authors(folder)
+    for name in names:
+        path = folder / name
+        if authors.get(name) == command and is_ours(path, _kind(name), _signature(name)):
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+
+
+def _signature(name: str) -> str | None:
+    return MADE_BY if name.endswith(FIGURE_SUFFIXES) else SIGNATURES.get(name)
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first."""
+    named = {
+        key: table[key].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+        for key in ("site", "model", "baseline")
+        if key in table
+    }
+    return table.assign(**named)
+
+
+def _kind(name: str) -> str:
+    if name.endswith(".zarr"):  # a user's own copy of our NetCDF file has that file's kind
+        return f"{_kind(name.removesuffix('.zarr') + '.nc')} in Zarr"
+    return next((kind for pattern, kind in KINDS.items() if Path(name).match(pattern)), name)
+
+
+def _writer(name: str, content: Content) -> Writer:
+    if isinstance(content, str):
+        return lambda path: path.write_text(content, encoding="utf-8")
+    if isinstance(content, pd.DataFrame):
+        return lambda path: _as_text(content).to_csv(path, index=False, float_format="%.7g")
+    return dataset_writer(_kind(name), content) if isinstance(content, xr.Dataset) else content

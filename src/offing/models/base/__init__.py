@@ -1,0 +1,1 @@
+"""What all models share: the data that they are given, and how they are called."""

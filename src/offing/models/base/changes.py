@@ -1,0 +1,49 @@
+"""What a record's day-to-day changes say about how to learn from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from offing.executor.parallel import batches
+from offing.io.quantities import Values
+from offing.models.base.tiled import TrainingSet
+from offing.preprocessing.record import Record
+
+# The autocorrelation of the changes at which a record counts as wholly noisy, and wholly smooth.
+# Satellite temperature has about 0.25, and sea level over 0.9.
+NOISY, SMOOTH = 0.4, 0.9
+
+SAMPLED_CELLS, SAMPLED_DAYS = 200, 730  # on which the independent cells are counted
+
+
+class Changes(NamedTuple):
+    variance: Values  # of each cell's changes
+    smoothness: float  # from 0 to 1
+    independent_cells: float  # the spatial degrees of freedom (Bretherton and others, 1999)
+
+
+def measure_changes(training: TrainingSet) -> Changes:
+    """Measure the changes in the anomalies before the validation days."""
+    record = training.record[: training.validation]
+    squares, products = record.gather(_sums, axes=(0, 0))
+    autocorrelation = products.sum(dtype=float) / max(squares.sum(dtype=float), 1e-30)
+    sample = record.grid.sample(SAMPLED_CELLS)
+    (changes,) = record[-SAMPLED_DAYS:].gather(_changes, axes=[0], cells=sample)
+    covariance = changes.astype(float) @ changes.T
+    independent = np.trace(covariance) ** 2 / max(np.square(covariance).sum(), 1e-300)
+    smoothness = np.interp(autocorrelation, (NOISY, SMOOTH), (0, 1))
+    return Changes(squares / len(record), float(smoothness), max(float(independent), 1))
+
+
+def _changes(tile: Record) -> list[Values]:
+    return [np.diff(tile.anomalies.values)]
+
+
+def _sums(tile: Record) -> list[Values]:
+    """Each cell's sums of a day's change times itself, and times the next day's."""
+    record, values = tile.anomalies, tile.anomalies.values
+    sums = np.empty((2, len(values)), np.float32)
+    for cells in batches(len(values), 64):
+        change = np.diff(values[cells]) * record.changing[cells, 1:]
+        sums[:, cells] = np.vecdot(change, change), np.vecdot(change[:, 1:], change[:, :-1])
+    return list(sums)

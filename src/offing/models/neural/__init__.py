@@ -1,0 +1,1 @@
+"""The neural models of the CENS paper."""

@@ -1,0 +1,1 @@
+"""The CENS paper's two regression models, from scikit-learn."""

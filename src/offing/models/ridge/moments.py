@@ -1,0 +1,117 @@
+"""The sums that a least-squares fit needs. They add up over days, and over cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import pairwise
+from operator import add
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from offing.executor.parallel import batches, thread_map
+from offing.io.quantities import Values
+from offing.models.ridge.inputs import Inputs, Layout
+from offing.preprocessing.anomalies import Anomalies
+from offing.preprocessing.record import Record
+
+Sums = NDArray[np.floating]
+
+# Cell-days whose smoothed maps are held at once.
+BLOCK_SIZE = 8_000_000
+
+# How far each day is weighted by the inverse of the variance of the changes over so many days
+# before it, so that one stormy spell does not outweigh many calm ones. Chosen on validation days.
+INVERSE_VARIANCE, VARIANCE_DAYS = 0.65, 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    gram: Sums  # (cell, input, input), over the issue days that were observed
+    cross: Sums  # (cell, input, lead): input × change, where the day forecast was observed too
+    days: Sums  # (cell,): the terms in `gram`
+    pairs: Sums  # (cell, lead): the terms in `cross`
+    squares: Sums  # (cell, lead): of the changes in `cross`
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(*(a + b for a, b in zip(self.arrays(), other.arrays(), strict=True)))
+
+    def __getitem__(self, cells: slice) -> "Moments":
+        return Moments(*(array[cells] for array in self.arrays()))
+
+    @classmethod
+    def join(cls, parts: list["Moments"]) -> "Moments":
+        return cls(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
+
+    def averaged(self) -> "Moments":
+        """The mean over the cells, as one cell."""
+        return Moments(*(array.mean(axis=0, keepdims=True, dtype=float) for array in self.arrays()))
+
+    def matched(self, sums: Sums) -> Sums:
+        """Scale (..., cell, lead) sums up to as many terms as `gram` has."""
+        return np.asarray(sums * (self.days[:, None] / np.maximum(self.pairs, 1e-9)))
+
+    def matched_cross(self) -> Sums:
+        """`cross`, `matched` so that all leads can share one matrix."""
+        return self.matched(self.cross.swapaxes(0, 1)).swapaxes(0, 1)
+
+    def arrays(self) -> tuple[Sums, ...]:
+        return self.gram, self.cross, self.days, self.pairs, self.squares
+
+
+def accumulate(
+    tile: Record, edges: Sequence[int], leads: int, variance: Values, weighting: float
+) -> list[Moments]:
+    """Sum each cell's moments over the issue days between each two edges.
+
+    Parameters
+    ----------
+    tile
+        The cells and days.
+    edges
+        Rising positions along the days.
+    leads
+        How many days ahead the targets run.
+    variance
+        The usual variance of each cell's day-to-day changes.
+    weighting
+        From 0, at which all days count alike, to 1 for the full `INVERSE_VARIANCE`.
+    """
+    record, size = tile.anomalies, BLOCK_SIZE // len(tile.anomalies.values)
+    block = partial(_block, record, leads, variance, weighting * INVERSE_VARIANCE)
+    return [reduce(add, map(block, batches(stop, size, start))) for start, stop in pairwise(edges)]
+
+
+def _block(record: Anomalies, leads: int, variance: Values, share: float, days: slice) -> Moments:
+    inputs, changing = Inputs(record, days, Layout()), record.changing
+
+    def batch(cells: slice) -> Moments:
+        values = _ahead(record.values[cells], days, leads)
+        seen = _ahead(record.observed[cells], days, leads)
+        issued = seen[:, :1] & changing[cells, None, days]
+        x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
+        if share:
+            usual = np.maximum(variance[cells, None, None], 1e-12)
+            recent = inputs.recent_variance(cells, VARIANCE_DAYS)
+            weight = issued / np.sqrt(1 - share + share * recent / usual)
+            x *= weight
+            change *= weight
+        elif not issued.all():
+            x *= issued
+            change *= issued
+        if not seen.all():
+            change *= seen[:, 1:]
+        counts = np.count_nonzero(seen & issued, axis=-1).astype(np.float32)
+        squares = np.vecdot(change, change)
+        return Moments(x @ x.mT, x @ change.mT, counts[:, 0], counts[:, 1:], squares)
+
+    return Moments.join(thread_map(batch, inputs.batches()))
+
+
+def _ahead(series: Values | NDArray[np.bool_], days: slice, leads: int) -> np.ndarray:
+    """A view as (cell, 0 to `leads` days later, issue day), with zeros past the record's end."""
+    padded = np.zeros((len(series), days.stop - days.start + leads), series.dtype)
+    known = series[:, days.start : days.stop + leads]
+    padded[:, : known.shape[1]] = known
+    return sliding_window_view(padded, days.stop - days.start, axis=1)

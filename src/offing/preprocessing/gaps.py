@@ -1,0 +1,37 @@
+"""Two ways to fill the gaps in (cell, day) anomalies: from the past alone, and from both sides."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from offing.io.quantities import Values
+
+
+def interpolated(anomalies: Values, observed: NDArray[np.bool_]) -> Values:
+    """Each gap on the line between its ends. This is known only once the gap has closed.
+
+    It is the better filling: a stall followed by a jump would read as a sudden trend.
+    """
+    filled, days = np.nan_to_num(anomalies), np.arange(observed.shape[1])
+    for cell in np.flatnonzero(observed.any(axis=1) & ~observed.all(axis=1)):
+        seen = observed[cell]
+        filled[cell, ~seen] = np.interp(days[~seen], days[seen], anomalies[cell, seen])
+    return filled
+
+
+def forward_filled(
+    filled: Values, observed: NDArray[np.bool_], has_map: NDArray[np.bool_]
+) -> Values:
+    """Fill in place, so that nothing up to a day that has a map depends on any later day.
+
+    A cell missing from a map keeps its anomaly from the map before, or zero at the start. Days
+    with no map at all are interpolated, since no forecast starts from one.
+    """
+    mapped = np.flatnonzero(has_map)
+    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[mapped]):
+        missing = ~observed[:, mapped[position]]
+        filled[missing, mapped[position]] = filled[missing, mapped[position - 1]] if position else 0
+    if (blank := np.flatnonzero(~has_map)).size:
+        place = np.interp(blank, mapped, np.arange(mapped.size)) if mapped.size else blank[:0]
+        before, after = (filled[:, mapped[end(place).astype(int)]] for end in (np.floor, np.ceil))
+        filled[:, blank] = before + (after - before) * (place % 1) if mapped.size else 0
+    return filled

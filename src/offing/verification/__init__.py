@@ -1,0 +1,1 @@
+"""Score forecasts against observations: backtests, significance and tuning."""

@@ -1,1 +1,0 @@
-"""Forecasts and truth in, scores out."""

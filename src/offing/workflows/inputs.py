@@ -1,0 +1,77 @@
+"""Where a command's data comes from. Nothing is read until it is asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import xarray as xr
+
+from offing.diagnostics.timeline import Maps, timelines
+from offing.errors import InputError
+from offing.io.ancillary.depth import open_depth
+from offing.io.ancillary.storms import read_storms
+from offing.io.ancillary.topography import with_mdt
+from offing.io.ancillary.weather import Weather
+from offing.io.ancillary.weather_files import open_weather
+from offing.io.dates import parse_date
+from offing.io.files.finding import expand
+from offing.io.reader import is_forecast_file, open_field, open_forecast
+
+
+class Data(NamedTuple):
+    field: xr.DataArray
+    depth: xr.DataArray | None = None
+    truth: xr.DataArray | None = None
+    storms: pd.DataFrame | None = None
+    weather: Weather | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    inputs: Sequence[str] | xr.DataArray
+    cut: Mapping[str, Any] = field(default_factory=dict)  # keywords of `open_field`, for truth too
+    depth: Path | None = None
+    min_depth: float | None = None
+    mdt: Path | None = None
+    truth: Sequence[str] = ()
+    storms: Sequence[str] = ()
+    weather: Sequence[str] = ()
+
+    def read(self, last: int | None = None) -> Data:
+        storms = read_storms(self.storms) if self.storms else None
+        if isinstance(self.inputs, xr.DataArray):
+            sea = self.inputs
+        else:
+            floor: dict[str, Any] = {"depth": self.depth, "min_depth": self.min_depth}
+            sea = open_field(self.inputs, **self.cut, **floor, mdt=self.mdt, last=last)
+        depth = None if self.depth is None else open_depth(self.depth, sea)
+        in_own_units: dict[str, Any] = {**self.cut, "units": None}
+        truth = open_field(self.truth, **in_own_units) if self.truth else None
+        weather = open_weather(list(self.weather), sea) if self.weather else None
+        if weather and self.cut.get("end"):  # a past date is being replayed
+            weather = weather.until(parse_date(self.cut["end"], last=True))
+        return Data(sea, depth, truth, storms, weather)
+
+    def read_with_forecast(self) -> tuple[Maps, xr.Dataset | None]:
+        """The observed maps and the one input that is a forecast; or either, first and alone."""
+        assert not isinstance(self.inputs, xr.DataArray)
+        inputs = [str(path) for name in self.inputs for path in expand(name)]
+        names = list(filter(is_forecast_file, inputs))
+        if not names:
+            return self.read().field, None
+        if names[1:]:
+            raise InputError(f"Give one forecast, not {' and '.join(names)}.")
+        forecast = open_forecast(names[0], self.cut.get("region"))
+        if observed := [name for name in inputs if name not in names]:
+            cut = {**self.cut, "var": self.cut.get("var") or forecast.attrs["variable"]}
+            return replace(self, inputs=observed, cut=cut).read().field, forecast
+        if self.depth or any(
+            value for key, value in self.cut.items() if key not in ("region", "clean")
+        ):
+            raise InputError("A forecast alone can be cut only by --region.")
+        if self.mdt:
+            mdt = with_mdt(timelines(forecast)[0], self.mdt)["mdt"]
+            forecast = forecast.assign_coords(mdt=mdt.variable)
+        return forecast, None

@@ -1,0 +1,1 @@
+"""The experiments of the CENS and Luzon Strait papers."""
