@@ -107,5 +107,5 @@ def test_the_best_and_worst_are_the_backtests_own(model):
 
 
 def test_a_heatwave_pages_curves_share_their_dates():
-    found = detect(maps(15 + fading_noise(3700), "2000"), None, None, False, None)
+    found = detect(offing.as_field(maps(15 + fading_noise(3700), "2000")), None, None, False, None)
     assert len({(own.x[0], own.x[-1]) for own in of_heatwaves(found).chart.lines}) == 1

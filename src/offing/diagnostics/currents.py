@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from offing.diagnostics.slopes import eastward, northward
-from offing.diagnostics.timeline import Maps, is_forecast, sea_levels
+from offing.diagnostics.timeline import Maps, is_forecast, sea_levels, validate_maps
 from offing.executor.disk import DiskMaps
 from offing.executor.limits import is_large
 from offing.executor.parallel import batches, run_jobs, thread_map
@@ -27,6 +27,11 @@ def geostrophic_currents(maps: Maps) -> xr.Dataset:
     A sea level anomaly gets the mean flow where it has an `mdt` coordinate. Without one the results
     are anomalies, and the attribute `flow` says so. They are NaN within 5° of the equator.
     """
+    return compute_currents(validate_maps(maps))
+
+
+def compute_currents(maps: Maps) -> xr.Dataset:
+    """As `geostrophic_currents`, for a forecast or a field that is already valid."""
     flows = [currents_of(line) for line in sea_levels(maps)]
     if not is_forecast(maps):
         return flows[0]

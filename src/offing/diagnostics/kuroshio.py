@@ -6,7 +6,7 @@ import xarray as xr
 
 from offing.diagnostics.currents import currents_of
 from offing.diagnostics.slopes import REACH
-from offing.diagnostics.timeline import Maps, day_labels, observed_part, sea_levels
+from offing.diagnostics.timeline import Maps, day_labels, observed_part, sea_levels, validate_maps
 from offing.errors import InputError
 from offing.io.field import cut_to, sea_cells
 from offing.io.grids.file_slice import provenance
@@ -36,11 +36,18 @@ def kuroshio_path(
     The path is looping below the first of the `thresholds`, leaping above the second, and leaking
     between. By default they lie a standard deviation either side of the observed days' mean.
     """
+    return classify_paths(sea_levels(validate_maps(maps), forecast), box, thresholds)
+
+
+def classify_paths(
+    lines: list[xr.DataArray], box: RegionLike, thresholds: Thresholds | None
+) -> pd.DataFrame:
+    """As `kuroshio_path`, for timelines of sea level."""
     if thresholds is not None and not (
         np.shape(thresholds) == (2,) and thresholds[0] <= thresholds[1]
     ):
         raise InputError(f"Give the Kuroshio's thresholds as low,high, not {thresholds}.")
-    lines, tables = sea_levels(maps, forecast), []
+    tables = []
     for line in lines:
         index = path_index(line, parse_region(box))
         low, high = (

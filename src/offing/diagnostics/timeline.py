@@ -1,4 +1,15 @@
-"""Observed days and a forecast as one run of maps, so that each feature is found in one way."""
+"""Join observed days and a forecast into one run of daily maps, called a timeline.
+
+Heatwaves, eddies and currents are then found in the same way on observed and forecast days. A
+timeline is a field. If it includes a forecast, it also has these coordinates:
+
+- `issued`, the forecast's issue date
+- `lead`, the days since that date, which is 0 on every observed day
+- `checked`, which is false at leads that no backtest tested
+
+Only the public functions clean their input, through `as_field` or `validate_maps`. Every other
+function in this package expects a valid field.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +17,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.io.dates import DAY, Dates, dates_of, list_dates
-from offing.io.field import as_field, overlaid, same_grid
+from offing.io.field import DIMS, as_field, overlaid, same_grid
 from offing.io.grids.file_slice import provenance
 from offing.io.quantities import QUANTITIES, SEA_LEVELS
 from offing.io.regions import describe_grid
@@ -16,100 +27,133 @@ Maps = xr.DataArray | xr.Dataset  # a field, or a forecast
 
 
 def is_forecast(maps: Maps) -> bool:
+    """Whether the maps have issue dates and leads."""
     return isinstance(maps, xr.DataArray | xr.Dataset) and {"issued", "lead"} <= set(maps.coords)
 
 
-def timelines(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
-    """A field; or one for each issue date of a forecast, alone or after the days up to that date.
+def validate_maps(maps: Maps) -> Maps:
+    """Validate and clean the observed maps given to a public function. A forecast is left alone."""
+    return maps if is_forecast(maps) else as_field(maps)  # type: ignore[arg-type]
 
-    With a forecast they have the coordinates `issued`, `lead`, which is 0 on observed days, and
-    `checked`, which is false at leads that no backtest tested. They keep the forecast's cautions.
+
+def timelines(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
+    """One timeline for each issue date, or just the field if there is no forecast.
+
+    Parameters
+    ----------
+    maps
+        A valid field, or a forecast by itself.
+    forecast
+        A forecast that continues the field. The timelines keep its cautions.
     """
+    if isinstance(maps, xr.DataArray) and not is_forecast(maps):
+        if forecast is None:
+            return [maps]
+        return [_append_forecast(maps, run) for run in _split_by_issue_date(forecast)]
     if forecast is not None:
-        field = as_field(maps)  # type: ignore[arg-type]
-        return [_after(field, ahead) for ahead in _issues(forecast)]
-    return _issues(maps) if is_forecast(maps) else [as_field(maps)]  # type: ignore[arg-type]
+        raise InputError("Give the observed maps first, and then the forecast that continues them.")
+    return _split_by_issue_date(maps)
 
 
 def sea_levels(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
-    """Timelines of sea level in metres. A height under a name of the user's own is an anomaly."""
-    return [_as_sea_level(line) for line in timelines(maps, forecast)]
+    """As `timelines`, for sea level in metres. A height with an unknown name is an anomaly."""
+    return [_as_sea_level(timeline) for timeline in timelines(maps, forecast)]
 
 
-def only(lines: list[xr.DataArray]) -> xr.DataArray:
-    if lines[1:]:
+def only(candidates: list[xr.DataArray]) -> xr.DataArray:
+    """The single timeline in a list, for work that cannot take several issue dates."""
+    if len(candidates) > 1:
         raise InputError("The forecast has several issue dates. Keep one of them.")
-    return lines[0]
+    return candidates[0]
 
 
-def observed_part(line: xr.DataArray) -> xr.DataArray:
-    return line[: int((line["lead"] == 0).sum())] if "lead" in line.coords else line
+def observed_part(timeline: xr.DataArray) -> xr.DataArray:
+    """The days up to and including the issue date."""
+    if "lead" not in timeline.coords:
+        return timeline
+    return timeline[: int((timeline["lead"] == 0).sum())]
 
 
-def day_labels(line: xr.DataArray) -> pd.DataFrame:
+def day_labels(timeline: xr.DataArray) -> pd.DataFrame:
     """A row for each day: its `time`, and with a forecast its `issued`, `lead` and `checked`."""
-    names = [name for name in ("time", "issued", "lead", "checked") if name in line.coords]
-    return pd.DataFrame({name: np.broadcast_to(line[name].values, len(line)) for name in names})
+    names = [name for name in ("time", "issued", "lead", "checked") if name in timeline.coords]
+    return pd.DataFrame({name: np.broadcast_to(timeline[name], len(timeline)) for name in names})
 
 
-def unchecked_days(line: xr.DataArray) -> Dates:
-    """The forecast days of `line` at leads that no backtest tested."""
-    dates = dates_of(line)
-    return dates[~line["checked"].to_numpy()] if "checked" in line.coords else dates[:0]
-
-
-def reach_unchecked_days(events: pd.DataFrame, line: xr.DataArray) -> np.ndarray:
-    """For each of the `events`, whether it includes an unchecked day of `line`."""
-    days = unchecked_days(line).astype("M8[ns]")
+def reach_unchecked_days(events: pd.DataFrame, timeline: xr.DataArray) -> np.ndarray:
+    """For each event, whether a day from its `start` to its `end` is at an untested lead."""
+    days = _unchecked_days(timeline).astype("M8[ns]")
     start, end = (events[name].to_numpy("M8[ns]") for name in ("start", "end"))
     return np.asarray(days.searchsorted(end, "right") > days.searchsorted(start))
 
 
-def _issues(forecast: Maps) -> list[xr.DataArray]:
+def _unchecked_days(timeline: xr.DataArray) -> Dates:
+    dates = dates_of(timeline)
+    return dates[~timeline["checked"].to_numpy()] if "checked" in timeline.coords else dates[:0]
+
+
+def _split_by_issue_date(forecast: Maps) -> list[xr.DataArray]:
     if not is_forecast(forecast):
         raise InputError("Give the forecast as model.forecast returns it, or forecast.nc holds it.")
+    from_offing = "variable" in forecast.attrs
     if isinstance(forecast, xr.Dataset):
         name = forecast.attrs.get("variable") or next(iter(forecast.data_vars))
-        forecast = forecast[name].assign_attrs(provenance(forecast))
-    whole = forecast.expand_dims([dim for dim in ("issued", "lead") if dim not in forecast.dims])
-    untested = whole["lead"].to_numpy()
-    if "checked" in whole.coords:
-        untested = untested[
-            ~np.broadcast_to(whole["checked"].to_numpy().astype(bool), untested.shape)
-        ]
-    whole = whole.drop_vars("checked", errors="ignore")
-    whole = whole.reindex(lead=np.arange(int(whole["lead"].min()), int(whole["lead"].max()) + 1))
-    lines = []
-    for one in whole.transpose("issued", "lead", ...):
-        issued = one["issued"].to_numpy()
-        dated = one.drop_vars(["issued", "valid"], errors="ignore").rename(lead="time")
-        line = as_field(
-            dated.assign_coords(time=issued + one["lead"].to_numpy() * DAY), clean=False
-        )
-        del line.attrs["cleaning"]  # a forecast has no spikes, but the days before it may have
-        line = _with_leads(line, issued, issued + untested * DAY)
-        lines.append(_with_cautions(line, whole.attrs.get("cautions") or _unchecked_caution(line)))
-    return lines
+        attrs = {key: text for key, text in provenance(forecast).items() if text}
+        forecast = forecast[name].assign_attrs(attrs)
+    runs = forecast.expand_dims([dim for dim in ("issued", "lead") if dim not in forecast.dims])
+    leads = runs["lead"].to_numpy()
+    checked = np.asarray(runs.coords.get("checked", False), bool)
+    unchecked_leads = leads[~np.broadcast_to(checked, leads.shape)]
+    runs = runs.drop_vars(["checked", "valid"], errors="ignore")
+    runs = runs.reindex(lead=np.arange(int(leads.min()), int(leads.max()) + 1))
+
+    by_issue_date = []
+    for run in runs.transpose("issued", "lead", ...):
+        issued = run["issued"].to_numpy()
+        dates = (issued + run["lead"].to_numpy() * DAY).astype("M8[ns]")
+        timeline = run.drop_vars("issued").rename(lead="time").assign_coords(time=dates)
+        if from_offing and _has_field_layout(timeline):
+            timeline["time"].attrs.update(standard_name="time", axis="T")
+        else:
+            timeline = as_field(timeline, clean=False)
+        timeline.attrs.pop("cleaning", None)  # that describes the observed days, not a forecast
+        timeline = _with_leads(timeline, issued, issued + unchecked_leads * DAY)
+        cautions = runs.attrs.get("cautions") or _caution_on_unchecked_days(timeline)
+        by_issue_date.append(_with_cautions(timeline, cautions))
+    return by_issue_date
 
 
-def _unchecked_caution(line: xr.DataArray) -> str:
-    """For a forecast that does not carry its own cautions."""
-    days = unchecked_days(line)
+def _has_field_layout(maps: xr.DataArray) -> bool:
+    """False for a forecast that a user has since reordered or converted, which the reader mends."""
+    quantity = QUANTITIES.get(str(maps.name))
+    return (
+        maps.dims == DIMS
+        and maps.dtype == np.float32
+        and (quantity is None or maps.attrs.get("units") == quantity.units)
+        and all(maps.indexes[axis].is_monotonic_increasing for axis in DIMS)
+    )
+
+
+def _caution_on_unchecked_days(timeline: xr.DataArray) -> str:
+    days = _unchecked_days(timeline)
     return f"The forecast is unchecked on {list_dates(days)}." if days.size else ""
 
 
-def _with_cautions(line: xr.DataArray, cautions: str) -> xr.DataArray:
-    lines = dict.fromkeys([*cautions.splitlines(), *line.attrs.get("cautions", "").splitlines()])
-    return line.assign_attrs(cautions="\n".join(lines)) if lines else line
+def _with_cautions(timeline: xr.DataArray, cautions: str) -> xr.DataArray:
+    earlier = timeline.attrs.get("cautions", "")
+    lines = dict.fromkeys([*cautions.splitlines(), *earlier.splitlines()])
+    return timeline.assign_attrs(cautions="\n".join(lines)) if lines else timeline
 
 
-def _after(field: xr.DataArray, ahead: xr.DataArray) -> xr.DataArray:
-    if field.name != ahead.name:
-        raise InputError(f"The forecast is of {ahead.name}, but the input holds {field.name}.")
-    if not same_grid(field, ahead):
-        theirs, ours = (describe_grid(x["lat"].values, x["lon"].values) for x in (ahead, field))
-        raise InputError(f"The forecast has {theirs}, but the input has {ours}.")
-    issued, dates = ahead["issued"].to_numpy(), dates_of(field)
+def _append_forecast(field: xr.DataArray, forecast: xr.DataArray) -> xr.DataArray:
+    if field.name != forecast.name:
+        raise InputError(f"The forecast is of {forecast.name}, but the input holds {field.name}.")
+    if not same_grid(field, forecast):
+        raise InputError(
+            f"The forecast has {describe_grid(forecast['lat'].values, forecast['lon'].values)}, "
+            f"but the input has {describe_grid(field['lat'].values, field['lon'].values)}."
+        )
+    issued, dates = forecast["issued"].to_numpy(), dates_of(field)
     if not dates[0] <= issued <= dates[-1]:
         raise InputError(
             f"The forecast was issued on {issued.astype('M8[D]')}, but the input runs from "
@@ -117,32 +161,32 @@ def _after(field: xr.DataArray, ahead: xr.DataArray) -> xr.DataArray:
         )
     if later := int((dates > issued).sum()):
         notice(f"The forecast takes the place of the {later:,} observed days after its issue date.")
-    if "mdt" in ahead.coords and "mdt" not in field.coords:
-        field = field.assign_coords(mdt=ahead["mdt"].variable)
-    days = np.arange(dates[0], dates_of(ahead)[-1] + DAY)
-    line = overlaid(days, field.sel(time=slice(issued)), ahead)
-    if "simulated" in ahead.attrs:
-        line = line.assign_attrs(simulated=ahead.attrs["simulated"])
-    line = _with_leads(line, issued, unchecked_days(ahead))
-    return _with_cautions(line, ahead.attrs.get("cautions", ""))
+    if "mdt" in forecast.coords and "mdt" not in field.coords:
+        field = field.assign_coords(mdt=forecast["mdt"].variable)
+    days = np.arange(dates[0], dates_of(forecast)[-1] + DAY)
+    timeline = overlaid(days, field.sel(time=slice(issued)), forecast)
+    if "simulated" in forecast.attrs:
+        timeline = timeline.assign_attrs(simulated=forecast.attrs["simulated"])
+    timeline = _with_leads(timeline, issued, _unchecked_days(forecast))
+    return _with_cautions(timeline, forecast.attrs.get("cautions", ""))
 
 
-def _with_leads(line: xr.DataArray, issued: np.ndarray, unchecked: Dates) -> xr.DataArray:
-    leads = np.maximum((line["time"].to_numpy() - issued) // DAY, 0)
-    checked = ~np.isin(dates_of(line), unchecked.astype("M8[D]"))
-    return line.assign_coords(issued=issued, lead=("time", leads), checked=("time", checked))
+def _with_leads(timeline: xr.DataArray, issued: np.ndarray, unchecked: Dates) -> xr.DataArray:
+    leads = np.maximum((timeline["time"].to_numpy() - issued) // DAY, 0)
+    checked = ~np.isin(dates_of(timeline), unchecked.astype("M8[D]"))
+    return timeline.assign_coords(issued=issued, lead=("time", leads), checked=("time", checked))
 
 
-def _as_sea_level(line: xr.DataArray) -> xr.DataArray:
-    if line.name in SEA_LEVELS:
-        return line
-    if line.name in QUANTITIES or not line.attrs["units"]:
+def _as_sea_level(timeline: xr.DataArray) -> xr.DataArray:
+    if timeline.name in SEA_LEVELS:
+        return timeline
+    if timeline.name in QUANTITIES or not timeline.attrs.get("units"):
         raise InputError(
-            f"Currents and eddies need sea level, but the input holds {line.attrs['long_name']}. "
-            "Choose it with --var, or name it sla or adt."
+            "Currents and eddies need sea level, but the input holds "
+            f"{timeline.attrs['long_name']}. Choose it with --var, or name it sla or adt."
         )
-    notice(f"{line.name} is taken as a sea level anomaly.")
-    plain = line.drop_vars(["issued", "lead", "checked"], errors="ignore").rename("sla")
-    return _with_cautions(
-        as_field(plain).assign_coords(line.coords), line.attrs.get("cautions", "")
-    )
+    notice(f"{timeline.name} is taken as a sea level anomaly.")
+    # The reader did not know this quantity, so it has yet to convert it and check it as sea level.
+    heights = timeline.drop_vars(["issued", "lead", "checked"], errors="ignore").rename("sla")
+    in_metres = as_field(heights).assign_coords(timeline.coords)
+    return _with_cautions(in_metres, timeline.attrs.get("cautions", ""))

@@ -15,6 +15,10 @@ from offing.io.quality.flags import is_flag
 
 Values = NDArray[np.float32]
 
+# Two values closer than this count as equal. It exceeds the rounding error of a float32
+# temperature that has had its climatology removed and restored.
+ROUNDING = 1e-4
+
 # Spellings of a unit, once normalised -> the factor and offset that convert it.
 TEMPERATURE = {
     "(deg(rees?)?)?c(elsius|elcius|entigrade)?": (1.0, 0.0),

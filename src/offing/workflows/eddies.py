@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from offing.diagnostics.currents import currents_of, geostrophic_currents
+from offing.diagnostics.currents import compute_currents, currents_of
 from offing.diagnostics.eddies.geojson import write_geojson
 from offing.diagnostics.eddies.survey import Survey, survey
 from offing.diagnostics.eddies.tracks import list_tracks
@@ -40,7 +40,7 @@ def run_currents(source: Source, out: Path) -> tuple[xr.Dataset, list[Path]]:
     maps, forecast = source.read_with_forecast()
     step("Finding the currents")
     if forecast is None:
-        flow = geostrophic_currents(maps)
+        flow = compute_currents(maps)
     else:
         flow = currents_of(only(sea_levels(maps, forecast)))
     return flow, write_outputs("currents", Output(out, {"currents.nc": flow}))

@@ -12,7 +12,7 @@ import xarray as xr
 from offing.diagnostics.eddies.contours import FACTS, Rules, find_peaks
 from offing.diagnostics.eddies.filtering import without_large_scales
 from offing.diagnostics.slopes import eastward, northward
-from offing.diagnostics.timeline import Maps, day_labels, observed_part, sea_levels
+from offing.diagnostics.timeline import Maps, day_labels, observed_part, sea_levels, validate_maps
 from offing.errors import InputError
 from offing.executor.disk import day_blocks
 from offing.executor.parallel import batches, cluster_threads, run_jobs, thread_map
@@ -50,9 +50,19 @@ def find_eddies(
     or several), outlines are instead the map's own closed contours at those levels.
     `forecast_contour` takes its place on forecast days.
     """
+    lines = sea_levels(validate_maps(maps), forecast)
+    return detect_eddies(lines, scale_km, contour, forecast_contour)
+
+
+def detect_eddies(
+    lines: list[xr.DataArray],
+    scale_km: float = SCALE_KM,
+    contour: Levels = None,
+    forecast_contour: Levels = None,
+) -> pd.DataFrame:
+    """As `find_eddies`, for timelines of sea level, such as a list of one valid field."""
     ahead = contour if forecast_contour is None else forecast_contour
     finders = Finder.of(scale_km, contour), Finder.of(scale_km, ahead)
-    lines = sea_levels(maps, forecast)
     eddies = pd.concat([_on_timeline(line, *finders) for line in lines], ignore_index=True)
     eddies.attrs.update(provenance(lines[0]))
     return eddies

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from offing.diagnostics.eddies.finding import find_eddies
+from offing.diagnostics.eddies.finding import detect_eddies
 from offing.diagnostics.eddies.tracks import track_eddies
-from offing.diagnostics.kuroshio import BOX, Thresholds, covers_box, kuroshio_path
+from offing.diagnostics.kuroshio import BOX, Thresholds, classify_paths, covers_box
 from offing.diagnostics.timeline import Maps, only, sea_levels
 from offing.io.dates import mapped_days
 from offing.io.regions import RegionLike
@@ -37,6 +37,6 @@ def survey(
     line = only(sea_levels(maps, forecast))
     path = None
     if box is not None or thresholds is not None or covers_box(line):
-        path = kuroshio_path(maps, forecast, box=box or BOX, thresholds=thresholds)
+        path = classify_paths([line], box or BOX, thresholds)
     step("Finding eddies")
-    return Survey(line, track_eddies(find_eddies(maps, forecast, **finding)), path)
+    return Survey(line, track_eddies(detect_eddies([line], **finding)), path)

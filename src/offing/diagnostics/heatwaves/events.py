@@ -16,10 +16,17 @@ from offing.diagnostics.heatwaves.thresholds import (
     Thresholds,
     check_temperature,
     checked_thresholds,
+    compute_thresholds,
     day_of_year,
-    heatwave_thresholds,
 )
-from offing.diagnostics.timeline import Maps, is_forecast, observed_part, only, timelines
+from offing.diagnostics.timeline import (
+    Maps,
+    is_forecast,
+    observed_part,
+    only,
+    timelines,
+    validate_maps,
+)
 from offing.errors import InputError
 from offing.executor.disk import DiskMaps, row_bands
 from offing.executor.limits import is_large
@@ -69,7 +76,7 @@ def find_heatwaves(
     A `forecast` follows the observed days, so that a running event goes on. `thresholds` takes the
     place of a baseline: from `heatwave_thresholds`, or a fixed climatology and threshold.
     """
-    return detect(field, baseline, forecast, cold, thresholds).events
+    return detect(validate_maps(field), baseline, forecast, cold, thresholds).events
 
 
 def map_heatwaves(
@@ -81,7 +88,7 @@ def map_heatwaves(
     thresholds: Thresholds | None = None,
 ) -> xr.Dataset:
     """Each day's `category`, each year's `events`, `days` and `intensity`, and the thresholds."""
-    return detect(field, baseline, forecast, cold, thresholds).maps
+    return detect(validate_maps(field), baseline, forecast, cold, thresholds).maps
 
 
 def detect(
@@ -97,7 +104,7 @@ def detect(
     check_temperature(line)
     if thresholds is None:
         step("Finding the heatwave thresholds")
-        thresholds = heatwave_thresholds(observed_part(line), baseline, cold=cold)
+        thresholds = compute_thresholds(observed_part(line), baseline, cold=cold)
     elif baseline is not None:
         raise InputError("Give a baseline or thresholds, not both.")
     usual, bands = checked_thresholds(thresholds, line, cold), row_bands(line.shape)

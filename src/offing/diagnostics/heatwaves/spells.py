@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from offing.io.quantities import ROUNDING
+
 LEAST_DAYS = 5
 JOINED_GAP = 2  # days between two runs
-
-# A value must pass its threshold by more than float32's rounding.
-MARGIN = 1e-4
 
 Positions = NDArray[np.intp]
 
@@ -31,7 +30,7 @@ def find_spells(excess: NDArray[np.floating]) -> Spells:
     """Spells in (series, day) excesses over the threshold. A missing day is not an extreme one."""
     width = excess.shape[1] + JOINED_GAP + 2  # too far for one series to join the next
     extreme = np.zeros((len(excess), width), bool)
-    np.greater(excess, MARGIN, out=extreme[:, 1 : excess.shape[1] + 1])
+    np.greater(excess, ROUNDING, out=extreme[:, 1 : excess.shape[1] + 1])
     start, stop = np.flatnonzero(np.diff(extreme.ravel())).reshape(-1, 2).T
     start, stop = (ends[stop - start >= LEAST_DAYS] for ends in (start, stop))
     parted = start[1:] - stop[:-1] > JOINED_GAP

@@ -40,7 +40,14 @@ def heatwave_thresholds(
 
     The `baseline` years are by default the record's first 30, or all of it.
     """
-    check_temperature(field := as_field(field))
+    return compute_thresholds(as_field(field), baseline, cold=cold)
+
+
+def compute_thresholds(
+    field: xr.DataArray, baseline: Baseline | None = None, *, cold: bool = False
+) -> xr.Dataset:
+    """As `heatwave_thresholds`, for a field that is already valid."""
+    check_temperature(field)
     start, end = _period(field, baseline)
     base = field.sel(time=slice(start - WINDOW * DAY, end + WINDOW * DAY))
     sea, dates = sea_cells(field), dates_of(base)
