@@ -51,8 +51,8 @@ def test_a_typhoon_on_the_last_two_days_reaches_the_forecast():
         ((1, 1), np.s_[30], -15, "sss"),
     ],
 )
-def test_a_jump_that_lasts_or_is_shared_or_could_be_a_storm_is_data(shape, where, change, name):
-    values = calm(shape, mean=0, size=0.01) + 20 * (name != "sla")
+def test_a_jump_that_lasts_or_is_shared_or_could_be_a_storm_is_kept(shape, where, change, name):
+    values = calm(shape, mean=0, size=0.01) + (0 if name == "sla" else 20)
     values[where] += change
     units = {"sst": "degC", "sla": "m", "sss": "psu"}[name]
     field = as_field(maps(values, name=name, units=units))
@@ -60,7 +60,7 @@ def test_a_jump_that_lasts_or_is_shared_or_could_be_a_storm_is_data(shape, where
     assert "cautions" not in field.attrs
 
 
-def test_the_centre_of_a_cold_wake_is_shared_in_part():
+def test_the_centre_of_a_cold_wake_is_kept_with_a_notice():
     values = calm()
     values[30, 1:4, 1:4] -= 3
     values[30, 2, 2] -= 4
@@ -136,11 +136,11 @@ def test_no_clean_holds_through_a_whole_run_and_in_a_settings_file(tmp_path):
     assert xr.load_dataset(tmp_path / "run/forecast.nc").sst.max() == pytest.approx(45, abs=0.5)
     for line, kept in (("no-clean = true", True), ("clean = false", True), ("", False)):
         (settings := tmp_path / "offing.toml").write_text(line)
-        told = json.loads(run(f"inspect {path} --json --config {settings}").stdout)
-        assert (told["range"][1] == 45) == kept
+        summary = json.loads(run(f"inspect {path} --json --config {settings}").stdout)
+        assert (summary["range"][1] == 45) == kept
 
 
-def test_a_lagoon_saltier_than_any_sea_has_a_way_in():
+def test_a_hypersaline_lagoon_is_read_only_with_cleaning_off():
     brine = maps(calm(mean=90), name="sss", units="psu")
     with pytest.raises(InputError, match="--no-clean"):
         as_field(brine)
@@ -178,7 +178,7 @@ def test_a_frozen_lake_loses_nothing(noise_shape):
         assert_allclose(as_field(part), part, atol=1e-5)
 
 
-def test_a_lake_that_froze_and_thawed_unseen_loses_nothing():
+def test_a_lake_that_froze_and_thawed_during_gaps_loses_nothing():
     gappy = lake().where(
         lambda frozen: (frozen.mean(["lat", "lon"]) > 9) | (frozen.time.dt.month == 2)
     )
@@ -189,14 +189,14 @@ def test_a_frozen_lake_is_forecast_in_february():
     assert np.abs(offing.fit(lake(), "damped", 3).forecast(lake()).sst).max() < 0.5
 
 
-def test_a_frozen_lake_is_told_from_its_land_and_from_a_bay_that_thaws_late():
+def test_a_frozen_lake_is_distinguished_from_its_land_and_from_a_bay_that_thaws_late():
     frozen = lake((5, 6))
     frozen[:, :, 0] = 0
     assert_array_equal(as_field(frozen).isnull().mean("time"), [[1, 0, 0, 0, 0, 0]] * 5)
     assert not missing(as_field(frozen[:80]))
 
 
-def test_open_water_is_no_land_in_a_map_of_ice_cover():
+def test_open_water_is_not_taken_for_land_in_a_map_of_ice_cover():
     cover = np.clip(np.arange(6) - 3 + np.sin(np.arange(400) / 58)[:, None, None], 0, 1)
     assert not missing(as_field(maps(cover * np.ones((6, 1)), name="siconc", units="1")))
 

@@ -1,3 +1,5 @@
+"""Depth and elevation grids, read onto a field's cells."""
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -33,7 +35,15 @@ def test_empty_land_in_a_depth_file_does_not_spread(tmp_path):
     assert_allclose(offing.open_depth(saved(floor, tmp_path / "a.nc"), field), [[0, 300]])
 
 
-def test_a_file_that_cannot_serve_is_refused(tmp_path):
+def test_land_that_an_array_stores_as_zero_has_no_depth(tmp_path):
+    values = np.full((3, 4, 4), 20.0)
+    values[:, :, 0] = 0
+    floor = maps(np.full((1, 4, 4), 300), name="deptho", units="m")[0]
+    depth = offing.open_depth(saved(floor, tmp_path / "a.nc"), maps(values))
+    assert_allclose(depth, [[np.nan, 300, 300, 300]] * 4)
+
+
+def test_a_file_that_cannot_be_used_is_refused(tmp_path):
     field, axis = maps([1]), np.arange(-5.0, 30)
     files = {
         "holds no cell": relief(axis + 40, axis),

@@ -196,7 +196,7 @@ def test_a_workbook_with_notes_and_a_sheet_for_each_period(tmp_path):
     assert_allclose(field[:, 0, 0], [10.125, 15.125, 20.125])
 
 
-def test_a_workbook_that_cannot_be_used_is_refused_with_the_way_out(tmp_path):
+def test_a_workbook_that_cannot_be_used_is_refused_with_advice(tmp_path):
     one, other = (pd.DataFrame({"time": HOURS, name: CELSIUS}) for name in ("sst", "sss"))
     for path, cause in {
         workbook(tmp_path / "two.xlsx", a=one, b=other): "sheets 'a', 'b' hold different tables",
@@ -252,8 +252,8 @@ def test_a_buoy_file_as_weather(tmp_path, header, date, nines):
     directions = np.array([10, 180, 350])
     readings = [f"{direction} 6.0 99 999.0 12.0 10.0 99.0" for direction in directions.repeat(24)]
     rows = [
-        f"{hour:{date}} {nines if hour.hour in (3, 15) else own}"
-        for hour, own in zip(HOURS, readings, strict=True)
+        f"{hour:{date}} {nines if hour.hour in (3, 15) else values}"
+        for hour, values in zip(HOURS, readings, strict=True)
     ]
     weather = weather_of(written(tmp_path, "\n".join([header, *rows]), "buoy.txt"))
     expected = {
@@ -268,7 +268,7 @@ def test_a_buoy_file_as_weather(tmp_path, header, date, nines):
         assert_allclose(weather[name], values, atol=1e-3)
 
 
-def test_wind_speed_is_worked_out_before_averaging(tmp_path):
+def test_wind_speed_is_computed_before_averaging(tmp_path):
     east = maps(np.where(HOURS.hour < 12, 10, -10), time=HOURS, name="u10", units="m/s")
     north = xr.zeros_like(east).rename("v10")
     files = [saved(east, tmp_path / "u.nc"), saved(north, tmp_path / "v.nc")]

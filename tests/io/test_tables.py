@@ -1,3 +1,5 @@
+"""Small CSV files of a point or a box."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +31,7 @@ def table(header, date="%Y-%m-%d", separator=",", point=".", scale=1, offset=0):
         table("\ufeffDate;Water Temp (°C)", "%d.%m.%Y", ";", ","),
         table("Date,Temperature [°F]", "%m/%d/%Y 8:30 AM", scale=1.8, offset=32),
         table("Buoy 7, date of issue\n\nTimestamp\tWTMP", "%d-%b-%y", "\t") + "\n\t\nSource: us\t",
+        table("date,sst", "%A %B %dth %Y 11 pm"),
         table("Date,Time,SST", "%Y/%m/%d,23:00"),
         table("date,sst", "%Y-%m-%d 23:00:00-08:00"),
         table("Year,Month,Day,SST", "%Y,%m,%d"),
@@ -81,17 +84,20 @@ def test_a_mooring_that_swings_and_has_two_sensors(tmp_path):
         ("2021-02-01,1\n2021-02-02,2", "no row names its columns"),
         ('date,sla (mm)\n2021-02-01,"1,050"', "comma in '1,050' is ambiguous"),
         ("year,month,day,sst\n2021,13,1,9", "line 2"),
+        ("date,sst\n2021-02-01,1,2", "line 2 has 3 values under 2 column names"),
+        ("date,sst,sst\n2021-02-01,1,2", "two columns named 'sst'"),
+        ("date,sst\n2021-02-01,1 C\n2021-02-02,34 F", "sst is in both C and F"),
         ("date,sst\n", "no rows"),
         ("", "no row names its columns"),
     ],
 )
-def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):
+def test_an_ambiguous_or_faulty_table_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
 
 
 @needs_real_data
-def test_erddaps_own_point_series():
+def test_a_real_point_series_from_erddap():
     field = open_field(SHARED / "data/formats/erddap_point_sst.csv")
     assert_allclose(
         [field.lat[0], field.lon[0], *field[[0, -1], 0, 0]], [34.725, -121.675, 13.37, 16.36], 1e-5

@@ -10,7 +10,7 @@ import xarray as xr
 
 from offing.errors import InputError, NotThere
 from offing.executor.disk import each_block
-from offing.io.ancillary.depth import open_depth, without_shallows
+from offing.io.ancillary.depth import read_depth, without_shallows
 from offing.io.ancillary.topography import with_mdt
 from offing.io.dates import DateLike, Dates, Period
 from offing.io.field import assemble, cut_to
@@ -60,7 +60,7 @@ def open_field(
         field = with_mdt(field, mdt)
     if depth is None or min_depth is None:
         return field
-    return without_shallows(field, open_depth(depth, field), min_depth)
+    return without_shallows(field, read_depth(depth, field), min_depth)
 
 
 def read_slices(

@@ -10,7 +10,7 @@ import xarray as xr
 
 from offing.diagnostics.timeline import Maps, timelines
 from offing.errors import InputError
-from offing.io.ancillary.depth import open_depth
+from offing.io.ancillary.depth import read_depth
 from offing.io.ancillary.storms import read_storms
 from offing.io.ancillary.topography import with_mdt
 from offing.io.ancillary.weather import Weather
@@ -46,7 +46,7 @@ class Source:
         else:
             floor: dict[str, Any] = {"depth": self.depth, "min_depth": self.min_depth}
             sea = open_field(self.inputs, **self.cut, **floor, mdt=self.mdt, last=last)
-        depth = None if self.depth is None else open_depth(self.depth, sea)
+        depth = None if self.depth is None else read_depth(self.depth, sea)
         in_own_units: dict[str, Any] = {**self.cut, "units": None}
         truth = open_field(self.truth, **in_own_units) if self.truth else None
         weather = open_weather(list(self.weather), sea) if self.weather else None

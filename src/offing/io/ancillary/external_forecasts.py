@@ -1,4 +1,4 @@
-"""Forecasts made elsewhere, read for a backtest."""
+"""Read forecasts that were made elsewhere, so that a backtest can score them."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,46 +18,53 @@ from offing.io.regions import Region, describe_grid, same_axis
 Forecasts = PathLike | xr.DataArray | xr.Dataset
 ExternalForecasts = Mapping[str, Forecasts] | Sequence[PathLike] | PathLike
 
-ISSUED = ("issued", "forecast_reference_time", "init_time", "init", "reftime", "time")
-LEAD = ("lead", "lead_time", "forecast_period", "step")
+# The names that the two dimensions may have, in order of preference.
+ISSUED_NAMES = ("issued", "forecast_reference_time", "init_time", "init", "reftime", "time")
+LEAD_NAMES = ("lead", "lead_time", "forecast_period", "step")
+
+# Where the stand-in dates of `_on_field_grid` start: early, to leave room for many maps.
+FIRST_STAND_IN_DATE = np.datetime64("1700-01-01", "ns")
 
 
 def read_external_forecasts(
-    rivals: ExternalForecasts, field: xr.DataArray, days: int
+    sources: ExternalForecasts, field: xr.DataArray, days: int
 ) -> dict[str, xr.DataArray]:
-    """By name, as (issued, lead, lat, lon) on the field's cells and in its units."""
-    if isinstance(rivals, xr.DataArray | xr.Dataset):
-        rivals = {"given": rivals}
-    if not isinstance(rivals, Mapping):
-        names = rivals if isinstance(rivals, list | tuple) else [rivals]
-        paths = [path for name in names for path in expand(str(name))]
-        rivals = {path.stem: path for path in paths}
-        if len(rivals) < len(paths):
-            raise InputError("Give each file of forecasts a name of its own.")
-    found = {}
-    for name, own in rivals.items():
-        if isinstance(own, xr.DataArray | xr.Dataset):
-            found[name] = _aligned(own, field, days)
-        else:
-            with open_file(Path(own).expanduser()) as dataset:
-                found[name] = _aligned(dataset, field, days)
-    return found
+    """Return each set of forecasts as (issued, lead, lat, lon), on the field's cells and units.
+
+    Parameters
+    ----------
+    sources
+        Files or arrays by name, or files alone, which are then named after their stems.
+    field
+        The field that they forecast. They must be on its grid, but may cover more.
+    days
+        The leads to keep are 1 to `days`.
+    """
+    if isinstance(sources, xr.DataArray | xr.Dataset):
+        sources = {"given": sources}
+    if not isinstance(sources, Mapping):
+        patterns = sources if isinstance(sources, list | tuple) else [sources]
+        paths = [path for pattern in patterns for path in expand(str(pattern))]
+        sources = {path.stem: path for path in paths}
+        if len(sources) < len(paths):
+            raise InputError("Two files of forecasts have the same name. Rename one of them.")
+    return {name: _read(source, field, days) for name, source in sources.items()}
 
 
-def _aligned(given: xr.DataArray | xr.Dataset, field: xr.DataArray, days: int) -> xr.DataArray:
-    maps = _variable(given, field) if isinstance(given, xr.Dataset) else given
+def _read(source: Forecasts, field: xr.DataArray, days: int) -> xr.DataArray:
+    if not isinstance(source, xr.DataArray | xr.Dataset):
+        with open_file(Path(source).expanduser()) as dataset:
+            return _read(dataset, field, days)
+    maps = _choose_variable(source, field) if isinstance(source, xr.Dataset) else source
     issued, lead = (
         next((name for name in names if name in maps.dims and name in maps.coords), None)
-        for names in (ISSUED, LEAD)
+        for names in (ISSUED_NAMES, LEAD_NAMES)
     )
     if not (issued and lead):
         raise InputError("Forecasts need the coordinates `issued`, the last day seen, and `lead`")
-    dates, leads = stamps_of(maps[issued]).times.astype("M8[D]"), maps[lead].to_numpy()
-    leads = (
-        leads / DAY
-        if leads.dtype.kind == "m"
-        else leads / (24 if "hour" in maps[lead].attrs.get("units", "") else 1)
-    )
+    if not maps.size:
+        raise InputError("The forecasts hold no maps")
+    dates, leads = stamps_of(maps[issued]).times.astype("M8[D]"), _in_days(maps[lead])
     if not np.isin(wanted := np.arange(1, days + 1), leads).all():
         raise InputError(
             f"The forecasts' leads run from {leads.min():g} to {leads.max():g} days, and must hold "
@@ -65,40 +72,45 @@ def _aligned(given: xr.DataArray | xr.Dataset, field: xr.DataArray, days: int) -
         )
     if np.unique(dates).size < dates.size:
         raise InputError("The forecasts repeat an issue date. Keep one for each day")
+    maps = maps.isel({lead: (leads == wanted[:, None]).argmax(axis=1)})
+    values = _on_field_grid(maps.transpose(issued, lead, ...), field)
+    dims = ("issued", "lead", "lat", "lon")
+    return xr.DataArray(values, {"issued": dates.astype("M8[ns]")}, dims).sortby("issued")
 
-    # As one long run of maps, they are put in order and in units like any field.
-    ordered = maps.isel({lead: (leads == wanted[:, None]).argmax(axis=1)}).transpose(
-        issued, lead, ...
-    )
-    place = {
-        name: own
-        for name, own in ordered.coords.items()
-        if own.ndim and not {issued, lead} & set(own.dims)
-    }
-    time = np.datetime64("1700-01-01", "ns") + np.arange(dates.size * days) * DAY
-    run = xr.DataArray(
-        ordered.to_numpy().reshape(time.size, *ordered.shape[2:]),
-        {"time": time, **{name: own.variable for name, own in place.items()}},
-        ("time", *ordered.dims[2:]),
-        field.name,
-        {"units": maps.attrs.get("units", field.attrs["units"])},
-    )
+
+def _in_days(lead: xr.DataArray) -> np.ndarray:
+    steps_per_day = 24 if "hour" in lead.attrs.get("units", "") else 1
+    return np.asarray(lead.to_numpy() / (DAY if lead.dtype.kind == "m" else steps_per_day))
+
+
+def _on_field_grid(maps: xr.DataArray, field: xr.DataArray) -> np.ndarray:
+    """Cut (issued, lead, ...) maps to the field's region, and convert them to its units.
+
+    They are given stand-in dates as one long series, so that they can be read like any field.
+    """
+    dates, leads, *map_shape = maps.shape
+    time = FIRST_STAND_IN_DATE + np.arange(dates * leads) * DAY
+    one_map = maps[0, 0]
+    grid = {name: coord.variable for name, coord in one_map.coords.items() if coord.ndim}
+    values = maps.to_numpy().reshape(time.size, *map_shape)
+    attrs = {"units": maps.attrs.get("units", field.attrs["units"])}
+    series = xr.DataArray(values, grid | {"time": time}, ("time", *one_map.dims), field.name, attrs)
     lat, lon = field["lat"].to_numpy(), field["lon"].to_numpy()
-    piece = read_slice(run, "", Recipe.of(run, Region.around(lat, lon), None), Period())
-    if not (same_axis(piece.lat, lat) and same_axis(piece.lon, lon)):
-        theirs, ours = describe_grid(piece.lat, piece.lon), describe_grid(lat, lon)
-        raise InputError(f"The forecasts have {theirs}, but the input has {ours}")
-    values = piece.values.reshape(dates.size, days, *field.shape[1:])
-    return xr.DataArray(
-        values, {"issued": dates.astype("M8[ns]")}, ("issued", "lead", "lat", "lon")
-    ).sortby("issued")
+    cut = read_slice(series, "", Recipe.of(series, Region.around(lat, lon), None), Period())
+    if not (same_axis(cut.lat, lat) and same_axis(cut.lon, lon)):
+        raise InputError(
+            f"The forecasts have {describe_grid(cut.lat, cut.lon)}, but the input has "
+            f"{describe_grid(lat, lon)}. Interpolate them to the input's grid"
+        )
+    return cut.values.reshape(dates, leads, lat.size, lon.size)
 
 
-def _variable(dataset: xr.Dataset, field: xr.DataArray) -> xr.DataArray:
+def _choose_variable(dataset: xr.Dataset, field: xr.DataArray) -> xr.DataArray:
+    """Take the variable of the field's name, or else the only one that could forecast it."""
     if field.name in dataset:
         return dataset[field.name]
-    maps = [own for own in dataset.values() if own.ndim >= 4]
-    maps = [own for own in maps if identify(own) in (None, identify(field))]
-    if len(maps) != 1:
+    candidates = [variable for variable in dataset.values() if variable.ndim >= 4]
+    candidates = [maps for maps in candidates if identify(maps) in (None, identify(field))]
+    if len(candidates) != 1:
         raise InputError(f"Name the forecasts' variable {field.name}, or keep only one")
-    return maps[0]
+    return candidates[0]

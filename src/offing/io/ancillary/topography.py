@@ -1,4 +1,7 @@
-"""The mean dynamic topography: what a sea level anomaly lacks for its currents to be whole."""
+"""Find the mean dynamic topography (MDT) that goes with a sea level anomaly.
+
+The anomaly plus the MDT is the absolute dynamic topography, from which total currents follow.
+"""
 
 from dataclasses import replace
 
@@ -17,48 +20,55 @@ from offing.io.quantities import QUANTITIES, identify
 from offing.io.regions import Region
 from offing.progress import notice
 
+PREFERRED_NAMES = ("mdt", "mdot", "zos", "adt")
+
+# Both are judgements.
+MAX_METRES = 9  # A map with larger values is something else, such as the geoid or the depth.
+MAX_MISSING_FRACTION = 0.1  # of the sea cells, which are then filled from the nearest value
+
 
 class Topography:
-    """Takes `adt` - `sla` from files that have both, and reads no more of them than that needs."""
+    """Derives the MDT as `adt` - `sla` from files that have both, reading as few days as it can."""
 
     def __init__(self) -> None:
-        self.asked: np.ndarray = np.zeros((0, 0), bool)  # cells
+        self.searched: np.ndarray = np.zeros((0, 0), bool)  # as (lat, lon)
 
-    def wants(self, piece: FileSlice) -> bool:
-        """Whether a piece has a cell that no file so far was asked about."""
-        if piece.name != "sla" or piece.mdt is not None:
+    def wants(self, sla: FileSlice) -> bool:
+        """Tell whether a slice has values in a cell for which no file has been searched yet."""
+        if sla.name != "sla" or sla.mdt is not None:
             return False
-        if self.asked.shape != piece.values.shape[1:]:
-            self.asked = np.zeros(piece.values.shape[1:], bool)
-        return bool(np.isfinite(piece.values[:, ~self.asked]).any())
+        if self.searched.shape != sla.values.shape[1:]:
+            self.searched = np.zeros(sla.values.shape[1:], bool)
+        return bool(np.isfinite(sla.values[:, ~self.searched]).any())
 
-    def add_to(self, piece: FileSlice, dataset: xr.Dataset, region: Region | None) -> FileSlice:
-        seen = np.isfinite(piece.values)
-        new = seen.any(axis=0) & ~self.asked
-        self.asked |= new
-        wholes = [own for own in with_axes(dataset).values() if identify(own) is QUANTITIES["adt"]]
-        if len(wholes) != 1:
-            return piece
-        days = piece.stamps[seen.argmax(axis=0)[new]].astype("M8[D]")
+    def add_to(self, sla: FileSlice, dataset: xr.Dataset, region: Region | None) -> FileSlice:
+        """Add the MDT to a slice of `sla`, if the `dataset` that it was cut from also has `adt`."""
+        has_value = np.isfinite(sla.values)
+        new_cells = has_value.any(axis=0) & ~self.searched
+        self.searched |= new_cells
+        adts = [maps for maps in with_axes(dataset).values() if identify(maps) is QUANTITIES["adt"]]
+        if len(adts) != 1:
+            return sla
+        days = sla.stamps[has_value.argmax(axis=0)[new_cells]].astype("M8[D]")
         period = Period(days.min(), days.max())
-        whole = read_slice(wholes[0], piece.label, Recipe.of(wholes[0], region, None), period)
-        if whole.values.shape != (anomaly := piece.values[period.holds(piece.stamps)]).shape:
-            return piece
-        return replace(piece, mdt=np.fmax.reduce(whole.values - anomaly, axis=0))
+        adt = read_slice(adts[0], sla.label, Recipe.of(adts[0], region, None), period)
+        if adt.values.shape != (anomaly := sla.values[period.holds(sla.stamps)]).shape:
+            return sla
+        return replace(sla, mdt=np.fmax.reduce(adt.values - anomaly, axis=0))
 
 
 def with_mdt(field: xr.DataArray, path: PathLike) -> xr.DataArray:
-    """A sea level anomaly with the coordinate `mdt`, sampled from a file on any regular grid."""
+    """Give a sea level anomaly the coordinate `mdt`, from a file on any regular grid."""
     if field.name != "sla":
         raise InputError(f"--mdt is for a sea level anomaly, but the input holds {field.name}.")
-    mdt = read_fixed_map(path, field, "mean dynamic topography", ("mdt", "mdot", "zos", "adt"))
-    if np.abs(mdt).max() > 9:
-        raise InputError(f"{path} holds no mean dynamic topography: it passes 9 m.")
+    mdt = read_fixed_map(path, field, "mean dynamic topography", PREFERRED_NAMES)
+    if np.abs(mdt).max() > MAX_METRES:
+        raise InputError(f"{path} is no mean dynamic topography: it exceeds {MAX_METRES} m.")
     holes, sea = np.isnan(mdt.to_numpy()), sea_cells(field)
-    if (lacking := int((holes & sea).sum())) > sea.sum() / 10:
-        raise InputError(f"{path} has no value at {lacking:,} of the {sea.sum():,} sea cells.")
-    if lacking:
-        notice(f"{lacking:,} sea cells have no value in {path}, and take the nearest one.")
+    if (missing := int((holes & sea).sum())) > MAX_MISSING_FRACTION * sea.sum():
+        raise InputError(f"{path} has no value at {missing:,} of the {sea.sum():,} sea cells.")
+    if missing:
+        notice(f"{missing:,} sea cells have no value in {path}, and take the nearest one.")
     nearest = distance_transform_edt(holes, return_distances=False, return_indices=True)
     filled = np.where(sea, mdt.to_numpy()[tuple(nearest)], np.float32("nan"))
     return field.assign_coords(mdt=(("lat", "lon"), filled, MDT_ATTRS))

@@ -157,7 +157,7 @@ class Recipe:
         if self.layout.regrid:
             low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
             days = np.unique(times.astype("M8[D]")).size
-            if (land := land_as_zero(self.name, low, high, days, usual=True)).any():
+            if (land := land_as_zero(self.name, low, high, days, native=True)).any():
                 notices.append("The model's cells that are exactly 0 were read as land.")
                 values = np.where(land, np.nan, values)
         return values

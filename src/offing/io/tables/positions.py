@@ -1,125 +1,137 @@
-"""A table's latitudes and longitudes, in decimal degrees or in degrees, minutes and seconds."""
+"""Parse a table's latitudes and longitudes, in decimal degrees or degrees, minutes and seconds."""
 
 import re
-from typing import Any
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from offing.errors import InputError
-from offing.io.tables.cells import Cells
-from offing.io.tables.column_names import role_of
+from offing.io.tables.cells import TextTable
+from offing.io.tables.column_names import coordinate_of
+from offing.io.tables.messages import refuse_first
 
-# The name, the hemispheres with the negative one last, and the largest magnitude.
-AXES = {"lat": ("latitude", "NS", 90), "lon": ("longitude", "EW", 360)}
-UNKNOWN = (-999, -9999, 999, 9999)  # what stands for a position that was not recorded
+TextByAxis: TypeAlias = "dict[str, pd.Series[str]]"  # by `lat` and `lon`, then by line number
 
-PART = r"\d+(?:[.,]\d+)?"
-MARKS = r"(?:[\s:°o*'\"\u2032\u2019\u201d\ufffd]|deg(?:rees)?)"
+
+class _Axis(NamedTuple):
+    name: str
+    positive: str  # the letters of its two hemispheres
+    negative: str
+    max_degrees: int
+    label: str  # the pattern of its name in a line above the table
+
+
+AXES = {
+    "lat": _Axis("latitude", "N", "S", 90, "lat(?:itude)?"),
+    "lon": _Axis("longitude", "E", "W", 360, "lon(?:g|gitude)?"),
+}
+FILL_VALUES = (-999, -9999, 999, 9999)  # These stand for a position that was not recorded.
+
+DECIMAL = r"\d+(?:[.,]\d+)?"
+SYMBOLS = r"(?:[\s:°o*'\"\u2032\u2019\u201d\ufffd]|deg(?:rees)?)"  # of degrees, minutes and seconds
+# As in -70.25, 70°15'W or W 70 15.0.
 ANGLE = (
-    rf"(?P<before>[NSEW])?\s*(?P<sign>[-+−])?(?P<degrees>{PART}(?:e[-+]?\d+)?)"
-    rf"(?:(?:{MARKS}|-)+(?P<minutes>{PART})(?:(?:{MARKS}|-)+(?P<seconds>{PART}))?)?"
-    rf"{MARKS}*(?P<after>north|south|east|west|[NSEW])?"
+    rf"(?P<before>[NSEW])?\s*(?P<sign>[-+−])?(?P<degrees>{DECIMAL}(?:e[-+]?\d+)?)"
+    rf"(?:(?:{SYMBOLS}|-)+(?P<minutes>{DECIMAL})(?:(?:{SYMBOLS}|-)+(?P<seconds>{DECIMAL}))?)?"
+    rf"{SYMBOLS}*(?P<after>north|south|east|west|[NSEW])?"
 )
-PAIR = r"^\(?(.*?\d.*?(?:[NS]\b,?|,(?=\s|-?\d+\.)|[;/])|[-+]?\d+\.\d+\s)\s*(.*\d.*?)\)?$"
-IN_TITLE = r"\b{}\b\.?(?: ?\([^)]*\))?[\s:=]*([NSEW]?[-+−]?\d(?:[\d.,]|{}|[NSEW]\b)*)"
+# As in "43.5N 70.25W" or "(43.5, -70.25)".
+LAT_AND_LON = (
+    r"^\(?(?P<lat>.*?\d.*?(?:[NS]\b,?|,(?=\s|-?\d+\.)|[;/])|[-+]?\d+\.\d+\s)\s*(?P<lon>.*\d.*?)\)?$"
+)
+# What follows the label in a line such as "Latitude (deg): 43.5 N".
+AFTER_LABEL = rf"\b\.?(?: ?\([^)]*\))?[\s:=]*([NSEW]?[-+−]?\d(?:[\d.,]|{SYMBOLS}|[NSEW]\b)*)"
 
 
-def positions_in(cells: Cells) -> tuple[dict[str, "pd.Series[float]"], list[str]]:
-    """Each row's `lat` and `lon`, or neither if the table gives none, and the columns used.
+def parse_positions(table: TextTable) -> tuple[dict[str, "pd.Series[float]"], list[str]]:
+    """Return `lat` and `lon` by line number, and the names of the columns that they used up.
 
-    They come from a column each, from one column of both, or from the rows above the table.
+    They come from a column each, from one column of both, or from the lines above the table.
+    A table with no position gives neither.
     """
-    table = cells.table
-    columns = {role_of(name): name for name in reversed(table.columns) if table[name].count()}
-    written = {role: table[columns[role]] for role in AXES if role in columns}
-    written = written or _with_hemispheres(table)
-    if not written and "position" in columns:
-        written = _pairs(table[columns["position"]])
-    written = written or _in_titles(cells)
-    if len(written) == 1:
-        held, lacking = AXES if "lat" in written else reversed(AXES)
+    entries = table.entries.dropna(axis=1, how="all")
+    first_column = {coordinate_of(name): entries[name] for name in reversed(entries.columns)}
+    texts = (
+        {key: first_column[key] for key in AXES if key in first_column}
+        or _ending_in_hemispheres(entries)
+        or _split_pairs(first_column.get("position"))
+        or _in_preamble(table.preamble)
+    )
+    if len(texts) == 1:
+        given, absent = ("lat", "lon") if "lat" in texts else ("lon", "lat")
         raise InputError(
-            f"it has a {AXES[held][0]} but no {AXES[lacking][0]}. Add a column named `{lacking}`"
+            f"it has a {AXES[given].name} but no {AXES[absent].name}. Add a column named `{absent}`"
         )
-    degrees, used = {}, [name for name in table.columns if role_of(name) in AXES]
-    for role, text in written.items():
-        name = str(text.name)
+    degrees, used = {}, [name for name in table.entries.columns if coordinate_of(name) in AXES]
+    next_column = {name: table.entries[after] for name, after in pairwise(table.entries.columns)}
+    for key, text in texts.items():
+        name, axis = str(text.name), AXES[key]
         used.append(name)
-        if letters := _hemisphere_column(table, name, AXES[role][1]):
-            text = text + table[letters].fillna("")
-            used.append(letters)
-        degrees[role] = _degrees(text, role)
-        if re.search(r"(^|[\W_])([ws]|west|south)$", cells.units.get(name, name).lower()):
-            degrees[role] = -degrees[role].abs()
+        letters = next_column.get(name)  # A GPS receiver writes the hemisphere there.
+        if letters is not None and {*letters.dropna()} in ({axis.positive}, {axis.negative}):
+            text = text + letters.fillna("")
+            used.append(str(letters.name))
+        degrees[key] = _parse_degrees(text, axis)
+        if re.search(r"(^|[\W_])([ws]|west|south)$", table.units.get(name, name).lower()):
+            degrees[key] = -degrees[key].abs()
     return degrees, used
 
 
-def _with_hemispheres(table: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
-    """Two columns of any names whose angles end in their hemispheres, as 43.5N and 70.25W do."""
-    firsts = {name: table[name].dropna().iloc[0] for name in table.columns if table[name].count()}
-    found = {
-        role: table[name]
-        for role, (_, letters, _) in AXES.items()
-        for name, cell in firsts.items()
-        if re.fullmatch(rf"\d[^NSEW]*[{letters}]", cell)
+def _ending_in_hemispheres(entries: pd.DataFrame) -> TextByAxis:
+    """Find two columns of any names whose angles end in a hemisphere, as 43.5N and 70.25W do."""
+    texts = {
+        key: column
+        for key, axis in AXES.items()
+        for _, column in entries.items()
+        if re.fullmatch(rf"\d[^NSEW]*[{axis.positive}{axis.negative}]", column.dropna().iloc[0])
     }
-    return found if len(found) == len(AXES) else {}
+    return texts if len(texts) == len(AXES) else {}
 
 
-def _pairs(text: "pd.Series[str]") -> dict[str, "pd.Series[str]"]:
-    """A column of both. One that holds the names of places gives no position."""
-    if not text.str.contains(r"\d[.,°]\d.*\d|\d ?[NS]\b.*\d", na=False).any():
+def _split_pairs(column: "pd.Series[str] | None") -> TextByAxis:
+    """Split a column that holds both angles. One that holds place names gives no position."""
+    if column is None or not column.str.contains(r"\d[.,°]\d.*\d|\d ?[NS]\b.*\d", na=False).any():
         return {}
-    pairs = text.str.extract(PAIR)
-    if (unread := pairs[0].isna() & text.notna()).any():
-        raise InputError(
-            f"line {unread.idxmax()}: {text[unread].iloc[0]!r} is not a position. "
-            "Give columns `lat` and `lon` in decimal degrees"
-        )
-    return {role: pairs[k].str.strip(" ,;/").rename(str(text.name)) for k, role in enumerate(AXES)}
+    pairs = column.str.extract(LAT_AND_LON)
+    faulty = column[pairs["lat"].isna()].dropna()
+    refuse_first(faulty, "a position", "Give columns `lat` and `lon` in decimal degrees")
+    return {key: pairs[key].str.strip(" ,;/").rename(str(column.name)) for key in AXES}
 
 
-def _hemisphere_column(table: pd.DataFrame, name: str, letters: str) -> str | None:
-    """The next column, if it holds only the hemisphere's letters, as a GPS receiver writes."""
-    names = list(table.columns)
-    following = names[names.index(name) + 1 :][:1] if name in names else []
-    return next((own for own in following if {*table[own].dropna()} in map(set, letters)), None)
+def _in_preamble(preamble: list[str]) -> TextByAxis:
+    texts = {
+        key: pd.Series(match[1].strip(" ,.:"), [line], name=key)
+        for key, axis in AXES.items()
+        for line, text in enumerate(preamble, 1)
+        if (match := re.search(rf"\b{axis.label}{AFTER_LABEL}", text, re.I))
+    }
+    return texts if len(texts) == len(AXES) else {}
 
 
-def _in_titles(cells: Cells) -> dict[str, "pd.Series[str]"]:
-    found = {}
-    for role, names in (("lat", "lat(?:itude)?"), ("lon", "lon(?:g|gitude)?")):
-        for line, title in enumerate(cells.titles, 1):
-            if match := re.search(IN_TITLE.format(names, MARKS), title, re.I):
-                found[role] = pd.Series(match[1].strip(" ,.:"), [line], name=role)
-    return found if len(found) == len(AXES) else {}
+def _parse_degrees(text: "pd.Series[str]", axis: _Axis) -> "pd.Series[float]":
+    """Return the degrees of the rows that give a position. At least one row must."""
+    text = text.dropna()
+    degrees = text.map({angle: _parse_angle(angle, axis) for angle in text.unique()}).astype(float)
+    recorded = ~degrees.isin(FILL_VALUES)
+    faulty = text[recorded & ~(degrees.abs() <= axis.max_degrees)] if recorded.any() else text
+    refuse_first(faulty, f"a {axis.name}", "Write it in decimal degrees")
+    return degrees[recorded]
 
 
-def _degrees(text: "pd.Series[str]", role: str) -> "pd.Series[float]":
-    name, hemispheres, most = AXES[role]
-    angles = {cell: _angle(cell, hemispheres) for cell in text.dropna().unique()}
-    degrees = text.map(angles).astype(float)
-    known = text.notna() & ~degrees.isin(UNKNOWN)
-    if (unread := known & ~(degrees.abs() <= most)).any() or not known.any():
-        line: Any = (unread if unread.any() else text.notna()).idxmax()
-        raise InputError(
-            f"line {line}: {text[line]!r} is not a {name}. Write it in decimal degrees"
-        )
-    return degrees[known]
-
-
-def _angle(cell: str, hemispheres: str) -> float:
-    """NaN if the text is no angle in those hemispheres."""
-    if not (parts := re.fullmatch(ANGLE, cell, re.I)):
+def _parse_angle(text: str, axis: _Axis) -> float:
+    """Return NaN if the text is not an angle along that axis."""
+    if not (parts := re.fullmatch(ANGLE, text, re.I)):
         return np.nan
     degrees, minutes, seconds = (
         float((parts[name] or "0").replace(",", ".")) for name in ("degrees", "minutes", "seconds")
     )
     letter = (parts["before"] or parts["after"] or "")[:1].upper()
-    negative = parts["sign"] in ("-", "−")
-    contradictory = (negative and letter == hemispheres[0]) or (minutes and degrees % 1)
-    if letter not in hemispheres or contradictory or max(minutes, seconds) >= 60:
+    has_minus = parts["sign"] in ("-", "−")
+    contradictory = (has_minus and letter == axis.positive) or (minutes and degrees % 1)
+    wrong_axis = letter not in ("", axis.positive, axis.negative)
+    if contradictory or wrong_axis or max(minutes, seconds) >= 60:
         return np.nan
-    sign = -1 if negative or letter == hemispheres[1] else 1
+    sign = -1 if has_minus or letter == axis.negative else 1
     return sign * (degrees + minutes / 60 + seconds / 3600)

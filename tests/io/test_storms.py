@@ -1,4 +1,4 @@
-"""The small files here are made up, in the providers' layouts."""
+"""Storm tracks. The small files here are made up, in the providers' layouts."""
 
 import netCDF4
 import numpy as np
@@ -32,7 +32,7 @@ def read(tmp_path, text, name="tracks.txt"):
     return offing.read_storms(tmp_path / name)
 
 
-def test_cma(tmp_path):
+def test_cma_best_tracks_are_read(tmp_path):
     fixes = read(tmp_path, CMA)
     assert list(fixes.name) == ["Alpha(Beta)", "Alpha(Beta)", "Alpha(Beta)(-)1", "", ""]
     assert fixes.storm.nunique() == 4 and fixes.time[1] == pd.Timestamp("1971-10-04 06:00")
@@ -42,12 +42,12 @@ def test_cma(tmp_path):
     )
 
 
-def test_a_storm_born_before_its_year_is_not_joined_to_that_years_namesake(tmp_path):
+def test_two_storms_with_one_serial_number_and_name_stay_apart(tmp_path):
     text = "66666 0000 1 0001 0000 0 6 A 20110729\n{} 1 125 1795 1004 13\n"
     assert read(tmp_path, text.format(1971011000) + text.format(1971123118)).storm.nunique() == 2
 
 
-def test_ibtracs(tmp_path):
+def test_an_ibtracs_csv_is_read(tmp_path):
     fixes = read(tmp_path, IBTRACS)
     assert list(fixes.name) == ["Na", "Na", ""]
     assert_allclose(
@@ -70,7 +70,7 @@ def track(storm, official, american, lon=120):
         ([" "] * 5, [35, 37, 40, 42, 55]),
     ],
 )
-def test_a_storms_winds_are_one_agencys(tmp_path, official, knots):
+def test_a_storm_takes_all_its_winds_from_one_agency(tmp_path, official, knots):
     fixes = read(tmp_path, track("one", official, [35, 37, 40, 42, 55]))
     assert_allclose(fixes.wind_m_s * 3600 / 1852, knots)
 
