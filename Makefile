@@ -4,7 +4,7 @@ READY := .venv/.installed
 PEERS := .peers/.installed
 EDDY_PEER := .peers/eddies/.installed
 
-.PHONY: demo test lint bench bench-quick
+.PHONY: demo test docs lint bench bench-quick
 
 demo: $(READY)
 	$(BIN)/offing demo --out demo
@@ -12,7 +12,12 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: $(READY)
+# The manual as a site: open site/index.html. Any warning, such as a broken link, fails the build.
+docs: $(READY)
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs site
+
+lint: $(READY) docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
