@@ -81,5 +81,13 @@ def append_generated_sections(_, page, source):
         source[0] = "\n\n".join([source[0], *python_sections()])
 
 
+def hide_internal_constructor(_, kind, name, member, options, signature, result):
+    """Show no arguments for a class that users get from Offing and never build themselves."""
+    if kind == "class" and signature and "Parameters\n" not in (member.__doc__ or ""):
+        return "", None
+    return None
+
+
 def setup(sphinx):
+    sphinx.connect("autodoc-process-signature", hide_internal_constructor)
     sphinx.connect("source-read", append_generated_sections)

@@ -157,6 +157,11 @@ def test_the_reference_lists_every_command():
         assert hasattr(command, "commands") or f"`{name}`" in page
 
 
+def test_the_reference_lists_every_public_name():
+    page = PAGES["docs/reference/python.md"]
+    assert [name for name in offing.__all__ if f"`{name}`" not in page] == ["__version__"]
+
+
 def test_every_option_that_the_manual_names_exists():
     options = {"--help"}
     for _, command in all_commands(get_command(app)):
