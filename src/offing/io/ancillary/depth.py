@@ -41,7 +41,7 @@ def open_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     >>> import xarray as xr
     >>> field = offing.simulate_sea(days=30, shape=(6, 8)).sst
     >>> grid = {"lat": field.lat, "lon": field.lon}
-    >>> xr.DataArray(-250.0, grid, name="elevation").to_netcdf("floor.nc")
+    >>> xr.DataArray(-250.0, grid, ["lat", "lon"], name="elevation").to_netcdf("floor.nc")
     >>> float(offing.open_depth("floor.nc", field).max())
     250.0
     """
