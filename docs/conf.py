@@ -29,6 +29,8 @@ smartquotes = False  # it would turn the two hyphens of an option into a dash
 
 html_theme = "furo"
 html_title = f"Offing {release}"
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
 html_copy_source = False
 html_show_copyright = False
 
