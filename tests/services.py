@@ -143,7 +143,7 @@ class Services(ThreadingHTTPServer):
         if len(brackets) != len(axes):
             return error(400)
         cut = {dim: _snapped(axes[dim], text) for dim, text in zip(axes, brackets, strict=True)}
-        if any(own is None for own in cut.values()):
+        if any(axis is None for axis in cut.values()):
             return error(
                 404,
                 "Not Found: Your query produced no matching results.",

@@ -81,8 +81,8 @@ def test_delayed_time_is_joined_to_near_real_time_and_then_replaces_it(toolbox, 
 
 def test_maps_are_opened_for_the_days_that_they_are_read_on(toolbox, tmp_path):
     fetch(tmp_path)
-    read = [own for own in toolbox.opened if own["raise_if_updating"]]
-    spans = [(own["start_datetime"][:10], own["end_datetime"][:10]) for own in read]
+    read = [call for call in toolbox.opened if call["raise_if_updating"]]
+    spans = [(call["start_datetime"][:10], call["end_datetime"][:10]) for call in read]
     assert spans == [("2020-01-01", "2020-02-10"), ("2020-02-11", "2020-03-01")]
 
 
@@ -126,10 +126,10 @@ def test_cells_that_are_still_missing_days_later_are_ice(toolbox, tmp_path, monk
         assert fetch(tmp_path).provisional == provisional
 
 
-def test_days_that_are_being_remade_wait(toolbox, tmp_path, caplog):
+def test_days_that_are_being_reprocessed_wait(toolbox, tmp_path, caplog):
     toolbox.updating = {"my": np.datetime64("2020-02-05")}
     assert fetch(tmp_path).gaps == ["2020-02-05 to 2020-02-10"]
-    assert "is remaking" in caplog.text
+    assert "is reprocessing" in caplog.text
     toolbox.updating = {}
     assert fetch(tmp_path).added == 6
 

@@ -16,6 +16,7 @@ from shell import run
 
 import offing
 from offing import InputError, ServiceError
+from offing.sources.registry import PRODUCTS
 
 
 @pytest.fixture
@@ -74,11 +75,18 @@ def test_fetch_then_forecast_is_the_whole_job(services, tmp_path):
     assert "Days new: 0" in run(f"fetch oisst --out {tmp_path} {hosts}").stdout
 
 
+def test_a_line_in_the_registry_adds_a_product_to_the_command(services, tmp_path, monkeypatch):
+    monkeypatch.setitem(PRODUCTS, "harbour", "offing.sources.noaa_sla:NoaaSla")
+    options = f"--region bohai --start 2020-03-30 --server {services.url}/erddap --pause 0"
+    assert "Days new: 2" in run(f"fetch harbour {options} --out {tmp_path}").stdout
+    assert "storms, harbour" in run(f"fetch harbor {options} --out {tmp_path}", 2).stderr
+
+
 def test_days_that_erddap_lacks_come_from_ncei(fetch, services, tmp_path):
     services.held[FINAL] = np.setdiff1d(services.held[FINAL], days("2020-02-10", "2020-02-12"))
     services.ncei = {np.datetime64("2020-02-10"): False, np.datetime64("2020-02-11"): False}
     services.ncei[np.datetime64("2020-04-11")] = True
-    assert fetch().gaps == ["2020-02-12"]
+    assert fetch(start="2020-02-01").gaps == ["2020-02-12"]
     field = offing.open_field(tmp_path)
     assert field.sel(time="2020-02-12").isnull().all()
     assert_true(field.sel(time=slice("2020-02-01", "2020-02-11")))
@@ -118,7 +126,7 @@ BAD_REPLIES = {
 
 
 @pytest.mark.parametrize("fault", [404, 408, 413, 429, 500, 502, 503, *BAD_REPLIES])
-def test_a_failure_that_may_pass_is_tried_again(fetch, services, tmp_path, fault):
+def test_a_transient_failure_is_tried_again(fetch, services, tmp_path, fault):
     services.faults = [BAD_REPLIES.get(fault, fault)] * 2
     assert fetch(end="2020-01-20").added == 20
     assert not services.faults
@@ -150,9 +158,9 @@ def test_waits_grow(fetch, services, monkeypatch):
 @pytest.mark.parametrize("status", [408, 502])
 def test_requests_shrink_to_what_a_server_can_answer(fetch, services, tmp_path, status):
     services.most_days, services.too_much = 9, status
-    assert fetch("noaa-sla", "luzon").added == 91
+    assert fetch("noaa-sla", end="2020-01-31").added == 31
     field = offing.open_field(tmp_path)
-    assert (field.name, field.stream, len(boxes(services))) == ("sla", "near real time", 14)
+    assert (field.name, field.stream, len(boxes(services))) == ("sla", "near real time", 6)
     assert_true(100 * field)
 
 
@@ -180,7 +188,7 @@ def final_days(folder):
 
 @pytest.mark.parametrize(
     ("end", "faults"),
-    [("01-20", [MOSTLY_EMPTY]), ("03-31", [MOSTLY_EMPTY]), ("03-31", [None, MOSTLY_EMPTY])],
+    [("01-20", [MOSTLY_EMPTY]), ("02-10", [MOSTLY_EMPTY]), ("02-10", [None, MOSTLY_EMPTY])],
 )
 def test_a_mostly_empty_reply_is_asked_for_again(fetch, services, tmp_path, end, faults):
     services.faults = list(faults)
@@ -189,7 +197,9 @@ def test_a_mostly_empty_reply_is_asked_for_again(fetch, services, tmp_path, end,
     assert_true(offing.open_field(tmp_path))
 
 
-def test_a_map_that_stays_mostly_empty_is_not_final_until_mended(fetch, services, tmp_path, caplog):
+def test_a_map_that_stays_mostly_empty_is_not_final_until_repaired(
+    fetch, services, tmp_path, caplog
+):
     services.faults = [None, MOSTLY_EMPTY, MOSTLY_EMPTY]
     assert (fetch(end="2020-02-01").provisional, final_days(tmp_path)) == (2, 30)
     assert "2020-01-31 to 2020-02-01 lack part of the sea" in caplog.text
@@ -205,7 +215,7 @@ def test_a_region_that_is_mostly_land_is_final(fetch, services):
     assert fetch(end="2020-01-20").requests == 0
 
 
-def test_an_incomplete_map_that_an_earlier_release_stored_is_mended(fetch, tmp_path):
+def test_an_incomplete_map_that_an_earlier_release_stored_is_repaired(fetch, tmp_path):
     fetch(end="2020-01-20")
     month = xr.load_dataset(path := tmp_path / "oisst_2020-01.nc")
     month.sst[4, :12] = np.nan
@@ -254,14 +264,14 @@ def test_a_killed_fetch_resumes(fetch, services, tmp_path):
         process.kill()
     killed.set()
     assert len(offing.open_field(tmp_path)) == 30
-    assert fetch(end="2020-03-31").added == 61
+    assert fetch(end="2020-02-10").added == 11
     assert_true(offing.open_field(tmp_path))
 
 
 def test_a_damaged_month_is_fetched_again(fetch, tmp_path):
-    fetch()
+    fetch(end="2020-02-29")
     (tmp_path / "oisst_2020-02.nc").write_bytes(b"")
-    assert fetch().added == 29
+    assert fetch(end="2020-02-29").added == 29
 
 
 def test_a_folder_is_not_mixed_or_shared_and_a_users_file_is_safe(fetch, tmp_path):

@@ -47,11 +47,21 @@ def test_the_past_and_an_archive_of_forecasts_grow_by_the_day(fetch, services, t
 def test_it_keeps_to_the_limit_and_waits_out_a_refusal(fetch, services, monkeypatch):
     waits = []
     monkeypatch.setattr("time.sleep", waits.append)
+    monkeypatch.setattr("time.monotonic", lambda: sum(waits))
     limit = {"error": True, "reason": "Minutely API request limit exceeded."}
     services.faults = [None, (429, json.dumps(limit).encode()), (200, b'{"hourly": {}}')]
     fetch("luzon", "2019-01-01", pause=2)
-    assert waits[1] > 60 * (4 * 365 / 14) / 600
-    assert 61 in waits
+    calls = 4 * (4 / 10) * (365 / 14)  # four points, four variables and a year
+    assert 400 < calls / waits[1] * 60 < 600
+    assert waits[2] + waits[3] == pytest.approx(61)
+
+
+def test_a_key_that_the_archive_refuses_still_gets_the_forecast(fetch, services, tmp_path, caplog):
+    services.faults = [(403, b'{"error":true,"reason":"This API needs another plan."}')]
+    fetched = fetch()
+    assert (fetched.requests, fetched.added, fetched.provisional) == (2, 14, 14)
+    assert (tmp_path / "weather_forecasts.nc").exists()
+    assert "Professional plan" in caplog.text
 
 
 def test_a_spent_daily_limit_stops_it_and_keeps_what_came(fetch, services, caplog):

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,15 +11,14 @@ from offing.cli import options as o
 from offing.cli.command import command
 from offing.cli.printing import print_fetched, print_findings, print_summary
 from offing.cli.terminal import reporting
+from offing.sources.registry import PRODUCTS
 
 app = typer.Typer()
 
 
 @command(app)
 def fetch(
-    product: Annotated[
-        str, typer.Argument(help="oisst, duacs, noaa-sla, weather, depth or storms.")
-    ],
+    product: Annotated[str, typer.Argument(help=f"One of: {', '.join(PRODUCTS)}.")],
     *,
     out: Annotated[
         Path | None, o.option("DIR", "The folder.  [default: the product's name]")
@@ -34,10 +33,11 @@ def fetch(
     json: o.Json = False,
 ) -> None:
     """Download a region. Run it again to resume or to update."""
-    given = {"server": server, "ncei": ncei, "datasets": datasets and datasets.split(",")}
-    chosen: dict[str, Any] = {name: value for name, value in given.items() if value}
+    folder, ids = out or product, datasets.split(",") if datasets else None
     with reporting():
-        fetched = offing.fetch(product, out or product, region, start, end, pause=pause, **chosen)
+        fetched = offing.fetch(
+            product, folder, region, start, end, server=server, ncei=ncei, datasets=ids, pause=pause
+        )
     print_fetched(fetched, json)
 
 

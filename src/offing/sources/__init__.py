@@ -1,1 +1,1 @@
-"""Other providers' files, besides the sea itself."""
+"""The products that `offing fetch` downloads, with one module and one class for each."""

@@ -1,6 +1,7 @@
-"""Tell a downloaded map that lacks part of the sea from one that is whole.
+"""Tell a downloaded map that lacks part of the sea from one that is complete.
 
-A service can answer with missing values in place of an error, and those look just like land.
+A service can answer with missing values in place of an error, and those look just like land. So
+each map's count of cells with a value is compared with the counts of the other maps.
 """
 
 from collections.abc import Mapping
@@ -8,50 +9,49 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-# Whole maps of one stream differ by less than this share of their cells, from one day to the next.
+# Complete maps of one stream differ from day to day by less than this fraction of their cells.
+# It is chosen by judgement, as are the next two.
 TOLERANCE = 0.03
 
-# The streams of one product have their own coasts, but each has this share of the other's cells.
-LEAST_COVER = 0.9
+# A product's final and provisional streams can have different coastlines, but each is expected to
+# have at least this fraction of the other's cells.
+MIN_COVERAGE = 0.9
 
-# A service's fault is mended by then, so cells that are still missing are under ice.
+# A service should have fixed a fault after this long, so cells that are still missing are ice.
 CONFIRMED_AFTER = np.timedelta64(2, "D")
 
 
 @dataclass(frozen=True)
-class HeldMap:
-    """What a store knows of one day's map."""
+class MapInfo:
+    """What is known of one day's stored map. Downloads keep these fields under these names."""
 
     final_stream: bool
-    cells: int  # those with a value
-    fetched: str  # the date on which it first came with so many
-    confirmed: bool = False  # whether it came with as many some days later
+    cells: int  # how many have a value
+    fetched: str  # the date on which it first arrived with that many
+    confirmed: bool = False  # whether it arrived with as many again, `CONFIRMED_AFTER` later
 
-    def after(self, earlier: "HeldMap | None") -> "HeldMap":
-        """This map, with what is learned from the `earlier` one of its day that it replaces."""
-        if earlier is None or (earlier.final_stream, earlier.cells) != (
-            self.final_stream,
-            self.cells,
-        ):
+    def replacing(self, earlier: "MapInfo | None") -> "MapInfo":
+        """What is known once this map replaces the `earlier` one of the same day."""
+        if not earlier or earlier.final_stream != self.final_stream or earlier.cells != self.cells:
             return self
-        waited = np.datetime64(self.fetched) - np.datetime64(earlier.fetched)
-        return replace(earlier, confirmed=bool(earlier.confirmed or waited >= CONFIRMED_AFTER))
+        elapsed = np.datetime64(self.fetched) - np.datetime64(earlier.fetched)
+        return replace(earlier, confirmed=bool(earlier.confirmed or elapsed >= CONFIRMED_AFTER))
 
 
-def incomplete_days(held: Mapping[np.datetime64, HeldMap], ice_gaps: bool) -> set[np.datetime64]:
-    """The days in `held` whose maps have fewer cells than the fullest.
+def incomplete_days(maps: Mapping[np.datetime64, MapInfo], ice_gaps: bool) -> set[np.datetime64]:
+    """The days whose maps have clearly fewer cells than the fullest map.
 
-    `ice_gaps` says that the product has no values under sea ice. Cells that go little by little, or
-    that a later fetch confirms to be missing, are then no fault.
+    `ice_gaps` says that the product has no values under sea ice. Cells that disappear gradually,
+    or that a later fetch confirms to be missing, are then taken for ice and not for a fault.
     """
-    fullest = max((own.cells for own in held.values()), default=0)
+    fullest = max((info.cells for info in maps.values()), default=0)
     incomplete = set()
-    for stream in {own.final_stream for own in held.values()}:
-        days = sorted(day for day, own in held.items() if own.final_stream == stream)
-        cells = np.array([held[day].cells for day in days])
-        whole = max(cells.max(), LEAST_COVER * fullest)
-        if ice_gaps:  # a day is as whole as the fullest that it is joined to without a jump
-            jumps = np.flatnonzero(np.abs(np.diff(cells)) > TOLERANCE * whole) + 1
+    for stream in {info.final_stream for info in maps.values()}:
+        days = sorted(day for day, info in maps.items() if info.final_stream == stream)
+        cells = np.array([maps[day].cells for day in days])
+        expected = max(cells.max(), MIN_COVERAGE * fullest)
+        if ice_gaps:  # between two sudden changes, every day counts as the fullest of them
+            jumps = np.flatnonzero(np.abs(np.diff(cells)) > TOLERANCE * expected) + 1
             cells = np.concatenate([np.full(run.size, run.max()) for run in np.split(cells, jumps)])
-        incomplete |= {days[k] for k in np.flatnonzero(cells < (1 - TOLERANCE) * whole)}
-    return {day for day in incomplete if not (ice_gaps and held[day].confirmed)}
+        incomplete |= {days[k] for k in np.flatnonzero(cells < (1 - TOLERANCE) * expected)}
+    return {day for day in incomplete if not (ice_gaps and maps[day].confirmed)}

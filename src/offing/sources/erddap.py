@@ -1,4 +1,4 @@
-"""Boxes from an ERDDAP server's gridded datasets."""
+"""Read a region from one of an ERDDAP server's gridded datasets."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,100 +10,103 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.io.dates import Dates, Period
-from offing.io.field import grid_coords, same_grid
+from offing.io.field import DIMS, grid_coords, same_grid
 from offing.io.reader import read_slices
 from offing.io.regions import Region, select_cells
 from offing.io.sphere import Array
-from offing.sources.web import Passing, Web
+from offing.sources.web import TransientError, Web
 
 COASTWATCH_WEST = "https://coastwatch.pfeg.noaa.gov/erddap"
 
 
-class Box(NamedTuple):
-    """The cell centres that a region holds. Longitudes rise from its west bound."""
+class GridBox(NamedTuple):
+    """The cell centres in a region. Longitudes increase from its west bound."""
 
     lat: Array
     lon: Array
 
     @classmethod
-    def of(cls, region: Region, step: float = 0.25) -> "Box":
-        lat, lon = (np.arange(-most + step / 2, most, step) for most in (90, 180))
+    def of(cls, region: Region, step: float = 0.25) -> "GridBox":
+        """The cells of a global grid whose edges lie on multiples of `step` degrees."""
+        lat, lon = (np.arange(-limit + step / 2, limit, step) for limit in (90, 180))
         rows, columns = select_cells(lat, lon, region)
         return cls(rows.degrees, columns.degrees)
 
-    @property
-    def region(self) -> Region:
-        return Region.around(self.lat, self.lon)
-
-    def sides(self) -> list["Box"]:
-        """The parts either side of the dateline, from -180 to 180. ERDDAP does not wrap around."""
+    def split_at_dateline(self) -> list["GridBox"]:
+        """One or two boxes with longitudes from -180 to 180. ERDDAP does not wrap around."""
         lon = (self.lon + 180) % 360 - 180
-        return [Box(self.lat, part) for part in np.split(lon, np.flatnonzero(np.diff(lon) < 0) + 1)]
+        parts = np.split(lon, np.flatnonzero(np.diff(lon) < 0) + 1)
+        return [GridBox(self.lat, part) for part in parts]
 
-    def brackets(self, stride: int = 1) -> str:
+    def query(self, stride: int = 1) -> str:
+        """The box in ERDDAP's notation, taking every `stride`th point."""
         return "".join(f"[({axis[0]:.7g}):{stride}:({axis[-1]:.7g})]" for axis in self)
 
+    def check_grid(self, reply: xr.DataArray) -> None:
+        """Raise a `TransientError` unless a reply has exactly these cells."""
+        if not same_grid(reply, xr.Dataset(coords={"lat": self.lat, "lon": self.lon})):
+            raise TransientError("A reply was not on the grid that was asked for.")
 
-def address(server: str, dataset: str, suffix: str, query: str) -> str:
+
+def griddap_url(server: str, dataset: str, suffix: str, query: str) -> str:
+    """The URL of a `query` on a dataset, for a file of the type `suffix`, such as ".nc"."""
     escaped = query.replace("[", "%5B").replace("]", "%5D")
-    return f"{server.rstrip('/')}/griddap/{dataset}.{suffix}?{escaped}"
+    return f"{server.rstrip('/')}/griddap/{dataset}{suffix}?{escaped}"
 
 
-def checked_reply(path: Path, variable: str, box: Box, cut: bool = False) -> xr.DataArray:
-    """A reply's maps, on the box's cells. Anything else is worth asking for again."""
-    region = box.region if cut else None
+def read_reply(path: Path, variable: str, box: GridBox, *, cut: bool = False) -> xr.DataArray:
+    """A downloaded file's maps in standard units. A bad file raises a `TransientError`.
+
+    The file must have exactly the cells of `box`, unless `cut` says to cut it to them.
+    """
+    region = Region.around(box.lat, box.lon) if cut else None
     try:
-        (piece,) = read_slices(path, variable, region, Period(), None)
+        (reply,) = read_slices(path, variable, region, Period(), None)
     except InputError as error:
         reason = str(error).replace(str(path), "it")
-        raise Passing(f"A reply was bad. {reason}") from None
-    coords = {
-        "time": piece.stamps.astype("M8[D]").astype("M8[ns]"),
-        **grid_coords(piece.lat, piece.lon),
-    }
-    field = xr.DataArray(
-        piece.values, coords, list(coords), piece.name, piece.attrs
-    ).drop_duplicates("time")
-    if not same_grid(field, xr.Dataset(coords={"lat": box.lat, "lon": box.lon})):
-        raise Passing("A reply was not on the grid that was asked for.")
-    return field
+        raise TransientError(f"A reply could not be used. {reason}") from None
+    days = reply.stamps.astype("M8[D]").astype("M8[ns]")
+    coords = {"time": days, **grid_coords(reply.lat, reply.lon)}
+    maps = xr.DataArray(reply.values, coords, DIMS, reply.name, reply.attrs)
+    box.check_grid(maps)
+    return maps.drop_duplicates("time")
 
 
 @dataclass
 class Griddap:
-    """Daily maps of one variable."""
+    """A `Feed` of one variable's daily maps."""
 
     web: Web
-    scratch: Path
     server: str
     dataset: str
     variable: str
-    box: Box
-    level: str = ""  # the bracket of a vertical axis
-    days_at_once: int = 30
+    box: GridBox
+    level: str = ""  # the query for a vertical axis, such as "[(0.0)]"
+    days_per_request: int = 30  # as ERDDAP's documentation suggests
 
-    def days(self) -> Dates:
-        """What it holds now. It answers for any other day with the nearest of these."""
-        self.stamps = self.web.persist(self._axis)
-        return self.stamps.astype("M8[D]")
+    def available_days(self) -> Dates:
+        """The days on the time axis. ERDDAP answers for any other day with the nearest of these."""
+        self._times = self.web.retry(self._read_time_axis)
+        return self._times.astype("M8[D]")
 
-    def maps(self, days: Dates) -> xr.Dataset:
-        ends = self.stamps[np.searchsorted(self.stamps, days[[0, -1]])]
-        sides = []
-        for side in self.box.sides():
-            query = f"{self.variable}[({ends[0]}Z):1:({ends[1]}Z)]{self.level}{side.brackets()}"
-            self.web.download(address(self.server, self.dataset, "nc", query), self.scratch)
-            sides.append(checked_reply(self.scratch, self.variable, side))
-        joined = xr.concat(sides, "lon", join="inner") if sides[1:] else sides[0]
-        return joined.assign_coords(lat=self.box.lat, lon=self.box.lon).to_dataset()
+    def read(self, days: Dates) -> xr.Dataset:
+        """The maps from the first of the `days` to the last."""
+        first, last = self._times[np.searchsorted(self._times, days[[0, -1]])]
+        parts = []
+        for box in self.box.split_at_dateline():
+            query = f"{self.variable}[({first}Z):1:({last}Z)]{self.level}{box.query()}"
+            reply = self.web.download(griddap_url(self.server, self.dataset, ".nc", query))
+            parts.append(read_reply(reply.path, self.variable, box))
+        maps = xr.concat(parts, "lon", join="inner") if len(parts) > 1 else parts[0]
+        return maps.assign_coords(lat=self.box.lat, lon=self.box.lon).to_dataset()
 
-    def _axis(self) -> Dates:
-        self.web.download(address(self.server, self.dataset, "csv", "time"), self.scratch)
+    def _read_time_axis(self) -> Dates:
+        reply = self.web.download(griddap_url(self.server, self.dataset, ".csv", "time"), ".csv")
         try:
-            times = pd.read_csv(self.scratch, skiprows=[1])["time"]
-            stamps = pd.to_datetime(times, format="%Y-%m-%dT%H:%M:%SZ").to_numpy("M8[s]")
+            column = pd.read_csv(reply.path, skiprows=[1])["time"]  # the second line holds units
+            times = pd.to_datetime(column, format="%Y-%m-%dT%H:%M:%SZ").to_numpy("M8[s]")
         except (ValueError, KeyError):
-            stamps = np.array([], "M8[s]")
-        if not stamps.size:
-            raise Passing(f"The list of the dates in {self.dataset} could not be read.")
-        return np.unique(stamps)
+            times = np.array([], "M8[s]")
+        if not times.size:
+            raise TransientError(f"The list of the dates in {self.dataset} could not be read.")
+        return np.unique(times)
