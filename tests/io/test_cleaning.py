@@ -102,7 +102,7 @@ def test_a_spike_hides_neither_the_next_one_nor_the_days_after_it():
 @pytest.mark.parametrize(
     ("shape", "where"), [((5, 5), np.s_[-1]), ((5, 5), np.s_[-1, 2, 2]), ((1, 1), np.s_[-1])]
 )
-def test_a_doubtful_last_day_is_kept_with_a_caution(shape, where):
+def test_a_jump_on_the_last_day_is_kept_with_a_caution(shape, where):
     values = calm(shape)
     values[where] = 10.5
     field = as_field(maps(values))

@@ -1,5 +1,7 @@
 """Storm tracks. The small files here are made up, in the providers' layouts."""
 
+import re
+
 import netCDF4
 import numpy as np
 import pandas as pd
@@ -89,6 +91,14 @@ def test_as_windows_and_spreadsheets_save_them(tmp_path, text):
     )
 
 
+@pytest.mark.parametrize("dates", [r"\2.\1.2025", r"\1/\2/2025", r"\2-Aug-25"])
+def test_ibtracs_with_a_title_and_a_spreadsheets_dates(tmp_path, dates):
+    edited = re.sub(r"2025-(\d\d)-(\d\d)", dates, IBTRACS).replace("WMO_WIND", "WMO Wind")
+    pd.testing.assert_frame_equal(
+        read(tmp_path, f"Storms of 2025\n\n{edited}\n\n"), read(tmp_path, IBTRACS)
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -98,7 +108,7 @@ def test_as_windows_and_spreadsheets_save_them(tmp_path, text):
         (CMA.replace("1971100400", "1971133400"), "'1971133400' is not a time"),
         (
             IBTRACS.replace("2025-08-27 18:00:00", "8/9/2025 18:00"),
-            "'8/9/2025 18:00' is not a time",
+            "line 3: '8/9/2025 18:00' is not a date",
         ),
         (IBTRACS.replace("10.8", "108"), "no possible position"),
         (IBTRACS.replace("LAT", "Y"), "no column LAT"),

@@ -52,6 +52,18 @@ def test_a_degree_sign_from_an_old_spreadsheet(tmp_path):
     )
 
 
+def test_utf_16_is_refused_with_its_cause_but_a_stray_zero_byte_is_not(tmp_path):
+    with pytest.raises(InputError, match="UTF-8"):
+        read(tmp_path, table("Date\tTemp", separator="\t"), "utf-16")
+    assert_allclose(
+        read(tmp_path, table("site,date,sst", "Pier?,%F").replace("?", "\0"))[:, 0, 0], VALUES
+    )
+
+
+def test_24_00_is_the_start_of_the_next_day(tmp_path):
+    assert dates(read(tmp_path, table("date,sst", "%F 24:00")).time)[0] == "2021-03-12"
+
+
 def test_a_box_as_erddap_serves_it(tmp_path):
     box = maps(np.arange(24).reshape(4, 2, 3), "2021-03-11 12:00").where(lambda v: v != 4)
     rows = (

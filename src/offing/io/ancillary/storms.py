@@ -4,6 +4,7 @@ A fix is a storm's position and wind at one time.
 """
 
 import re
+from collections.abc import Hashable
 from functools import reduce
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from offing.errors import InputError
 from offing.io.files.finding import OUTPUT_MARK, Inputs, expand, input_names
 from offing.io.files.formats import open_file
 from offing.io.sphere import to_points
+from offing.io.tables.date_formats import parse_date_column
 
 COLUMNS = ["storm", "name", "time", "lat", "lon", "wind_m_s"]
 # IBTrACS's columns, which are in upper case in its CSV files. Its winds are in knots.
@@ -48,13 +50,16 @@ def read_storms(inputs: Inputs) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import tempfile
     >>> import offing
-    >>> with open("tracks.csv", "w") as file:
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> with open(f"{folder.name}/tracks.csv", "w") as file:
     ...     print("SID,NAME,ISO_TIME,LAT,LON,WMO_WIND", file=file)
     ...     print("2025001N1,ALPHA,2025-08-27 18:00:00,20.5,190.5,50", file=file)
-    >>> offing.read_storms("tracks.csv")[["name", "lat", "lon", "wind_m_s"]].round(1)
+    >>> offing.read_storms(folder.name)[["name", "lat", "lon", "wind_m_s"]].round(1)
         name   lat    lon  wind_m_s
     0  Alpha  20.5 -169.5      25.7
+    >>> folder.cleanup()
     """
     files = []
     for path in (path for name in input_names(inputs) for path in expand(name)):
@@ -97,12 +102,12 @@ def _read_file(path: Path) -> pd.DataFrame:
             return fixes
     try:
         with path.open(encoding="utf-8-sig") as file:
-            first_line = next((line.strip() for line in file if line.strip()), "")
-        if first_line.startswith(CMA_HEADER):
-            return _parse_cma(path.read_text(encoding="utf-8-sig"))
-        if re.search(r"\bSID\b", first_line, re.IGNORECASE):
-            return _read_ibtracs_csv(path, separator=max(",;\t", key=first_line.count))
-        raise InputError("it starts with neither a CMA header (66666) nor IBTrACS's column names")
+            for index, line in enumerate(file):
+                if line.lstrip().startswith(CMA_HEADER):
+                    return _parse_cma(path.read_text(encoding="utf-8-sig"))
+                if re.search(r"\bSID\b", line, re.IGNORECASE):
+                    return _read_ibtracs_csv(path, index, separator=max(",;\t", key=line.count))
+        raise InputError("it has neither a CMA header (66666) nor IBTrACS's column names")
     except (OSError, ValueError) as error:
         reason = str(error).rstrip(". \n")
         raise InputError(f"Cannot read storm tracks from {path}: {reason}.") from None
@@ -133,22 +138,30 @@ def _parse_cma(text: str) -> pd.DataFrame:
     return _validated(pd.DataFrame(rows, columns=COLUMNS), "%Y%m%d%H").astype({"wind_m_s": float})
 
 
-def _read_ibtracs_csv(path: Path, separator: str) -> pd.DataFrame:
+def _read_ibtracs_csv(path: Path, title_lines: int, separator: str) -> pd.DataFrame:
+    def column_name(title: Hashable) -> str:
+        return "_".join(str(title).lower().split())
+
     table = pd.read_csv(
         path,
         sep=separator,
-        usecols=lambda column: str(column).strip().lower() in IBTRACS_COLUMNS,
+        skiprows=title_lines,
+        skip_blank_lines=False,
+        usecols=lambda title: column_name(title) in IBTRACS_COLUMNS,
         dtype=str,
         keep_default_na=False,
         index_col=False,
     )
-    table = pd.DataFrame({name.strip().lower(): table[name].str.strip() for name in table.columns})
+    table = pd.DataFrame({column_name(title): text.str.strip() for title, text in table.items()})
+    table.index += title_lines + 2  # Line numbers, for messages.
     if absent := [name for name in (*IBTRACS_TEXT, "lat", "lon") if name not in table]:
         raise InputError(f"it has no column {absent[0].upper()}")
     # The row of units has no id, and either column of winds may be absent.
     table = table[table["sid"] != ""].reindex(columns=IBTRACS_COLUMNS, fill_value="")
     for name in ("lat", "lon", *IBTRACS_WINDS):
         table[name] = table[name].replace("", "nan").str.replace(",", ".").astype(float)
+    if pd.to_datetime(table["iso_time"], format="ISO8601", errors="coerce", utc=True).hasnans:
+        table["iso_time"] = parse_date_column(table["iso_time"])  # A spreadsheet rewrote them.
     return _from_ibtracs(table)
 
 
@@ -190,7 +203,7 @@ def _validated(fixes: pd.DataFrame, time_format: str) -> pd.DataFrame:
     """Parse the times, and refuse any impossible time or position."""
     times = pd.to_datetime(fixes["time"], format=time_format, errors="coerce", utc=True)
     if times.isna().any():
-        raise InputError(f"{fixes.time[times.isna()].iloc[0]!r} is not a time with its year first")
+        raise InputError(f"{fixes.time[times.isna()].iloc[0]!r} is not a time")
     if not (possible := (fixes["lat"].abs() <= 90) & (fixes["lon"].abs() <= MAX_LONGITUDE)).all():
         raise InputError(f"the storm at {times[~possible].iloc[0]} has no possible position")
     fixes = fixes.assign(time=times.dt.tz_localize(None))

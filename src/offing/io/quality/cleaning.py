@@ -1,4 +1,4 @@
-"""Remove from a whole record what cannot be real, and say what was removed or is in doubt."""
+"""Remove from a whole record what cannot be real, and say what was removed or looks odd."""
 
 from collections import Counter
 from typing import Any
@@ -14,7 +14,7 @@ from offing.io.quality.spikes import JUMP_LIMITS, Index, find_fill_runs, find_ju
 from offing.io.quality.zeros import BLANK, blank_maps, land_as_zero, zero_and_real
 from offing.io.quantities import Values
 
-LAST_DAY_CAUTION = "The last day is in doubt"  # how that line of the attribute `cautions` begins
+LAST_DAY_CAUTION = "The last day may be faulty"  # how that line of the attribute `cautions` begins
 HOW_TO_KEEP = "--no-clean keeps them."
 
 # The causes of removals.

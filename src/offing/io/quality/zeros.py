@@ -22,7 +22,7 @@ NEAR_ZERO = {"sst": 1.0, "sss": 1.0}
 FAR_FROM_ZERO = {"sst": 3.0, "sss": 8.0}
 
 MIN_BLANK_CELLS = 17  # Fewer cells may well be zero together.
-YEAR = 365  # Within so many days ice melts and a sea level changes.
+DAYS_TO_CHANGE = 365  # Within so many days ice melts and a sea level changes.
 
 # Land has a step at its edge, while a field that fades to zero or is rounded to it has none.
 # The step is measured against the sea's median magnitude. A short record needs a larger step, and
@@ -96,7 +96,7 @@ def land_as_zero(name: str, low: Values, high: Values, days: int, *, native: boo
     shore = shore if shore.any() else sea
     near_zero, shore_low = NEAR_ZERO.get(name, 0), np.median(low[shore])
     zero_is_lower_bound = low[sea].min() >= -near_zero and shore_low <= near_zero  # as under ice
-    if zero_is_lower_bound and not (name in QUANTITIES and days >= YEAR):
+    if zero_is_lower_bound and not (name in QUANTITIES and days >= DAYS_TO_CHANGE):
         return no_land
     if native or shore_low > FAR_FROM_ZERO.get(name, np.inf):
         return zero

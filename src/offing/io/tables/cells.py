@@ -37,8 +37,6 @@ class TextTable(NamedTuple):
 def table_in_text(path: Path) -> TextTable:
     """Return the table in a text file, whatever its separator."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text[:100]:  # UTF-16 has a zero byte in every Latin letter
-        raise InputError("it is not UTF-8 text. Save it as CSV in UTF-8")
     lines = unicodedata.normalize("NFKC", text).splitlines()
     headers = {
         separator: header
@@ -48,7 +46,7 @@ def table_in_text(path: Path) -> TextTable:
     if not headers:
         if any(lines) and not any(re.match(r"\W*\d", line) for line in lines):
             raise NoTable("it has no rows of dates and numbers")
-        raise NoTable("no row names its columns above rows of dates and numbers")
+        raise NoTable("no row names its columns above rows of dates and numbers, in UTF-8 text")
     separator = max(headers, key=lambda key: headers[key].data_rows * SEPARATOR_WEIGHTS[key])
     rows = _split(lines, separator)
     if separator == " ":

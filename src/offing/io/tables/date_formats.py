@@ -1,10 +1,12 @@
 """Parse a column of dates, in whichever format it is written.
 
-Left to guess, pandas and dateutil read 01/02/2021 as 2 January without a warning. So pandas is
-given each format in turn, and the column is refused if two formats fit it and disagree.
+pandas reads ISO 8601 directly. Left to guess any other format, it reads 01/02/2021 as 2 January
+without a warning. So it is given each format in turn, and the column is refused if two formats fit
+it and disagree.
 """
 
 import re
+from contextlib import suppress
 from typing import Any, Literal
 
 import pandas as pd
@@ -15,6 +17,7 @@ from offing.io.tables.messages import refuse_first
 
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+ISO_8601 = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+Z?)?"  # with no UTC offset
 YYYYMMDD = r"(?:19|20)\d\d[01]\d[0-3]\d"
 
 # How an entry that holds a date starts: with any time of day and weekday, and then the date.
@@ -43,7 +46,7 @@ ONE_DAY, MIDNIGHT = pd.Timedelta(days=1), pd.Timedelta(0)
 
 
 def parse_date_column(
-    text: "pd.Series[str]", clock: "pd.Series[pd.Timedelta] | None", one_zone: bool
+    text: "pd.Series[str]", clock: "pd.Series[pd.Timedelta] | None" = None, one_zone: bool = False
 ) -> "pd.Series[pd.Timestamp]":
     """Parse dates, with or without times of day.
 
@@ -56,6 +59,9 @@ def parse_date_column(
     one_zone
         Whether to put times that have a UTC offset on the clock of the first.
     """
+    if clock is None and text.str.fullmatch(ISO_8601).all():
+        with suppress(ValueError):  # The general case reads 24:00, and names a faulty line.
+            return pd.to_datetime(text, format="ISO8601", utc=True).dt.tz_localize(None)
     for pattern, unit, origin in EPOCH_COUNTS:
         if text.str.fullmatch(pattern).all():
             counts: Any = pd.to_numeric(text.str.replace(",", "."))
