@@ -1,7 +1,6 @@
 """Loggers' exports, buoys' files and workbooks, as the sea and as its weather."""
 
 import gzip
-import shutil
 import zipfile
 
 import numpy as np
@@ -228,7 +227,9 @@ def test_a_zipped_table(tmp_path):
 @needs_real_data
 def test_four_years_of_a_shore_station(tmp_path):
     for path in SHARED.glob("data/stations/casm1*"):
-        shutil.copy(path, tmp_path)
+        lines = gzip.decompress(path.read_bytes()).splitlines(keepends=True)
+        # The first days keep all ten readings an hour. One an hour is enough for the rest.
+        (tmp_path / path.name).write_bytes(gzip.compress(b"".join(lines[:500] + lines[500::10]), 1))
     field = open_field(tmp_path)
     assert field.shape == (1461, 1, 1)
     assert_allclose(field[0], 0.997, atol=1e-3)

@@ -1,7 +1,7 @@
 """Find the row that names a table's columns, under any titles or logger settings.
 
-`csv.Sniffer` and `pandas.read_csv` cannot do this: they expect the table to start on the first
-line. Here the rows of data are found first, and the header is sought just above them.
+`csv.Sniffer` and `pandas.read_csv` cannot do this: they must be told on which line the table
+starts. Here the rows of data are found first, and the header is sought just above them.
 """
 
 import re

@@ -31,7 +31,7 @@ def parse_measurements(
         is_field = identify(xr.DataArray(name=name, attrs=column_attrs(name, ""))) is not None
         if len(mistyped) and (is_field or values.count() > len(unparsed)):
             line, text = next(iter(mistyped.items()))
-            raise InputError(f"line {line}: {name} is {text!r}, not a number")
+            raise InputError(f"line {line}: {name} is {text!r}, not a number. Correct or clear it")
         if _numbers_the_rows(name, values) or name.lower() in UNITS_COLUMNS:
             continue
         if not is_field and (reason := _reason_to_leave_out(name, column)):

@@ -49,8 +49,9 @@ def parse_numbers(entries: pd.DataFrame, separator: str) -> dict[str, NumberColu
 
     A number such as 1.013 takes the decimal mark of its column, or else of the whole table.
     """
+    entries = entries.astype("category")  # Readings repeat, so each distinct one is parsed once.
     numbers = {
-        name: {text: _parse_number(text) for text in entries[name].dropna().unique()}
+        name: {text: _parse_number(text) for text in entries[name].cat.categories}
         for name in entries.columns
     }
     marks = {name: _certain_marks(column.values()) for name, column in numbers.items()}
@@ -90,4 +91,4 @@ def _parse_column(
             chosen[text] = by_mark["," if "," in text else "."]
     units = only_units(str(column.name), {number.units for number in numbers.values()})
     values = column.map(chosen).astype(float)
-    return NumberColumn(values, units, column[values.isna() & column.notna()])
+    return NumberColumn(values, units, column[values.isna() & column.notna()].astype(str))

@@ -17,7 +17,7 @@ from offing.io.tables.positions import parse_positions
 from offing.io.tables.time_columns import parse_times
 from offing.progress import notice
 
-# All four are judgements.
+# These four limits were chosen by judgement.
 SURFACE_LAYER = 3  # Readings within so many metres of the shallowest count as the surface.
 MOORING_SWING = 0.25  # A moored buoy may wander by so many degrees.
 # A logger repeats an hour when the clocks go back, but two series in one table repeat far more.
