@@ -10,8 +10,11 @@ import numpy as np
 
 from bench.cases import load_cases
 from bench.speed import PEERS, measure
+from offing.forecasting.training import train
 from offing.models.registry import create_models
+from offing.preprocessing.data import Data
 from offing.verification.backtest import Backtest
+from offing.verification.plan import Plan
 
 CASES = ("gulf-of-maine", "east-china-sea", "taiwan-strait")
 SEEDS = (0, 1, 2)
@@ -28,9 +31,11 @@ def windows_a_second(case, peer_python):
     """A whole fit through the library, with its validation and intervals, once it is compiled."""
     print("GED training, windows a second")
     for days, window in ((1, 30), (3, 45), (7, 75)):
-        trial = Backtest(case.field(), days, case.test_from, 0)
-        trial.train(*create_models(["ged"], {"steps": 1}))
-        _, seconds = timed(trial.train, *create_models(["ged"], {"steps": 4000, "patience": 0}))
+        backtest = Backtest.of(Data(case.field()), Plan([], days, 0, case.test_from))
+        train(*create_models(["ged"], {"steps": 1}), backtest.training)
+        _, seconds = timed(
+            train, *create_models(["ged"], {"steps": 4000, "patience": 0}), backtest.training
+        )
         ours = 4000 * 128 / seconds
         peer = float(measure([peer_python, PEERS / "ged_torch.py", str(window), str(days)]).output)
         print(
@@ -45,11 +50,11 @@ def cost_of_four_levels(case):
         "Four levels of CENS against GED, once compiled (targets: train under 3, predict under 8)"
     )
     for days in LEADS:
-        trial, seconds = Backtest(case.field(), days, case.test_from, 0), []
-        trial.train(*create_models(["cens"], {"steps": 1, "levels": 1}))
+        backtest, seconds = Backtest.of(Data(case.field()), Plan([], days, 0, case.test_from)), []
+        train(*create_models(["cens"], {"steps": 1, "levels": 1}), backtest.training)
         for model in create_models(["ged", "cens"], FOUR_LEVELS):
-            fitted, training = timed(trial.train, model)
-            seconds.append((training, timed(trial.test, model.name, fitted)[1]))
+            fitted, training = timed(train, model, backtest.training)
+            seconds.append((training, timed(backtest.test, model.name, fitted)[1]))
         (ged, cens), ratios = seconds, np.divide(*seconds[::-1])
         print(
             f"  {days} days ahead: train {cens[0]:.1f} s against {ged[0]:.1f} s, {ratios[0]:.1f} "
@@ -60,15 +65,16 @@ def cost_of_four_levels(case):
 
 def accuracy(case):
     for seed in SEEDS:
-        trial = Backtest(case.field(), case.days, case.test_from, seed)
+        backtest = Backtest.of(Data(case.field()), Plan([], case.days, seed, case.test_from))
         for model in create_models(["ged", "cens", "auto"], {}):
-            trial.test(model.name, trial.train(model))
+            backtest.train_and_test(model)
         print(f"{case.name}, seed {seed}: cens's gain at days {LEADS}")
-        for rival in ("persistence", "ged", "auto"):
+        for other in ("persistence", "ged", "auto"):
             gains = (
-                "{:+.2%} ({:+.2%} to {:+.2%})".format(*trial.gain("cens", rival, k)) for k in LEADS
+                "{:+.2%} ({:+.2%} to {:+.2%})".format(*backtest.gain("cens", other, k))
+                for k in LEADS
             )
-            print(f"  over {rival:<12}", *gains, flush=True)
+            print(f"  over {other:<12}", *gains, flush=True)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,11 @@ import xarray as xr
 
 import offing
 from bench.cases import SHARED
-from offing.forecasting.training import make_training_set, train
-from offing.models.registry import create_models
+from offing.forecasting.ensemble import Products
+from offing.forecasting.issuing import issue_forecast
+from offing.forecasting.training import train
+from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.record import Record
 
 LENGTHS = (62, 240, 400, 730, 1150, 2200, 4400)
 LEADS = [1, 7, 14, 30]
@@ -25,9 +28,10 @@ WALKS, WALK_DAYS = 40, 1500
 def trial(field, model, first, length):
     """Fit on so many days before day `first`. Give each lead's mean squared error and coverage."""
     days = field[first - length : first + ISSUE_DAYS + max(LEADS)]
-    task = make_training_set(days[:length], max(LEADS), seed=0)
-    fitted = train(create_models([model], {})[0], task, field.name, field.attrs)
-    ahead = fitted.forecast(days, days.time[length : length + ISSUE_DAYS]).sel(lead=LEADS)
+    training = TrainingSet.of(Record.of(days[:length]), max(LEADS), seed=0)
+    fitted = train(offing.create_model(model), training)
+    forecast = issue_forecast(fitted, days, days.time[length : length + ISSUE_DAYS], None)
+    ahead = forecast.to_dataset(Products.of()).sel(lead=LEADS)
     truth = days.sel(time=ahead.valid).where(
         days.sel(time=ahead.issued).drop_vars("time").notnull()
     )

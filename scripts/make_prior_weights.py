@@ -15,12 +15,12 @@ import xarray as xr
 
 import offing
 from bench.cases import SHARED
-from offing.forecasting.training import MAX_LEADS
+from offing.models.base.history import LONGEST_MEAN, History
+from offing.models.base.training_set import MAX_LEADS
 from offing.models.ridge.contrasts import contrasts
 from offing.models.ridge.inputs import Layout
 from offing.models.ridge.moments import accumulate
 from offing.models.ridge.prior import WEIGHTS_FILE
-from offing.preprocessing.anomalies import MEMORY
 from offing.preprocessing.record import Record
 
 # Each sea's file, and the last day before any benchmark tests on it.
@@ -53,11 +53,12 @@ def random_box(field, side, random):
 def sample_moments(box, length, random):
     """The Gram matrix and the cross products of one sample, scaled so that all count alike."""
     first = random.integers(length, len(box) - ISSUE_DAYS - MAX_LEADS)
-    fitted, before = Record.of(box[first - length : first]), min(length, MEMORY)
+    fitted, before = Record.of(box[first - length : first]), min(length, LONGEST_MEAN)
     days = box[first - before : first + ISSUE_DAYS + MAX_LEADS]
-    record = Record.of(days, fitted.grid, fitted.climatology)
-    variance = np.square(np.diff(record.anomalies.values)).mean(axis=1)
-    (moments,) = accumulate(record, [before, before + ISSUE_DAYS], MAX_LEADS, variance, 1.0)
+    record = Record.of(days, fitted.grid).with_climatology(fitted.fit_climatology())
+    history = History.of(record.anomalies)
+    variance = np.square(np.diff(history.values)).mean(axis=1)
+    (moments,) = accumulate(history, [before, before + ISSUE_DAYS], MAX_LEADS, variance, 1.0)
     moments = moments.averaged()
     return np.hstack([moments.gram[0], moments.matched_cross()[0]]) / variance.mean()
 

@@ -17,6 +17,7 @@ from shell import run
 
 import offing
 from offing.executor.disk import DiskMaps
+from offing.executor.tiles import split_region
 from offing.io.files import gathering
 from offing.preprocessing.record import Record
 
@@ -45,8 +46,8 @@ def shrink(monkeypatch):
     def limits():
         monkeypatch.setattr("offing.executor.limits.IN_MEMORY", 20_000)
         monkeypatch.setattr("offing.executor.disk.BLOCK_VALUES", 100_000)
-        monkeypatch.setattr("offing.preprocessing.record.TILE_CELLS", 60)
-        monkeypatch.setattr("offing.preprocessing.record.TILE_VALUES", 1)
+        monkeypatch.setattr("offing.executor.tiles.TILE_CELLS", 60)
+        monkeypatch.setattr("offing.executor.tiles.TILE_VALUES", 1)
 
     return limits
 
@@ -68,10 +69,10 @@ def test_tiles_give_the_answer_of_one_piece(name, sampled, wide, shrink, monkeyp
         monkeypatch.setattr("offing.preprocessing.grid.ALL_POOLED", 50)
         monkeypatch.setattr("offing.preprocessing.grid.POOLED", 40)
         monkeypatch.setattr("offing.models.blend.WEIGHED_CELLS", 30)
-        monkeypatch.setattr("offing.models.base.tiled.HELD_VALUES", 1000)
+        monkeypatch.setattr("offing.models.base.training_set.SAMPLED_VALUES", 1000)
     model, forecast = whole_job(field, name)
     shrink()
-    assert len(Record.of(field).tiles()) > 2
+    assert len(split_region(Record.of(field))) > 2
     tiled, other = whole_job(field, name)
     assert_alike(other.drop_vars("paths"), forecast.drop_vars("paths"))
     assert_alike(other.paths, forecast.paths, 0.05)  # their errors are rounded to whole steps

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from offing.io.simulated import simulate_sea
     from offing.io.summary import inspect
     from offing.models.eof.analysis import find_eofs, reconstruct
+    from offing.models.protocol import Model
+    from offing.models.registry import create_model
     from offing.report import figures
-    from offing.verification.backtest import backtest
     from offing.verification.scorecard import Scorecard
-    from offing.workflows.checked import CheckedModel, fit, load
+    from offing.workflows.checked import CheckedModel, load
     from offing.workflows.convert import save_field
     from offing.workflows.fetch import fetch
+    from offing.workflows.fitting import backtest, fit
     from offing.workflows.papers.reproduce import reproduce_cens, reproduce_luzon
     from offing.workflows.results import Report, write_results
     from offing.workflows.tune import tune
@@ -33,12 +35,14 @@ if TYPE_CHECKING:
 __all__ = [
     "CheckedModel",
     "InputError",
+    "Model",
     "Report",
     "Scorecard",
     "ServiceError",
     "__version__",
     "as_field",
     "backtest",
+    "create_model",
     "fetch",
     "figures",
     "find_eddies",
@@ -73,7 +77,9 @@ _HOMES = {
     "simulate_sea": "offing.io.simulated",
     "inspect": "offing.io.summary",
     "CheckedModel": "offing.workflows.checked",
-    "fit": "offing.workflows.checked",
+    "Model": "offing.models.protocol",
+    "create_model": "offing.models.registry",
+    "fit": "offing.workflows.fitting",
     "load": "offing.workflows.checked",
     "write_results": "offing.workflows.results",
     "open_depth": "offing.io.ancillary.depth",
@@ -83,7 +89,7 @@ _HOMES = {
     "reconstruct": "offing.models.eof.analysis",
     "read_storms": "offing.io.ancillary.storms",
     "tune": "offing.workflows.tune",
-    "backtest": "offing.verification.backtest",
+    "backtest": "offing.workflows.fitting",
     "Scorecard": "offing.verification.scorecard",
     "save_field": "offing.workflows.convert",
     "fetch": "offing.workflows.fetch",

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fitting import history_of, training_set
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter
 from seas import SHARED, fading_noise, maps, needs_real_data
 
 import offing
-from offing.forecasting.training import make_training_set
 from offing.models.base.changes import measure_changes
 from offing.models.ridge import inputs, moments
 from offing.preprocessing.record import Record
@@ -27,7 +27,7 @@ def test_damped_finds_each_cells_decay_through_gaps():
     memory = np.array([[0.5, 0.9]])
     values = 15 + fading_noise(16000, (1, 2), memory)
     values[np.random.default_rng(1).random(values.shape) < 0.2] = np.nan
-    slopes = offing.fit(maps(values, "1980"), "damped", 4).forecaster.weights.slope
+    slopes = offing.fit(maps(values, "1980"), "damped", 4).forecaster.model.weights.slope
     assert_allclose(slopes, memory ** np.arange(1, 5)[:, None], atol=0.03)
 
 
@@ -50,12 +50,12 @@ def test_local_learns_each_cells_own_dynamics_where_they_differ():
 def test_each_cell_solves_the_regression_that_it_states(sea):
     field = sea.sst[:, 4:7, 5:8].copy()
     field[500:520, 0, 0] = np.nan
-    record = Record.of(field).anomalies
+    record = history_of(field)
     x = inputs.Inputs(record, slice(6, len(record)), inputs.Layout()).of(slice(None)).astype(float)
     squares = pd.DataFrame(np.diff(record.values).T ** 2)
     validation = len(record) - round(0.15 * len(record))
     usual = squares[: validation - 1].sum() / validation
-    share = 0.65 * (1 - measure_changes(make_training_set(field, 1, 0)).smoothness)
+    share = 0.65 * (1 - measure_changes(training_set(field, 1, 0)).smoothness)
     recent = squares.rolling(15, min_periods=1).mean()
     weight = (1 - share + share * recent / usual).to_numpy().T[:, 5:] ** -0.5
     seen = record.observed[:, 6:]
@@ -64,20 +64,20 @@ def test_each_cell_solves_the_regression_that_it_states(sea):
     pairs, days = (seen[:, :-1] & seen[:, 1:]).sum(axis=1), seen.sum(axis=1)
     gram, cross = x @ x.mT, np.einsum("cid,cd->ci", x[..., :-1], change)
 
-    regional = offing.fit(field, "local", 1, share=1e9).forecaster.weights.weights[0].values
+    regional = offing.fit(field, "local", 1, share=1e9).forecaster.model.weights.weights[0].values
     common = cross.sum(axis=0) / pairs.sum() - gram.sum(axis=0) @ regional / days.sum()
     right = cross[0] * days[0] / pairs[0] - gram[0] @ regional - days[0] * common
     left = gram[0] + 500 * gram.sum(axis=0) / days.sum()
     ridge = (0.01 + 0.5 * inputs.Layout().are("seasonal", "level")) * np.diag(left)
     departure = np.linalg.solve(left + np.diag(ridge), right)
 
-    fitted = offing.fit(field, "local", 1, ridge=0.01, share=500).forecaster.weights.weights
+    fitted = offing.fit(field, "local", 1, ridge=0.01, share=500).forecaster.model.weights.weights
     assert np.abs(departure @ x[0]).max() > 0.01
     assert_allclose((fitted[0, 0].values - regional) @ x[0], departure @ x[0], atol=5e-4)
 
 
 def test_the_inputs_are_what_the_layout_names(sea):
-    record, layout = Record.of(sea.sst[:900, 4:7, 5:8]).anomalies, inputs.Layout()
+    record, layout = history_of(sea.sst[:900, 4:7, 5:8]), inputs.Layout()
     x = inputs.Inputs(record, slice(6, 900), layout).of(slice(4, 5))[0]
     series = pd.Series(record.values[4])
     for row, (kind, _, days) in zip(x, layout.inputs, strict=True):
@@ -105,7 +105,7 @@ def test_smoothing_matches_scipy_over_sea_cells(sea):
 def test_the_size_of_blocks_changes_nothing(sea, monkeypatch):
     whole = rmse(sea.sst, "auto")
     monkeypatch.setattr(moments, "BLOCK_SIZE", 20_000)
-    monkeypatch.setattr("offing.models.base.tiled.BLOCK_VALUES", 30_000)
+    monkeypatch.setattr("offing.models.base.prediction.BLOCK_VALUES", 30_000)
     assert_allclose(rmse(sea.sst, "auto"), whole, rtol=1e-4)
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 import pytest
 import xarray as xr
+from fitting import forecast_of
 from numpy.testing import assert_allclose, assert_array_equal
 from seas import fading_noise, maps
 
 import offing
-from offing.cli.options import MODEL_NAMES
 from offing.forecasting.storage import to_groups
 from offing.forecasting.training import train
-from offing.models.registry import MODELS
+from offing.models.base.history import History
+from offing.models.registry import BASELINES, MODELS
 from offing.preprocessing.record import Record
 
 pytestmark = pytest.mark.parametrize("name", MODELS)
@@ -66,28 +67,44 @@ def test_nothing_leaks(name, length, sea, monkeypatch):
 
     # All dates are issued in one call, as a backtest does, so that the later days are within reach.
     issued = field.time[first:]
-    forecast = fitted[0].forecast(field, issued)
+    forecast = forecast_of(fitted[0], offing.as_field(field), issued)
     for offset in (0, 9, 11, 13, 20):
-        other = fitted[0].forecast(changed_from(first + offset + 1), issued)
+        other = forecast_of(fitted[0], offing.as_field(changed_from(first + offset + 1)), issued)
         seen, later = {"issued": slice(offset + 1)}, {"issued": slice(offset + 5, None)}
         xr.testing.assert_allclose(forecast[seen], other[seen], atol=1e-5, rtol=0)
         assert name == "climatology" or not forecast[later].equals(other[later])
+
+
+def test_no_weather_leaks(name, sea):
+    field, random = sea.sst[:200, :3, :3], np.random.default_rng(0)
+    change = field.mean(["lat", "lon"]).diff("time").shift(time=-1).fillna(0).drop_attrs()
+    past = xr.Dataset({"wind_speed": 6 + change + 0.1 * random.standard_normal(len(change))})
+    archive = xr.concat([past.shift(time=-lead) for lead in (1, 2)], "lead")
+    archive = archive.assign_coords(lead=[1, 2]).rename(time="issued")
+    model = offing.fit(field[:160], name, 2, weather=[past, archive], **QUICK.get(name, {}))
+    day, issued = field.time.values[175], field.time[165:190]
+    altered = [past + 2 * (past.time > day), archive + 2 * (archive.issued > day)]
+    first, second = (
+        model.forecast(field, issued, weather=w).sst for w in ([past, archive], altered)
+    )
+    assert_allclose(first.sel(issued=slice(day)), second.sel(issued=slice(day)), atol=1e-5)
+    assert name in BASELINES or np.abs(first - second).max() > 0.01
 
 
 def test_it_reads_no_more_than_it_declares(name):
     length = 900
     field = offing.simulate_sea(length, (2, 48)).sst
     fitted = fit(field, name).forecaster
-    history, halo, memory, anchors, window = fitted.model.needs(fitted.weights)
-    record = Record.of(field, fitted.grid, fitted.climatology).anomalies
+    needs = fitted.model.needs
+    record = History.of(Record.of(field).with_climatology(fitted.climatology).anomalies)
 
     def last_cell():
-        return fitted.model.predict(fitted.weights, record, np.array([length - 1]), 3)[:, -1]
+        return fitted.model.predict_tile(record, np.array([length - 1]), 3)[:, -1]
 
     before = last_cell()
-    record.values[:, : -max(history, memory, window)] += 3
-    if not anchors:
-        record.values[np.nonzero(fitted.grid.sea)[1] < 47 - halo] += 3
+    record.values[:, : -needs.lookback] += 3
+    if not needs.sample_cells:
+        record.values[np.nonzero(fitted.grid.sea)[1] < 47 - needs.halo] += 3
     assert_allclose(last_cell(), before, atol=1e-4)
 
 
@@ -138,7 +155,3 @@ def test_ice_a_spike_and_a_fill_value_change_little(name, lat):
     expected, found = (fit(own, name).forecast(own).sst for own in (clean, maps(values, lat=lat)))
     assert_allclose(found, expected, atol=0.35)
     assert_allclose(expected[..., 0], -1.8, atol=0.35)
-
-
-def test_the_help_names_it(name):
-    assert name in MODEL_NAMES

@@ -54,7 +54,7 @@ def test_validation_finds_the_delay_that_the_truth_has():
 
 def test_the_papers_recipe():
     field = offing.simulate_sea(300, (10, 12)).sst
-    weights = offing.fit(field, "eof-ann", 2, recipe="paper", delay=3).forecaster.weights
+    weights = offing.fit(field, "eof-ann", 2, recipe="paper", delay=3).forecaster.model.weights
     assert [weights[f"layer{n}"].shape for n in (1, 2, 3)] == [(35, 10, 4), (35, 5, 11), (35, 1, 6)]
     assert not weights.slope.any() and not weights.linear.any()
     assert_allclose(weights.projection * weights.sizes["cell"], weights.patterns, atol=1e-5)

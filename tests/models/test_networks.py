@@ -4,12 +4,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from fitting import training_set
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from seas import fading_noise, maps
 
 import offing
-from offing.forecasting.training import make_training_set
 from offing.models.neural.networks import engine, ged
 from offing.models.neural.warping import warping_groups
 from offing.models.registry import create_models
@@ -20,7 +20,7 @@ SMALL = {"window": 6, "hidden": 8, "learning_rate": 0.01}
 
 def fitted(field, name, days=3, seed=0, **settings):
     (model,) = create_models([name], settings)
-    return model.fit(make_training_set(offing.as_field(field), days, seed)).final
+    return model.fit_tiles(training_set(field, days, seed))[0].weights
 
 
 def test_ged_computes_the_equations_that_it_states():
@@ -86,7 +86,7 @@ def test_the_papers_settings_are_the_defaults(sea):
         0.9,
     )
     windows = [
-        int(model.framing(make_training_set(sea.sst, days, 0)).window) for days in (1, 2, 3, 7, 30)
+        int(model.framing(training_set(sea.sst, days, 0)).window) for days in (1, 2, 3, 7, 30)
     ]
     assert windows == [30, 45, 45, 75, 75]
 
@@ -140,7 +140,7 @@ def test_divergence_is_an_error(name, rate):
 def test_weights_that_are_not_numbers_give_no_forecast(name, array):
     field = maps(15 + fading_noise(300))
     model = offing.fit(field, name, 3, **SMALL, steps=200)
-    model.forecaster.weights[array][:] = np.nan
+    model.forecaster.model.weights[array][:] = np.nan
     with pytest.raises(offing.InputError, match="not numbers"):
         model.forecast(field)
 

@@ -27,7 +27,7 @@ def atlas_at(lat, lon, dates=DATES):
 def normal_of(series, days, place=MAINE, name="sst"):
     """The normal on all the dates, fitted on the first days of a series."""
     field = maps(series[:days, None, None], "2001", [place[0]], [place[1]], name)
-    return Record.of(offing.as_field(field)).climatology.on(DATES)[0]
+    return Record.of(offing.as_field(field)).fit_climatology().on(DATES)[0]
 
 
 def weather(seed=0):

@@ -8,7 +8,6 @@ from scores.probability import crps_for_ensemble
 from seas import fading_noise, maps
 
 import offing
-from offing.models.registry import create_models
 
 DAYS = pd.date_range("2001-01-01", "2014-12-31")
 TEST_FROM = "2012-01-01"
@@ -122,8 +121,8 @@ def test_a_higher_effort_blends_in_networks_and_survives_saving(sea, tmp_path, m
         "eof-ann": {"modes": 3, "delay": 3, "steps": 20},
     }
     monkeypatch.setattr(
-        "offing.models.blend.create_models",
-        lambda names, _: create_models(names, quick.get(names[0], {})),
+        "offing.models.blend.create_model",
+        lambda name: offing.create_model(name, **quick.get(name, {})),
     )
     monkeypatch.setattr(
         "offing.models.blend._blend", lambda products, prior, *_: np.full((2, 5), 0.2, "f4")

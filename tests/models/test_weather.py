@@ -79,7 +79,7 @@ def test_no_later_weather_reaches_a_fit_or_a_forecast(field, model):
     other = offing.fit(
         field.sel(time=slice("2015")), days=4, weather=changed_after(np.datetime64("2015-12-31"))
     )
-    xr.testing.assert_identical(*(own.forecaster.predictor.response for own in (model, other)))
+    xr.testing.assert_identical(*(each.forecaster.correction.weights for each in (model, other)))
     issued = DAYS[2300:2320]
     first, second = (
         model.forecast(field, issued, weather=own)

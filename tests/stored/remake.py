@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import offing
+from offing.forecasting.storage import FORMAT_VERSION
 from offing.models.registry import MODELS
-from offing.workflows.checked import FORMAT_VERSION
 
 NETWORK = {"window": 4, "hidden": 4, "steps": 200}
 SETTINGS = {

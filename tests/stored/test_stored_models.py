@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import offing
+from offing.forecasting.storage import FORMAT_VERSION
 from offing.models.registry import MODELS
-from offing.workflows.checked import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 
@@ -55,7 +55,7 @@ def test_a_foreign_file_is_refused(group, key, value, cause, tmp_path):
 
 def test_a_changed_weight_or_a_cut_file_is_refused(tmp_path):
     whole = (original := HERE / "format1/damped.model.nc").read_bytes()
-    at = whole.index(offing.load(original).forecaster.weights.slope.values.tobytes())
+    at = whole.index(offing.load(original).forecaster.model.weights.slope.values.tobytes())
     for number, damaged in enumerate((whole[:at] + b"1234" + whole[at + 4 :], whole[:-500], b"")):
         (path := tmp_path / f"{number}.nc").write_bytes(damaged)
         with pytest.raises(offing.InputError, match="damaged"):

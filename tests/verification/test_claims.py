@@ -42,7 +42,7 @@ def test_chances_far_from_what_happened_get_a_caution(cooled):
     def cautions(stated):
         scores = cooled.probabilities.copy(deep=True)
         scores["frequency"][:], scores["mean_probability"][:] = 0.29, stated
-        return " ".join(judge(replace(cooled, probabilities=scores)).cautions)
+        return " ".join(judge(replace(cooled, further={"probability": scores})).cautions)
 
     assert "14% was stated on average and 29% was seen" in cautions(0.14)
     assert "was stated" not in cautions(0.26)
@@ -61,4 +61,4 @@ def test_the_mean_of_a_date_has_no_anomaly_in_a_warming_sea(years):
     assert ahead.climatology in report.answers[0].text
     if years >= 10:
         heatwaves = offing.heatwave_thresholds(field).climatology[:3, 0, 0]
-        assert_allclose(report.sites.climatology, heatwaves, atol=1e-4)
+        assert_allclose(report.sites.normal, heatwaves, atol=1e-4)

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fitting import training_set
 from numpy.testing import assert_allclose
 from seas import fading_noise, maps
 
 import offing
-from offing.forecasting.training import make_training_set, train
+from offing.forecasting.training import train
 from offing.models.registry import create_models
 from offing.preprocessing.record import Record
 from offing.report.verdict import judge
@@ -113,15 +114,17 @@ def test_a_comparison_describes_its_best_model_throughout(sea):
 
 def test_intervals_are_sized_on_days_that_did_not_stop_the_training():
     field = offing.as_field(maps(15 + fading_noise(600)))
-    task = make_training_set(field, 1, 0)
-    assert task.validation + 30 < task.stopping < len(field) - 30
+    training = training_set(field, 1, 0)
+    assert training.validation + 30 < training.early_stopping_end < len(field) - 30
     swapped = field.copy()
-    swapped[task.stopping + 1 :] = field[: task.stopping : -1].values
-    other = replace(task, record=Record.of(swapped, normal=task.record.climatology))
+    swapped[training.early_stopping_end + 1 :] = field[: training.early_stopping_end : -1].values
+    other = replace(
+        training, record=Record.of(swapped).with_climatology(training.record.climatology)
+    )
     (model,) = create_models(["gbdt"], {"window": 4, "trees": 60, "shrinkage": 0.5})
-    first, second = (train(model, each, "sst", field.attrs) for each in (task, other))
-    assert_allclose(first.weights.leaf_value, second.weights.leaf_value, atol=1e-5)
-    assert first.calibration.misses.shape[2] == len(field) - task.stopping
+    first, second = (train(model, each) for each in (training, other))
+    assert_allclose(first.model.weights.leaf_value, second.model.weights.leaf_value, atol=1e-5)
+    assert first.calibration.misses.shape[2] == len(field) - training.early_stopping_end
 
 
 def test_a_day_observed_has_one_heatwave_share(warm, week):

@@ -54,7 +54,7 @@ def forecast(
     load: Annotated[Path | None, o.option("FILE", "Use a saved model, and fit none.")] = None,
     quantiles: Annotated[str | None, o.option("P,P", "Further quantiles, as 0.25,0.75.")] = None,
     alert: Annotated[
-        float | None, o.option("P", "Exit with 3 if a site's chance reaches this.")
+        float | None, o.option("P", "Exit with 3 if a site's probability reaches this.")
     ] = None,
     max_age: Annotated[int | None, o.option("DAYS", "Exit with 4 if the data is older.")] = None,
     paths: Annotated[int, o.option("N", "Sampled paths to keep, up to 100.")] = 0,
@@ -67,32 +67,28 @@ def forecast(
     json: o.Json = False,
 ) -> None:
     """Fit, backtest, forecast and report: the main job."""
-    from offing.forecasting.distribution import Extras
+    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import Delivery, run_forecast, run_saved
     from offing.workflows.watch import Watch
 
     with reporting(cluster):
         source = reading.source(inputs, checking, weather=weather)
-        extras = Extras(o.numbers(quantiles), o.numbers(above), paths)
+        products = Products.of(o.numbers(quantiles), o.numbers(above), paths)
         watch = Watch(alert, max_age)
         to = Delivery(out, figures, site or (), check=watch.check)
         if alert and not site:
             raise InputError("--alert needs a --site to watch.")
+        of_fitting = model, baseline, *astuple(fitting), *astuple(checking)
         if load is None:
-            outcome = run_forecast(
-                source, fitting.plan([model], days, baseline=baseline, extras=extras), to
-            )
-        elif (
-            model
-            or baseline
-            or any(value not in (None, []) for value in astuple(fitting) + astuple(checking))
-        ):
+            plan = fitting.plan([model], days, baseline=baseline, products=products)
+            outcome = run_forecast(source, plan, to)
+        elif any(option not in (None, []) for option in of_fitting):
             raise InputError(
                 "--load fits and tests nothing: leave out --model, --set, --test-from, --seed, "
                 "--effort, --baseline, --truth and --storms."
             )
         else:
-            outcome = run_saved(source, load, days, extras, to)
+            outcome = run_saved(source, load, days, products, to)
         alerts = watch.alerts(outcome.report)
     print_outcome(outcome, json, alerts)
     raise typer.Exit(watch.status(outcome.report, alerts))
@@ -115,11 +111,12 @@ def train(
     json: o.Json = False,
 ) -> None:
     """Fit and backtest a model, and save it for forecast --load."""
-    from offing.forecasting.distribution import Extras
+    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import run_train
 
     with reporting(cluster):
-        plan = fitting.plan([model], days, baseline=baseline, extras=Extras(above=o.numbers(above)))
+        products = Products.of(above=o.numbers(above))
+        plan = fitting.plan([model], days, baseline=baseline, products=products)
         outcome = run_train(reading.source(inputs, checking, weather=weather), plan, out)
     print_outcome(outcome, json)
 
@@ -148,21 +145,14 @@ def backtest(
     json: o.Json = False,
 ) -> None:
     """Score models against the free baselines on unseen days."""
-    from offing.forecasting.distribution import Extras
+    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import Delivery, run_backtest
 
     with reporting(cluster):
-        plan = fitting.plan(
-            models.split(","),
-            days,
-            baseline=baseline,
-            extras=Extras(above=o.numbers(above)),
-            hindsight=hindsight,
-            against=against or (),
-        )
-        outcome = run_backtest(
-            reading.source(inputs, checking, weather=weather), plan, Delivery(out, figures)
-        )
+        products = Products.of(above=o.numbers(above))
+        plan = fitting.plan(models.split(","), days, baseline=baseline, products=products)
+        source, to = reading.source(inputs, checking, weather=weather), Delivery(out, figures)
+        outcome = run_backtest(source, plan, to, against or (), hindsight=hindsight)
     print_outcome(outcome, json)
 
 

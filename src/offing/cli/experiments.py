@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import offing
 from offing.cli import options as o
 from offing.cli.command import command
 from offing.cli.printing import print_experiment, print_outcome, print_tuning
@@ -35,20 +34,12 @@ def tune(
     cluster: o.Cluster = None,
     json: o.Json = False,
 ) -> None:
-    """Search a model's settings. Run it again to go on."""
+    """Search a model's settings. Run it again to resume."""
+    from offing.workflows.tune import tune_plan
+
     with reporting(cluster):
-        plan = fitting.plan([model], days)
-        tuning = offing.tune(
-            reading.source(inputs).read().field,
-            plan.models[0],
-            plan.days,
-            plan.seed,
-            out=out,
-            minutes=minutes,
-            random_trials=random_trials,
-            test_from=plan.test_from,
-            **plan.settings,
-        )
+        plan, data = fitting.plan([model], days), reading.source(inputs).read()
+        tuning = tune_plan(data, plan, list(fitting.model_settings), out, minutes, random_trials)
     print_tuning(tuning, out, json)
 
 
@@ -63,13 +54,11 @@ def cens(
 ) -> None:
     """CENS against GED and the baselines. Takes minutes."""
     from offing.workflows.papers.cens_experiment import MODELS
+    from offing.workflows.papers.reproduce import run_cens
 
     with reporting():
         plan = fitting.plan(MODELS)
-        field, depth, *_ = reading.source(inputs).read()
-        experiment = offing.reproduce_cens(
-            field, out, depth=depth, test_from=plan.test_from, seed=plan.seed, **plan.settings
-        )
+        experiment = run_cens(reading.source(inputs).read(), plan, out)
     print_experiment(experiment, out, json)
 
 
@@ -84,22 +73,16 @@ def luzon(
     json: o.Json = False,
 ) -> None:
     """EOF-ANN for sea level. With --depth, --min-depth is 200."""
-    from offing.workflows.results import Report, result_names
+    from offing.workflows.papers.luzon_experiment import DAYS, MODELS
+    from offing.workflows.papers.reproduce import luzon_files, run_luzon
+    from offing.workflows.results import Report
     from offing.workflows.runs import Outcome
 
     if reading.depth and reading.min_depth is None:
         reading = replace(reading, min_depth=PAPERS_LEAST_DEPTH)
     with reporting():
-        plan = fitting.plan(["eof-ann"])
-        field, _, truth, storms, _ = reading.source(inputs, checking, "sla").read()
-        experiment = offing.reproduce_luzon(
-            field,
-            out,
-            truth=truth,
-            storms=storms,
-            test_from=plan.test_from,
-            seed=plan.seed,
-            **plan.settings,
-        )
-    names = result_names(str(field.name), ["eof-ann"], storms is not None, False)
+        plan = fitting.plan(MODELS, DAYS)
+        data = reading.source(inputs, checking, "sla").read()
+        experiment = run_luzon(data, plan, out)
+    names = luzon_files(data)
     print_outcome(Outcome([out / name for name in names], Report(experiment.scorecard)), json)

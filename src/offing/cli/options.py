@@ -9,14 +9,13 @@ from typer import Argument, Option
 
 import offing
 from offing.errors import InputError
+from offing.models.registry import MODELS, create_models
 
 if TYPE_CHECKING:
+    from offing.verification.plan import Plan
     from offing.workflows.inputs import Source
-    from offing.workflows.runs import Plan
 
-MODEL_NAMES = (
-    "auto, local, damped, climatology, persistence, eof-ann, cens, ged, cnn-lstm, svr, gbdt"
-)
+MODEL_NAMES = ", ".join(MODELS)
 
 
 def option(metavar: str, help: str, *names: str) -> Any:
@@ -40,8 +39,9 @@ Model = Annotated[str | None, option("NAME", f"One of {MODEL_NAMES}.  [default: 
 Models = Annotated[str, option("A,B", f"Any of {MODEL_NAMES}, joined by commas.")]
 Days = Annotated[int | None, option("N", "Days ahead, 1 to 30.  [default: 7]")]
 Seed = Annotated[int | None, option("N", "Seeds every random choice.  [default: 0]")]
+Effort = Annotated[int | None, option("N", "For auto: 2 and 3 add networks.  [default: 1]")]
 Baseline = Annotated[
-    str | None, option("YEARS", "Of heatwaves, as 1983-2012.  [default: the first 30]")
+    str | None, option("YEARS", "The years that define a heatwave.  [default: the first 30]")
 ]
 Box = Annotated[str | None, option("BOX", "west,east,south,north, or a name: bohai.")]
 WeatherFiles = Annotated[
@@ -115,20 +115,22 @@ class Fitting:
         str | None, option("DATE", "The first test day.  [default: the last 15% of days]")
     ] = None
     seed: Seed = None
-    effort: Annotated[int | None, option("N", "Of auto: 2 and 3 add networks.  [default: 1]")] = (
-        None
-    )
+    effort: Effort = None
 
-    def plan(self, models: Sequence[str | None], days: int | None = None, **further: Any) -> "Plan":
-        from offing.workflows.runs import Plan
-
+    @property
+    def model_settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = {} if self.effort is None else {"effort": self.effort}
         for pair in self.settings or ():
             name, equals, value = pair.partition("=")
             if not equals:
                 raise InputError(f"--set takes name=value, not {pair!r}.")
             settings[name.strip()] = value.strip()
+        return settings
+
+    def plan(self, models: Sequence[str | None], days: int | None = None, **further: Any) -> "Plan":
+        """The checked plan. The `further` keywords are those of `Plan`."""
+        from offing.verification.plan import Plan
+
         names = ["auto" if name is None else name.strip() for name in models]
-        return Plan(
-            names, 7 if days is None else days, self.seed or 0, self.test_from, settings, **further
-        )
+        chosen = create_models(names, self.model_settings)
+        return Plan(chosen, 7 if days is None else days, self.seed or 0, self.test_from, **further)

@@ -1,24 +1,106 @@
-"""Which days a forecast starts from, and what it has to say about gaps before them."""
+"""Issue a forecast: choose the issue dates, check the input, and run the fitted model on it."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.io.dates import DAY, DateLike, Dates, list_dates, mapped_days, parse_date
-from offing.models.base.tiled import Days
+from offing.executor.tiles import ByCell
+from offing.forecasting.ensemble import PredictiveDistribution
+from offing.forecasting.forecaster import STALE_DAYS, Forecaster
+from offing.forecasting.notices import gap_notices, input_notices
+from offing.forecasting.uncertainty.calibration import extended
+from offing.forecasting.uncertainty.intervals import IntervalPass
+from offing.forecasting.weather.notices import weather_notices
+from offing.io.ancillary.weather import Weather
+from offing.io.dates import DAY, DateLike, Dates, dates_of, list_dates, mapped_days, parse_date
+from offing.io.field import overlaid
+from offing.io.grids.file_slice import credited, provenance
+from offing.io.quantities import Values
+from offing.io.regions import Region, describe_grid, same_axis
+from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
+from offing.progress import notice
 
 Issued = DateLike | Iterable[DateLike] | xr.DataArray
 
-# A cell with no value in this many days is not forecast.
-STALE_DAYS = 14
+# Past the last lead, an interval widens by this power of the lead. It is a judgement, halfway
+# between a random walk's 1/2 and a steady drift's 1.
+WIDENING_POWER = 0.75
+
+MISSING_SHARE_DAYS = 30  # over which a forecast's `recent_missing_share` is counted
 
 
-def issue_days(dates: Dates, issued: Issued | ArrayLike) -> Days:
-    """The positions of the dates asked for, rising, each once."""
+def issue_forecast(
+    forecaster: Forecaster, field: xr.DataArray, issued: Issued | None, weather: Weather | None
+) -> PredictiveDistribution:
+    """Forecast a valid field from the `issued` dates, or else from its last day with data."""
+    _check_same_sea(forecaster, field)
+    dates, history = dates_of(field), forecaster.model.needs.history
+    issues = _last_issue_day(field) if issued is None else _issue_days(dates, issued)
+    issue_dates, notices = dates[issues], []
+    if issues[0] + 1 < history:
+        raise InputError(
+            f"Too few days: this model reads {history} days up to the issue date, and the data "
+            f"has {issues[0] + 1} up to {issue_dates[0]}."
+        )
+    if issued is None:
+        weather = weather and weather.live_on(issue_dates[0])
+        if issue_dates[0] < dates[-1]:
+            notices.append(
+                f"The last day with data is {issue_dates[0]}; the forecast starts there."
+            )
+
+    past = field[max(issues[0] + 1 - forecaster.lookback, 0) : issues[-1] + 1]
+    past = _with_last_training_days(forecaster, past)
+    record = Record.of(past, forecaster.grid, weather).with_climatology(forecaster.climatology)
+    issues = np.searchsorted(record.dates, issue_dates)
+    age = _days_since_observed(record, issues, history)
+    notices += gap_notices(record, issues, age, history)
+    notices += input_notices(forecaster, record, issue_dates)
+    notices += weather_notices(forecaster, weather, issue_dates)
+    for text in notices:
+        notice(text)
+
+    attrs: dict[str, Any] = {"notices": "", "cautions": ""} | provenance(field, notices)
+    month = record.observed[:, max(issues[-1] + 1 - MISSING_SHARE_DAYS, 0) : issues[-1] + 1]
+    attrs["recent_missing_share"] = round(1 - float(month.mean()), 4)
+    if weather and forecaster.model.needs.weather:
+        attrs |= weather.attrs | credited(attrs, weather.attrs)
+
+    last_observed = np.unique((issues[:, None] - age)[age < STALE_DAYS])
+    anomaly, scale, floor = forecaster.map_forecasts(
+        _forecast_tile, record, last_observed, issues, ByCell(age, 1), axes=(2, 2, 2)
+    )
+    valid = issue_dates[:, None] + np.arange(1, forecaster.leads + 1) * DAY
+    days, positions = np.unique(valid, return_inverse=True)
+    value = np.maximum(anomaly + forecaster.climatology.on(days).T[positions], floor)
+    return PredictiveDistribution(forecaster, field, issue_dates, value, scale, floor, attrs)
+
+
+def _check_same_sea(forecaster: Forecaster, field: xr.DataArray) -> None:
+    differences, grid, units = [], forecaster.grid, forecaster.attrs["units"]
+    if (field.name, field.attrs["units"]) != (forecaster.variable, units):
+        differences.append(
+            f"the variable differs (the model has {forecaster.variable} in {units!r}, "
+            f"the data {field.name} in {field.attrs['units']!r})"
+        )
+    lat, lon = field["lat"].to_numpy(), field["lon"].to_numpy()
+    if not (same_axis(lat, grid.lat) and same_axis(lon, grid.lon)):
+        differences.append(
+            f"the grid differs (the model has {describe_grid(grid.lat, grid.lon)}, "
+            f"as from --region={Region.around(grid.lat, grid.lon)}; "
+            f"the data has {describe_grid(lat, lon)})"
+        )
+    if differences:
+        raise InputError(f"The model does not fit this data: {' and '.join(differences)}.")
+
+
+def _issue_days(dates: Dates, issued: Issued) -> Days:
+    """The positions of the dates asked for, in rising order and each once."""
     wanted = np.unique([parse_date(date) for date in np.ravel(np.asarray(issued))])
     if not wanted.size:
         raise InputError("No issue date was given.")
@@ -30,54 +112,61 @@ def issue_days(dates: Dates, issued: Issued | ArrayLike) -> Days:
     return np.searchsorted(dates, wanted)
 
 
-def last_issue_day(field: xr.DataArray) -> Days:
-    """The last day with data. If that is long past, the very last day, which `ages` refuses."""
-    recent = mapped_days(field[-STALE_DAYS:])
-    return (
-        np.array([len(field) - 1])
-        if not recent.size
-        else recent[-1:] + max(len(field) - STALE_DAYS, 0)
-    )
+def _last_issue_day(field: xr.DataArray) -> Days:
+    """The last day with data. If that is long past, the very last day, which is then refused."""
+    start = max(len(field) - STALE_DAYS, 0)
+    recent = start + mapped_days(field[start:])
+    return recent[-1:] if recent.size else np.array([len(field) - 1])
 
 
-def check_history(dates: Dates, issues: Days, history: int) -> None:
-    if issues[0] + 1 < history:
-        raise InputError(
-            f"Too few days: this model reads {history} days up to the issue date, and the data "
-            f"has {issues[0] + 1} up to {dates[issues[0]]}."
-        )
+def _with_last_training_days(forecaster: Forecaster, past: xr.DataArray) -> xr.DataArray:
+    """Put the stored days before a short input, so that it gives the whole record's forecast."""
+    dates, end = dates_of(past), forecaster.climatology.end
+    start = end - (len(forecaster.last_days) - 1) * DAY
+    before = np.arange(max(start, dates[-1] + (1 - forecaster.lookback) * DAY), dates[0])
+    if not (stored := before[before <= end]).size:
+        return past
+    maps = forecaster.grid.to_maps(forecaster.last_days[(stored - start) // DAY])
+    earlier = xr.DataArray(maps, {"time": stored.astype("M8[ns]")}, past.dims)
+    return overlaid(np.append(before, dates), past, earlier)
 
 
-def ages(record: Record, issues: Days, history: int) -> NDArray[np.intp]:
-    """Days since each cell was last seen, as (issue, cell). `STALE_DAYS` stands for too long."""
+def _days_since_observed(record: Record, issues: Days, history: int) -> NDArray[np.intp]:
+    """The age of each cell's last value, as (issue, cell). `STALE_DAYS` stands for too old."""
     age = np.full((issues.size, record.grid.size), STALE_DAYS)
     for back in reversed(range(STALE_DAYS)):
-        days = np.maximum(issues - back, 0)
-        age[record.observed[:, days].T & (issues - back + 1 >= history)[:, None]] = back
+        has_history = issues - back + 1 >= history
+        age[record.observed[:, np.maximum(issues - back, 0)].T & has_history[:, None]] = back
     if np.all(age == STALE_DAYS):
-        mapped = np.flatnonzero(record.observed[:, : issues[-1] + 1].any(axis=0))
-        first = record.dates[mapped[-1]] + DAY if mapped.size else record.dates[0]
+        with_data = np.flatnonzero(record.observed[:, : issues[-1] + 1].any(axis=0))
+        first = record.dates[with_data[-1]] + DAY if with_data.size else record.dates[0]
+        last = record.dates[issues[-1]]
         raise InputError(
-            f"Cannot forecast from {record.dates[issues[-1]]}: the days {first} to "
-            f"{record.dates[issues[-1]]} are missing. End the data before that gap."
+            f"Cannot forecast from {last}: the days {first} to {last} are missing. "
+            "End the data before that gap."
         )
     return age
 
 
-def gap_notices(record: Record, issues: Days, age: NDArray[np.intp], history: int) -> list[str]:
-    """What was filled in the days before the forecasts, and which cells were left out."""
-    read = np.unique(np.maximum(issues[:, None] - np.arange(max(history, STALE_DAYS)), 0))
-    filled = ~record.observed[(age < STALE_DAYS).any(axis=0)][:, read]
-    notices = []
-    if filled.any():
-        notices.append(
-            f"Gaps in the history were filled: {filled.sum():,} values, on "
-            f"{list_dates(record.dates[read[filled.any(axis=0)]])}."
-        )
-    if (stale := age == STALE_DAYS).any():
-        notices.append(
-            f"Not forecast: {stale.any(axis=0).sum():,} of the {age.shape[1]:,} sea cells, which "
-            f"have no value in the {STALE_DAYS} days up to "
-            f"{list_dates(record.dates[issues[stale.any(axis=1)]])}."
-        )
-    return notices
+def _forecast_tile(
+    intervals: IntervalPass, last_observed: Days, issues: Days, age: NDArray[np.intp]
+) -> list[Values]:
+    """The anomalies, their scales and the floor, as (issue, lead, cell).
+
+    A cell that is missing on the issue day takes the forecast from its last observed day, that much
+    further ahead. Past the last lead, its anomaly stays the same and its interval widens.
+    """
+    blocks = list(intervals.blocks(last_observed))
+    forecasts = np.concatenate([block.forecasts for block in blocks], axis=2)
+    scales = np.concatenate([block.scales for block in blocks], axis=2)
+    anomaly, scale = np.full((2, issues.size, intervals.leads, age.shape[1]), np.nan, np.float32)
+    for back in np.unique(age[age < STALE_DAYS]):
+        issue, cell = np.nonzero(age == back)
+        leads = np.arange(1, intervals.leads + 1) + back
+        source = np.searchsorted(last_observed, issues[issue] - back)
+        anomaly[issue, :, cell] = extended(forecasts[:, cell, source], leads, 0).T
+        scale[issue, :, cell] = extended(scales[:, cell, source], leads, WIDENING_POWER).T
+    floor = np.full((issues.size, 1, age.shape[1]), -np.inf, np.float32)
+    if intervals.floor is not None:
+        floor[:, 0] = intervals.floor.on(intervals.history, issues).T
+    return [anomaly, scale, floor]

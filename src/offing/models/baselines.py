@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
 import xarray as xr
 
 from offing.executor.parallel import batches, thread_map
-from offing.io.dates import DAY
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Fit, Needs, TrainingSet
+from offing.models.base.history import History, Needs, map_histories
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
 from offing.models.decay import SLOPE_RANGE, odds_against_prior, slope_bias, textbook_rate
-from offing.preprocessing.anomalies import LEVEL_DAYS, Anomalies
-from offing.preprocessing.record import Record
+from offing.preprocessing.anomalies import Days
+
+# The level of the sea is its mean anomaly over this many days. A whole year cancels any error in
+# the seasonal cycle, and it forecast better than two years on days before the benchmarks'.
+LEVEL_DAYS = 365
 
 # These gave the least error on days before the benchmarks'. The share of the last year's mean
 # anomaly that lasts:
@@ -23,82 +27,81 @@ LEVEL_SHARE = 0.5
 TEMPERATURE_PRIOR_DAYS, OTHER_PRIOR_DAYS = 500, 2
 
 
-@dataclass(frozen=True)
-class Persistence:
+@dataclass
+class Persistence(TiledModel):
     """The issue day's map at every lead."""
 
-    name: ClassVar[str] = "persistence"
+    name = "persistence"
+    weather_correction = False
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=1, halo=0)
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        return self, self
 
-    def fit(self, training: TrainingSet) -> Fit:
-        return Fit(xr.Dataset(), xr.Dataset())
-
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        normal = past.climatology.on(past.dates[0] + np.arange(len(past) + leads) * DAY)
-        today = past.values.take(issues, axis=1) + normal.take(issues, axis=1)
-        return np.stack(
-            [today - normal.take(issues + lead, axis=1) for lead in range(1, leads + 1)]
-        )
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        return past.absolute(issues) - past.climatology_ahead(issues, leads)
 
 
-@dataclass(frozen=True)
-class ClimatologyForecast:
+@dataclass
+class ClimatologyForecast(TiledModel):
     """The normal, moved to the level that the sea has kept over the last year."""
 
-    name: ClassVar[str] = "climatology"
+    name = "climatology"
+    weather_correction = False
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=1, halo=0, memory=LEVEL_DAYS)
+    @property
+    def needs(self) -> Needs:
+        return Needs(averaged_days=LEVEL_DAYS)
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         weights = xr.Dataset({"level_share": LEVEL_SHARE})
-        return Fit(weights, weights)
+        return self.with_weights(weights), self.with_weights(weights)
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        return np.tile(_level(past, issues, float(weights["level_share"])), (leads, 1, 1))
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        return np.tile(_level(past, issues, float(self.weights["level_share"])), (leads, 1, 1))
 
 
-@dataclass(frozen=True)
-class Damped:
+@dataclass
+class Damped(TiledModel):
     """`climatology`, plus a share of the issue day's departure from it that fades with the lead."""
 
-    name: ClassVar[str] = "damped"
+    name = "damped"
+    weather_correction = False
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=1, halo=0, memory=LEVEL_DAYS)
+    @property
+    def needs(self) -> Needs:
+        return Needs(averaged_days=LEVEL_DAYS)
 
-    def fit(self, training: TrainingSet) -> Fit:
-        return training.once(_fit_slopes)
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        final, held_out = training.once(_fit_slopes)
+        return self.with_weights(final), self.with_weights(held_out)
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        level = _level(past, issues, float(weights["level_share"]))
-        forecasts = weights["slope"].to_numpy()[..., None] * (past.values[:, issues] - level)
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        level = _level(past, issues, float(self.weights["level_share"]))
+        forecasts = self.weights["slope"].to_numpy()[..., None] * (past.values[:, issues] - level)
         return np.asarray(np.add(forecasts, level, out=forecasts))
 
 
-def _level(past: Anomalies, issues: Days, share: float, cells: slice = slice(None)) -> Values:
+def _level(past: History, issues: Days, share: float, cells: slice = slice(None)) -> Values:
     """As (cell, issue)."""
     return share * past.long_means(issues, [LEVEL_DAYS], cells)[:, 0]
 
 
-def _fit_slopes(training: TrainingSet) -> Fit:
-    ((early, late),) = training.record.gather(
-        _lagged_sums, training.validation, training.leads, axes=[-1]
+def _fit_slopes(training: TrainingSet) -> tuple[xr.Dataset, xr.Dataset]:
+    ((early, late),) = map_histories(
+        _lagged_sums, training.record, Needs(), training.validation, training.leads, axes=[-1]
     )
     trust = training.trust_in_climatology * (training.record.variable == "sst")
     prior_days = TEMPERATURE_PRIOR_DAYS**trust * OTHER_PRIOR_DAYS ** (1 - trust)
-    return Fit(_slopes(early + late, prior_days), _slopes(early, prior_days))
+    return _slopes(early + late, prior_days), _slopes(early, prior_days)
 
 
-def _lagged_sums(tile: Record, validation: int, leads: int) -> list[Values]:
+def _lagged_sums(tile: History, validation: int, leads: int) -> list[Values]:
     """Sums of today × later, of today² and of pairs, as (early or late, which sum, lead, cell)."""
-    work = partial(_batch_sums, tile.anomalies, validation, leads)
+    work = partial(_batch_sums, tile, validation, leads)
     return [np.concatenate(thread_map(work, batches(tile.grid.size, 250_000 // len(tile))), -1)]
 
 
-def _batch_sums(record: Anomalies, validation: int, leads: int, cells: slice) -> Values:
+def _batch_sums(record: History, validation: int, leads: int, cells: slice) -> Values:
     seen = record.observed[cells].astype(np.float32)
     level = _level(record, np.arange(len(record)), LEVEL_SHARE, cells)
     values = (record.values[cells] - level) * seen

@@ -1,23 +1,26 @@
 """`auto`: `local`, and as much of other forecasts as the validation days support."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from offing.forecasting.predictor import Predictor
+from offing.executor.parallel import cached
+from offing.executor.tiles import select_cells
 from offing.io.quantities import SEA_LEVELS, Values
 from offing.models.base.changes import measure_changes
-from offing.models.base.tiled import Days, Fit, Model, Needs, TrainingSet
-from offing.models.base.validation import smoothed_over_leads, validation_days, validation_errors
+from offing.models.base.history import History, Needs, map_histories
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
+from offing.models.base.validation import forecast_errors, smoothed_over_leads
 from offing.models.drift import Drift
-from offing.models.registry import create_models
+from offing.models.registry import create_model
 from offing.models.ridge.model import Local
-from offing.preprocessing.anomalies import Anomalies
-from offing.preprocessing.record import Record, cut
+from offing.preprocessing.anomalies import Days
+from offing.preprocessing.record import Record
 
 RIVALS = {1: ("damped", "persistence"), 2: ("ged", "eof-ann"), 3: ("cens", "gbdt")}  # by effort
 
@@ -34,71 +37,73 @@ DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 LEAST_SHARE = 0.02  # a member that never has this much is left out, which saves its time
 
 
-@dataclass(frozen=True)
-class Auto:
+@dataclass
+class Auto(TiledModel):
     """The default model."""
 
-    name: ClassVar[str] = "auto"
+    name = "auto"
 
     effort: Annotated[int, Meta(ge=1, le=3)] = 1  # above 1, networks join the blend
 
-    @property
-    def stops_early(self) -> bool:
-        return self.effort > 1
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.stops_early = self.effort > 1
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return _joint([member.needs(own) for _, member, own in _in_use(weights)])
-
-    def fit(self, training: TrainingSet) -> Fit:
-        names = [Local.name, *(name for level in range(self.effort) for name in RIVALS[level + 1])]
-        fits, cells = (
-            [_member(name).fit(training) for name in names],
-            training.record.grid.sample(WEIGHED_CELLS),
-        )
-        trials = [
-            Predictor(_member(name), cut(fit.trial, cells))
-            for name, fit in zip(names, fits, strict=True)
+    @cached
+    def members(self) -> list[tuple[Values, TiledModel]]:
+        """Each fitted member that is in use, with its share of the forecast by lead."""
+        names, shares = self.weights["member"].values.tolist(), self.weights["blend"].values.T
+        return [
+            (share, _member(name).with_weights(_member_weights(self.weights, name)))
+            for name, share in zip(names, shares, strict=True)
+            if share.any() or name == Local.name
         ]
-        record, first = validation_days(
-            training.unseen_by(self), max(trial.memory for trial in trials)
+
+    @property
+    def needs(self) -> Needs:
+        return Needs().including(*(member.needs for _, member in self.members))
+
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        names = [Local.name, *(name for level in range(self.effort) for name in RIVALS[level + 1])]
+        finals, held_out = zip(*(_member(name).fit_tiles(training) for name in names), strict=True)
+        needs = Needs().including(*(member.needs for member in held_out))
+        unseen = training.after_early_stopping if self.stops_early else training
+        record, first = unseen.validation_record(needs.lookback)
+        cells = record.grid.sample(WEIGHED_CELLS)
+        arguments = (
+            select_cells(list(held_out), cells),
+            max(first, needs.history - 1),
+            training.leads,
         )
-        reads = _joint([trial.needs for trial in trials])
-        (products,) = record.gather(
-            _products, trials, first, training.leads, axes=[None], reads=reads, cells=cells
-        )
+        (products,) = map_histories(_products, record, needs, *arguments, axes=[None], cells=cells)
         prior = np.zeros((training.leads, len(names)))
         prior[:, names.index("damped")] = _damped_share(training)
-        blend = _blend(products, prior, int(record.mapped[first:].sum()))
-        return Fit(*(pack_members(names, blend, each) for each in zip(*fits, strict=True)))
+        blend = _blend(products, prior, int(record.has_map[first:].sum()))
+        return self.with_weights(_pack(blend, finals)), self.with_weights(_pack(blend, held_out))
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        forecasts = np.zeros((leads, len(past.values), issues.size), np.float32)
-        for shares, member, own in _in_use(weights):
-            part = member.predict(own, past, issues, leads)
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        forecasts = np.zeros((leads, past.grid.size, issues.size), np.float32)
+        for shares, member in self.members:
+            part = member.predict_tile(past, issues, leads)
             for lead in np.flatnonzero(shares):
                 forecasts[lead] += shares[lead] * part[lead]
         return forecasts
 
-    def explain(self, weights: xr.Dataset, record: Record, issues: Days, leads: int) -> xr.Dataset:
-        return weights[["blend"]].assign_coords(lead=np.arange(1, leads + 1, dtype=np.int32))
+    def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset:
+        return self.weights[["blend"]].assign_coords(lead=np.arange(1, leads + 1, dtype=np.int32))
 
 
-def _member(name: str) -> Model:
-    return Drift() if name == Drift.name else create_models([name], {})[0]
-
-
-def _joint(wants: Sequence[Needs]) -> Needs:
-    return Needs(*map(max, zip(*wants, strict=True)))
+def _member(name: str) -> TiledModel:
+    return Drift() if name == Drift.name else create_model(name)
 
 
 def _products(
-    tile: Record, members: Sequence[Predictor], first: int, leads: int
+    history: History, members: Sequence[TiledModel], first: int, leads: int
 ) -> list[np.ndarray]:
     """By lead, the inner products of `local`'s error and of each rival less `local`."""
-    record, count = tile.anomalies, len(members)
-    products, root_area = np.zeros((leads, count, count)), np.sqrt(record.grid.area)[:, None]
-    first = max(first, *(member.history - 1 for member in members))
-    streams = (validation_errors(member, record, first, leads) for member in members)
+    count = len(members)
+    products, root_area = np.zeros((leads, count, count)), np.sqrt(history.grid.area)[:, None]
+    streams = (forecast_errors(member, history, first, leads) for member in members)
     for blocks in zip(*streams, strict=True):
         lead = blocks[0][0]
         rows = np.stack([errors for *_, errors in blocks])
@@ -114,7 +119,7 @@ def _damped_share(training: TrainingSet) -> np.ndarray:
     share *= (training.record.variable not in SEA_LEVELS) * (
         1 - training.once(measure_changes).smoothness
     )
-    return np.asarray(share / (1 + (training.record.mapped.sum() / HALVING_DAYS) ** 2))
+    return np.asarray(share / (1 + (training.record.has_map.sum() / HALVING_DAYS) ** 2))
 
 
 def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
@@ -135,32 +140,26 @@ def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
     return np.column_stack([1 - rivals.sum(axis=1), rivals]).astype(np.float32)
 
 
-def pack_members(names: Sequence[str], blend: Values, members: Sequence[xr.Dataset]) -> xr.Dataset:
+def _pack(blend: Values, members: Sequence[TiledModel]) -> xr.Dataset:
     """One dataset, in which a member's arrays, dimensions and attributes begin with its name."""
-    packed = xr.Dataset({"blend": (("lead", "member"), blend)}, {"member": list(names)})
-    for name, shares, own in zip(names, blend.T, members, strict=True):
-        if shares.any() or name == Local.name:
-            keys = {*own.variables, *own.dims} - {"lead", "cell"}
-            packed = packed.merge(
-                own.rename({key: f"{name}.{key}" for key in keys}).drop_attrs(deep=False)
-            )
-            packed.attrs |= {f"{name}.{key}": value for key, value in own.attrs.items()}
+    names = [member.name for member in members]
+    packed = xr.Dataset({"blend": (("lead", "member"), blend)}, {"member": names})
+    for member, shares in zip(members, blend.T, strict=True):
+        if shares.any() or member.name == Local.name:
+            weights, prefix = member.weights, f"{member.name}."
+            keys = {*weights.variables, *weights.dims} - {"lead", "cell"}
+            renamed = weights.rename({key: f"{prefix}{key}" for key in keys})
+            packed = packed.merge(renamed.drop_attrs(deep=False))
+            packed.attrs |= {f"{prefix}{key}": value for key, value in weights.attrs.items()}
     return packed
 
 
-def _in_use(weights: xr.Dataset) -> Iterator[tuple[Values, Model, xr.Dataset]]:
-    for name, shares in zip(
-        weights["member"].to_numpy().tolist(), weights["blend"].to_numpy().T, strict=True
-    ):
-        if shares.any() or name == Local.name:
-            own = weights[[key for key in weights if str(key).startswith(f"{name}.")]]
-            keys = {*own.variables, *own.dims}
-            own = own.rename(
-                {key: str(key).removeprefix(f"{name}.") for key in keys if "." in str(key)}
-            )
-            own.attrs = {
-                k.removeprefix(f"{name}."): v
-                for k, v in weights.attrs.items()
-                if k.startswith(f"{name}.")
-            }
-            yield shares, _member(name), own
+def _member_weights(packed: xr.Dataset, name: str) -> xr.Dataset:
+    """Undo `_pack` for one member."""
+    prefix = f"{name}."
+    weights = packed[[key for key in packed if str(key).startswith(prefix)]]
+    keys = [str(key) for key in {*weights.variables, *weights.dims}]
+    weights = weights.rename({k: k.removeprefix(prefix) for k in keys if k.startswith(prefix)})
+    attrs = packed.attrs.items()
+    weights.attrs = {k.removeprefix(prefix): v for k, v in attrs if k.startswith(prefix)}
+    return weights

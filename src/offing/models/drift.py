@@ -1,33 +1,37 @@
 """A member of `auto` that only model files of format 1 have."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
-import xarray as xr
 
 from offing.io.dates import DAY
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Fit, Needs, TrainingSet
-from offing.preprocessing.anomalies import MEMORY, Anomalies
+from offing.models.base.history import LONGEST_MEAN, History, Needs
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import TREND, YEAR
 
 
-@dataclass(frozen=True)
-class Drift:
+@dataclass
+class Drift(TiledModel):
     """A member of format 1's `auto`: the mean anomaly of two years, less a part of the trend."""
 
-    name: ClassVar[str] = "drift"
+    name = "drift"
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=1, halo=0, memory=MEMORY)
+    @property
+    def needs(self) -> Needs:
+        return Needs(averaged_days=LONGEST_MEAN)
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         raise NotImplementedError("The drift is only ever read from a model file.")
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         normal = past.climatology
         trend = np.outer(normal.coefficients[:, TREND], normal.terms(past.dates[issues])[TREND])
         years = (normal.end - normal.start) / DAY / YEAR
-        level = 0.65 * past.long_means(issues, [MEMORY])[:, 0] - trend / (1 + (years / 8) ** 2)
+        level = 0.65 * past.long_means(issues, [LONGEST_MEAN])[:, 0] - trend / (
+            1 + (years / 8) ** 2
+        )
         return np.broadcast_to(level.astype(np.float32), (leads, *level.shape))

@@ -1,15 +1,18 @@
-"""Models by name. Each is imported on first use, so a heavy one costs nothing until then."""
+"""The built-in models by name.
 
-import dataclasses
+Each is imported on first use, and this module imports no numerical library, so that the command
+line can list the names at no cost.
+"""
+
 import pkgutil
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-import msgspec
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from offing.errors import InputError
-from offing.models.base.tiled import Model
+
+if TYPE_CHECKING:
+    from offing.models.base.tiled import TiledModel
+    from offing.models.protocol import Model
 
 MODELS = {
     "auto": "offing.models.blend:Auto",
@@ -28,27 +31,72 @@ MODELS = {
 BASELINES = ("persistence", "climatology", "damped")
 
 
-def create_models(names: Sequence[str], settings: Mapping[str, Any]) -> list[Model]:
-    """Build the named models. Each setting, as a value or as text, goes to those that have it."""
-    kinds = [_kind(name) for name in names]
-    kinds = list(dict.fromkeys(kinds))
-    known = [field.name for kind in kinds for field in dataclasses.fields(kind)]
+def create_model(name: str, **settings: Any) -> "TiledModel":
+    """Create a built-in model as an object, to use inside a model of your own.
+
+    To forecast with a built-in model, give its name to `offing.fit` instead.
+
+    Parameters
+    ----------
+    name : str
+        The name of a built-in model, such as "auto", "local" or "damped".
+    **settings
+        The model's settings.
+
+    Returns
+    -------
+    Model
+        The model, not yet fitted.
+
+    Examples
+    --------
+    >>> import offing
+    >>> isinstance(offing.create_model("local", ridge=0.001), offing.Model)
+    True
+    """
+    return create_models([name], settings)[0]
+
+
+def create_models(
+    models: Sequence["str | Model"], settings: Mapping[str, Any]
+) -> list["TiledModel"]:
+    """Turn names and users' objects into models. Each setting goes to the models that have it."""
+    chosen: dict[str, TiledModel] = {}
+    for given in models:
+        model = _as_model(given)
+        is_built_in = isinstance(given, str) or MODELS.get(model.name) == _import_path(given)
+        if not isinstance(given, str):
+            check_name(model.name, [*chosen, *(() if is_built_in else MODELS)])
+        chosen.setdefault(model.name, model)
+    known = [key for model in chosen.values() for key in model.settings]
     if unknown := [key for key in settings if key not in known]:
         offer = f"The settings are: {', '.join(known)}." if known else "There are none to set."
-        raise InputError(f"Unknown setting {unknown[0]!r} for {', '.join(names)}. {offer}")
-    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
-    try:
-        return [msgspec.convert(plain, kind, strict=False) for kind in kinds]
-    except msgspec.ValidationError as error:
-        raise InputError(f"Bad setting: {str(error).replace('$.', '')}.") from None
+        raise InputError(f"Unknown setting {unknown[0]!r} for {', '.join(chosen)}. {offer}")
+    return [
+        model.with_settings({k: v for k, v in settings.items() if k in model.settings})
+        for model in chosen.values()
+    ]
 
 
-def settings_of(model: Any) -> dict[str, Any]:
-    """All of a model's settings, so that a saved one keeps its meaning if a default changes."""
-    return dataclasses.asdict(model) if model.name in MODELS else {}
+def check_name(name: str, taken: Sequence[str]) -> None:
+    """Refuse a name for a user's model or forecasts that the results could not tell apart."""
+    if name in taken or "," in name:
+        raise InputError(f"The name {name!r} is taken, or has a comma. Choose another name.")
 
 
-def _kind(name: str) -> Any:
-    if not isinstance(name, str) or name not in MODELS:
-        raise InputError(f"Unknown model {name!r}. The models are: {', '.join(MODELS)}.")
-    return pkgutil.resolve_name(MODELS[name])
+def _as_model(given: object) -> "TiledModel":
+    from offing.models.base.tiled import TiledModel
+    from offing.models.base.whole_maps import WholeMaps
+    from offing.models.protocol import Model
+
+    if isinstance(given, str):
+        if given not in MODELS:
+            raise InputError(f"Unknown model {given!r}. The models are: {', '.join(MODELS)}.")
+        given = pkgutil.resolve_name(MODELS[given])()
+    if isinstance(given, type) or not isinstance(given, Model):
+        raise InputError(f"A model is a name, or an object with fit and predict, not {given!r}.")
+    return given if isinstance(given, TiledModel) else WholeMaps(given)
+
+
+def _import_path(model: object) -> str:
+    return f"{type(model).__module__}:{type(model).__name__}"

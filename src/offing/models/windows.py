@@ -9,10 +9,11 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.io.dates import DAY
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Needs, TrainingSet
-from offing.preprocessing.anomalies import Anomalies
+from offing.models.base.history import Needs
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.anomalies import Anomalies, Days
 from offing.progress import notice
 
 Points = NDArray[np.intp]  # positions in a flattened (cell, day) array: a sample's issue day
@@ -73,7 +74,7 @@ class Windows:
             raise InputError(
                 "Too few days to learn from: gaps leave none with a later one in reach."
             )
-        return early, self.samples(slice(training.validation, training.stopping))
+        return early, self.samples(slice(training.validation, training.early_stopping_end))
 
     def persistence_errors(self, points: Points) -> Values:
         """The mean squared change over each lead. One with no sample takes the lead's before."""
@@ -82,8 +83,8 @@ class Windows:
         return np.maximum(np.maximum.accumulate(squared), 1e-6).astype(np.float32)
 
 
-@dataclass(frozen=True)
-class Windowed:
+@dataclass
+class Windowed(TiledModel):
     """The settings that these models share, and the way from a record to windows and back."""
 
     window: Annotated[int, Meta(ge=1, le=365)] | None = None  # days; None takes the paper's
@@ -95,12 +96,15 @@ class Windowed:
         window = min(self.window or paper, longest_window(training))
         if window < (self.window or paper):
             notice(f"The record is short, so the window is cut to {window} days.")
-        values = training.anomalies.series(self.anomalies)[training.anomalies.observed]
+        values = training.sampled_anomalies.series(self.anomalies)[
+            training.sampled_anomalies.observed
+        ]
         scale = max(values.std(dtype=float), 1e-12)
         return xr.Dataset({"window": window, "centre": values.mean(dtype=float), "scale": scale})
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=int(weights["window"]), halo=0)
+    @property
+    def needs(self) -> Needs:
+        return Needs(history=int(self.weights["window"]))
 
     def windows(self, weights: xr.Dataset, record: Anomalies, leads: int) -> Windows:
         scaled = (record.series(self.anomalies) - float(weights["centre"])) / float(
@@ -117,10 +121,7 @@ class Windowed:
         """Outputs as (lead, point) for `Windows.points`, as anomalies (lead, cell, issue)."""
         values = outputs * float(weights["scale"]) + float(weights["centre"])
         values = values.reshape(len(outputs), -1, issues.size)
-        if not self.anomalies:
-            for lead, forecast in enumerate(values, 1):
-                forecast -= past.climatology.on(past.dates[issues] + lead * DAY)
-        return values
+        return values if self.anomalies else values - past.climatology_ahead(issues, len(values))
 
 
 def longest_window(training: TrainingSet) -> int:

@@ -1,86 +1,67 @@
-"""What a model is given: the sea cells' departures from the normal, with no gaps."""
+"""Anomalies: the sea cells' departures from their climatology, with the gaps filled."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offing.executor.parallel import batches, cached
-from offing.io.ancillary.weather import Weather
-from offing.io.dates import Dates
+from offing.executor.tiles import Cells
+from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
 from offing.preprocessing import gaps
-from offing.preprocessing.climatology import Climatology
-from offing.preprocessing.grid import Cells, Grid
-from offing.preprocessing.running_sums import running_totals
+from offing.preprocessing.climatology import BATCH_VALUES, Climatology
+from offing.preprocessing.grid import Grid
 
-MEMORY = 730  # days: the most that a model may average
+Days = NDArray[np.intp]  # positions along a record's days, in rising order
+Mask = NDArray[np.bool_]
 
-# The level of the sea is its mean anomaly over this many days. A whole year cancels any error in
-# the seasonal cycle, and it forecast better than two years on days before the benchmarks'.
-LEVEL_DAYS = 365
+FLOAT32_PRECISION = 1e-6  # the relative change that rounding alone can cause, with a margin
 
 
 @dataclass(frozen=True)
 class Anomalies:
-    """Some cells on a run of consecutive days. Arrays are (cell, day)."""
+    """Some cells on a run of consecutive days, in memory. The arrays are (cell, day)."""
 
-    values: Values  # gaps are forward_filled over from earlier days
-    interpolated: Values  # gaps are filled from both sides, so later days show through
-    observed: NDArray[np.bool_]  # False in the gaps
+    values: Values  # gaps are forward-filled
+    interpolated: Values  # gaps are interpolated, so these depend on later days
+    observed: Mask  # False in the gaps
     dates: Dates
-    mapped: NDArray[np.bool_]  # the days on which the region has any value
+    has_map: Mask  # (day,): whether the region has any value on that day
     grid: Grid
     climatology: Climatology
-    weather: Weather | None = None
-    block_sums: Values | None = None  # (block of the weather, day), over the whole region
-    earlier: "Anomalies | None" = None  # the days just before these, for `long_means` alone
-    wider: "Anomalies | None" = None  # these cells and their halo, in a tile
-    anchors: "Anomalies | None" = None  # cells from all over the region, in a tile
 
     @classmethod
-    def of(
-        cls,
-        values: Values,
-        dates: Dates,
-        mapped: NDArray[np.bool_],
-        grid: Grid,
-        normal: Climatology,
-    ) -> "Anomalies":
-        """From (cell, day) values, which are used up."""
-        normal.subtract(values, dates)
-        seen = np.isfinite(values)
-        if seen.all():
-            return cls(values, values, seen, dates, mapped, grid, normal)
-        interpolated = gaps.interpolated(values, seen)
-        return cls(
-            gaps.forward_filled(values, seen, mapped),
-            interpolated,
-            seen,
-            dates,
-            mapped,
-            grid,
-            normal,
+    def from_values(
+        cls, values: Values, dates: Dates, has_map: Mask, grid: Grid, climatology: Climatology
+    ) -> Self:
+        """Subtract the climatology from (cell, day) values with NaN in the gaps, and fill those."""
+        filled = interpolated = climatology.subtract(values, dates)
+        observed = np.isfinite(filled)
+        if not observed.all():
+            interpolated = gaps.interpolated(filled, observed)
+            filled = gaps.forward_filled(filled, observed, has_map)
+        return cls(filled, interpolated, observed, dates, has_map, grid, climatology)
+
+    def __len__(self) -> int:
+        return self.dates.size
+
+    def __getitem__(self, days: slice) -> Self:
+        values = self.values[:, days]
+        return replace(
+            self,
+            values=values,
+            interpolated=values if self.interpolated is self.values else self.interpolated[:, days],
+            observed=self.observed[:, days],
+            dates=self.dates[days],
+            has_map=self.has_map[days],
         )
 
-    @property
-    def around(self) -> "Anomalies":
-        """These cells and their halo."""
-        return self if self.wider is None else self.wider
-
-    @property
-    def region(self) -> "Anomalies":
-        """What a model of the whole region reads."""
-        return self if self.anchors is None else self.anchors
-
-    @property
-    def core(self) -> Cells:
-        """The numbers of these cells among those of their halo."""
-        return np.flatnonzero(self.grid.sea[self.around.grid.sea])
-
-    def within_halo(self, cells: Cells) -> "Anomalies":
-        """Those cells, with all of these around them."""
+    def of_cells(self, cells: Cells) -> Self:
+        """Some of the cells, on a grid of the same extent."""
+        if cells.size == self.grid.size:
+            return self
         values = self.values[cells]
         return replace(
             self,
@@ -89,77 +70,76 @@ class Anomalies:
             observed=self.observed[cells],
             grid=self.grid.only(cells),
             climatology=self.climatology.of_cells(cells),
-            wider=self,
         )
 
-    def series(self, anomalies: bool) -> Values:
-        """What a model learns from: the anomalies, or else the raw values."""
-        return self.values if anomalies else self.values + self.climatology.on(self.dates)
+    def as_known_on_last_day(self) -> Self:
+        """Interpolate the gaps that have closed by the last day, and forward-fill the others."""
+        values = self.values
+        if not self.observed.all():
+            closed = np.logical_or.accumulate(self.observed[:, ::-1], axis=1)[:, ::-1]
+            values = np.where(closed, self.interpolated, values)
+        return replace(self, values=values, interpolated=values)
 
-    def later(self, days: NDArray[np.intp], lead: int) -> tuple[Values, NDArray[np.bool_]]:
-        """What a run of issue days came to, as far as the record goes, and where both were seen."""
-        valid = slice(days[0] + lead, days[-1] + lead + 1)
-        seen = self.observed[:, valid]
-        return self.values[:, valid], seen & self.observed[:, days[0] : days[0] + seen.shape[1]]
+    def absolute(self, days: Days | slice = slice(None)) -> Values:
+        """The anomalies plus the climatology on some days, as (cell, day)."""
+        return np.asarray(self.values[:, days] + self.climatology.on(self.dates[days]))
+
+    def series(self, as_anomalies: bool) -> Values:
+        """The anomalies or the absolute values, for a model that can learn from either."""
+        return self.values if as_anomalies else self.absolute()
+
+    def climatology_ahead(self, issues: Days, leads: int) -> Values:
+        """The climatology on the days after each issue day, as (lead, cell, issue)."""
+        span = np.arange(issues[-1] - issues[0] + 1 + leads) * DAY
+        daily = self.climatology.on(self.dates[issues[0]] + span)
+        return np.stack([daily.take(issues - issues[0] + k, 1) for k in range(1, leads + 1)])
+
+    def targets(self, issues: Days, lead: int) -> tuple[Values, Mask]:
+        """The anomalies `lead` days after each issue day, and their `valid_pairs`."""
+        later, valid = valid_pairs(self.observed, self.observed, issues, lead)
+        return self.values[:, later], valid
 
     @cached
-    def changing(self) -> NDArray[np.bool_]:
-        """False where the whole value equals the two before it, as it does under ice.
+    def changing(self) -> Mask:
+        """False where the absolute value equals the two before it, as it does under ice.
 
-        The anomaly then only mirrors the normal, and teaches nothing about open water.
+        The anomaly there only mirrors the climatology, so a model should not learn from it.
         """
         changing, terms = np.ones(self.values.shape, bool), self.climatology.terms(self.dates)
-        for cells in batches(len(changing), 100_000 // len(self)):
+        for cells in batches(len(changing), BATCH_VALUES // len(self)):
             anomalies = self.values[cells]
-            normal = (self.climatology.coefficients[cells] @ terms).astype(np.float32)
-            rounding = 1e-6 * (np.abs(anomalies[:, 1:]) + np.abs(normal[:, 1:]))
-            moved = np.abs(np.diff(anomalies + normal)) > rounding
+            climatology = self.climatology.of_cells(cells).from_terms(terms)
+            rounding = FLOAT32_PRECISION * (np.abs(anomalies[:, 1:]) + np.abs(climatology[:, 1:]))
+            moved = np.abs(np.diff(anomalies + climatology)) > rounding
             changing[cells, 2:] = moved[:, 1:] | moved[:, :-1]
         return changing
 
-    def long_means(
-        self, days: NDArray[np.intp], spans: Sequence[int], cells: slice = slice(None)
-    ) -> Values:
-        """Means over each span of days up to each of `days`, as (cell, span, day).
 
-        Days before the record count as zero, so a short record's means stay near the normal.
-        """
-        parts = [part for part in (self.earlier, self) if part is not None]
-        stops = days + 1 + sum(map(len, parts[:-1]))
-        read = slice(max(stops[0] - max(spans, default=0), 0), stops[-1])
-        stops = stops - read.start
-        seen = np.hstack([part.observed[cells] for part in parts])[:, read]
-        totals = running_totals(np.hstack([part.values[cells] for part in parts])[:, read] * seen)
-        counts = None if seen.all() else running_totals(seen)
-        means, now = np.empty((len(seen), len(spans), days.size), np.float32), totals.take(stops, 1)
-        for number, span in enumerate(spans):
-            starts = np.maximum(stops - span, 0)
-            sums = now - totals.take(starts, 1)
-            if counts is not None:
-                known = counts.take(stops, 1) - counts.take(starts, 1)
-                sums *= (stops - starts) / np.maximum(known, (stops - starts) / 4)
-            means[:, number] = sums / span
-        return means
+def valid_pairs(
+    observed: Mask, truth_observed: Mask, issues: Days, lead: int
+) -> tuple[Days | slice, Mask]:
+    """Pair each issue day with its target. Those whose target is past the last day are left out.
 
-    def known_at_end(self) -> "Anomalies":
-        """These days as they are known on the last of them: gaps closed by then are interpolated."""
-        known = self._beyond(Anomalies.known_at_end)
-        if self.observed.all():
-            return known
-        closed = np.logical_or.accumulate(self.observed[:, ::-1], axis=1)[:, ::-1]
-        values = np.where(closed, self.interpolated, self.values)
-        return replace(known, values=values, interpolated=values)
+    Parameters
+    ----------
+    observed, truth_observed
+        Which (cell, day) have a value, in what a model reads and in what it is compared with.
+    issues
+        The issue days.
+    lead
+        The days from an issue day to its target.
 
-    def __len__(self) -> int:
-        return self.dates.size
+    Returns
+    -------
+    The target days, and the (cell, issue) at which both days were observed.
+    """
+    issues = issues[: np.searchsorted(issues, observed.shape[1] - lead)]
+    later = _as_index(issues + lead)
+    return later, observed[:, _as_index(issues)] & truth_observed[:, later]
 
-    def __getitem__(self, days: slice) -> "Anomalies":
-        names = ("values", "interpolated", "observed", "dates", "mapped", "block_sums")
-        cut = {name: own[..., days] for name in names if (own := getattr(self, name)) is not None}
-        return replace(self._beyond(lambda own: own[days]), earlier=None, **cut)
 
-    def _beyond(self, change: Callable[["Anomalies"], "Anomalies"]) -> "Anomalies":
-        wider, anchors = (
-            None if own is None else change(own) for own in (self.wider, self.anchors)
-        )
-        return replace(self, wider=wider, anchors=anchors)
+def _as_index(days: Days) -> Days | slice:
+    """Consecutive days as a slice, which selects them without a copy."""
+    if days.size and days[-1] - days[0] + 1 == days.size:
+        return slice(days[0], days[-1] + 1)
+    return days

@@ -42,8 +42,8 @@ def atlas_cycles(grid: Grid, variable: str) -> NDArray[np.float64] | None:
         return None
     atlas = _atlas()
     lat, lon = atlas["lat"].to_numpy(), atlas["lon"].to_numpy()
-    rows = np.interp(grid.lat[grid.places[0]], lat, np.arange(lat.size))
-    columns = (grid.lon[grid.places[1]] - lon[0]) % 360 / (lon[1] - lon[0])
+    rows = np.interp(grid.lat[grid.positions[0]], lat, np.arange(lat.size))
+    columns = (grid.lon[grid.positions[1]] - lon[0]) % 360 / (lon[1] - lon[0])
     maps = atlas.transpose("harmonic", "lat", "lon").to_numpy()
     cycles = [map_coordinates(each, [rows, columns], order=1, mode="grid-wrap") for each in maps]
     return np.stack(cycles, axis=1, dtype=float)

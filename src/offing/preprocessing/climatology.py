@@ -1,4 +1,4 @@
-"""The normal: each cell's mean, trend and seasons, from which a model's anomalies depart."""
+"""The climatology that models work from: each cell's mean, linear trend and seasonal cycle."""
 
 from dataclasses import dataclass, replace
 
@@ -11,48 +11,58 @@ from offing.io.quantities import Values
 
 Array = NDArray[np.float64]
 
-YEAR = 365.25
-HARMONICS = 3
+YEAR = 365.25  # days
+HARMONICS = 3  # of the year, as is usual for a smooth seasonal cycle
 
-# The positions of a normal's terms.
+# The positions of a climatology's terms, and their number.
 MEAN, TREND, SEASONS = 0, 1, slice(2, None)
 TERMS = 2 + 2 * HARMONICS
+
+BATCH_VALUES = 100_000  # worked on at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class Climatology:
+    """A regression of each cell's values on a constant, a trend and annual harmonics."""
+
     coefficients: Array  # (cell, term)
-    start: np.datetime64  # the first and last day that it was fitted on
+    start: np.datetime64  # the first and the last day that it was fitted on
     end: np.datetime64
-    trend_limit: float = 1  # at which the trend's term stops rising: its value on the last day
+    trend_limit: float = 1  # the trend's term is clipped to this, so 1 holds it level after `end`
 
     @classmethod
     def zero(cls, cells: int, dates: Dates) -> "Climatology":
+        """A climatology of zero that spans some dates."""
         return cls(np.zeros((cells, TERMS)), dates[0], dates[-1])
 
     def of_cells(self, cells: np.ndarray | slice) -> "Climatology":
         return replace(self, coefficients=self.coefficients[cells])
 
-    def on(self, dates: Dates) -> Values:
-        """The normal as (cell, date)."""
-        return (self.coefficients @ self.terms(dates)).astype(np.float32)
-
-    def subtract(self, values: Values, dates: Dates) -> None:
-        """From (cell, date) values, in place."""
-        terms = self.terms(dates)
-        for cells in batches(len(values), 100_000 // dates.size):
-            values[cells] -= (self.coefficients[cells] @ terms).astype(np.float32)
-
-    def at(self, cells: np.ndarray, dates: Dates) -> Values:
-        """The normal of each cell on its own dates, which are (..., cell)."""
-        terms = self.terms(dates.ravel()).T.reshape(*dates.shape, -1)
-        return np.asarray(np.vecdot(terms, self.coefficients[cells]), np.float32)
-
     def terms(self, dates: Dates) -> Array:
-        """As (term, date). The trend runs from -1 on the first day fitted to 1 on the last."""
+        """The regression's inputs as (term, date). The trend runs from -1 at `start` to 1."""
         trend = 2 * (dates - self.start) / max(self.end - self.start, DAY) - 1
         trend = np.clip(trend, -self.trend_limit, self.trend_limit)
         return np.vstack([np.ones(dates.size), trend, harmonics(dates)])
+
+    def from_terms(self, terms: Array) -> Values:
+        """The climatology as (cell, date), from the `terms` of those dates."""
+        return (self.coefficients @ terms).astype(np.float32)
+
+    def on(self, dates: Dates) -> Values:
+        """The climatology as (cell, date)."""
+        return self.from_terms(self.terms(dates))
+
+    def at(self, cells: np.ndarray, dates: Dates) -> Values:
+        """The climatology of each of the `cells` on its own dates, which are (..., cell)."""
+        terms = self.terms(dates.ravel()).T.reshape(*dates.shape, -1)
+        return np.asarray(np.vecdot(terms, self.coefficients[cells]), np.float32)
+
+    def subtract(self, values: Values, dates: Dates) -> Values:
+        """Turn (cell, date) values into anomalies."""
+        anomalies, terms = np.empty(values.shape, np.float32), self.terms(dates)
+        for cells in batches(len(values), BATCH_VALUES // dates.size):
+            np.subtract(values[cells], self.of_cells(cells).from_terms(terms), anomalies[cells])
+        return anomalies
 
 
 def harmonics(dates: Dates, count: int = HARMONICS) -> Array:

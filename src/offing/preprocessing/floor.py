@@ -1,49 +1,50 @@
-"""The lowest value that a field can take: the freezing point, or zero for a concentration."""
+"""The floor: the lowest value that a field can take, such as the freezing point, or zero.
+
+The constants were chosen on simulated seas with ice and on a simulated lake, except where they are
+physical. No real record with ice was available.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
+from offing.executor.tiles import Cells, map_tiles
 from offing.io.dates import DAY, Dates
-from offing.io.quantities import SEA_LEVELS, Values
-from offing.models.base.tiled import Days, TrainingSet
-from offing.preprocessing.anomalies import Anomalies
+from offing.io.quantities import ROUNDING, SEA_LEVELS, Values
+from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.atlas import atlas_cycles
 from offing.preprocessing.climatology import harmonics
-from offing.preprocessing.grid import Cells
 from offing.preprocessing.record import Record
 
-# Water freezes between these temperatures in °C, by its salinity. The second allows for the bias
-# of a sensor in a lake.
+# Water freezes between these temperatures in °C, depending on its salinity. The second allows for
+# the bias of a sensor in a lake.
 SEA_FREEZING, WARMEST_ICE = -1.9, 0.5
 
 # A cell freezes if this many of its days, and this share, lie within so many °C of its lowest.
 LEAST_ICE_DAYS, LEAST_ICE_SHARE, ICE_TOLERANCE = 14, 0.02, 0.1
 
-# Ice is counted in so many parts of the year, each with its two neighbours. These days of open
-# water are added to each count, since one winter does not fix the dates of the next.
+# Ice is counted in so many parts of the year, each together with its two neighbours. So many days
+# of open water are added to each count, since one winter does not fix the dates of the next.
 SEASON_PARTS, OPEN_DAYS = 37, 9
 
-# As the share of days with ice rises between these, a frozen cell is held at its floor.
+# As the share of days with ice rises between these two, a frozen cell is held at its floor.
 ICE_SEASON = (0.7, 0.95)
 
-ROUNDING = 1e-4  # of float32 values that have been through the normal
-
-# How surely ice stays on dates that were never seen, if the atlas has them no warmer than dates
-# that had ice.
+# The probability that ice stays on dates that were never observed, if the atlas has them no warmer
+# than dates that had ice.
 UNSEEN_WINTER = 0.8
-
-FROZEN_SCALE = 0.1  # the share of its usual error scale that a cell held there keeps
 
 
 @dataclass(frozen=True, eq=False)
 class Floor:
+    """Each cell's lowest value, and the season in which ice holds it there."""
+
     value: Values  # (cell,)
-    ice_season: Values  # (cell, part of the year): from 0 to 1, how surely ice stays
+    ice_season: Values  # (cell, part of the year): the probability that ice stays
 
     @classmethod
-    def stored_in(cls, stored: xr.Dataset) -> "Floor":
+    def from_dataset(cls, stored: xr.Dataset) -> "Floor":
         return cls(stored["value"].to_numpy(), stored["ice_season"].to_numpy())
 
     def to_dataset(self) -> xr.Dataset:
@@ -54,54 +55,63 @@ class Floor:
     def of_cells(self, cells: Cells) -> "Floor":
         return Floor(self.value[cells], self.ice_season[cells])
 
-    def on(self, record: Anomalies, days: Days) -> Values:
-        """As (cell, issue). An issue day's value that lies under the floor lowers it."""
-        today = values_on(record, days)
-        under = record.observed[:, days] & (today < self.value[:, None] - ROUNDING)
-        return np.where(under, today, self.value[:, None])
+    def on(self, past: Anomalies, issues: Days) -> Values:
+        """The floor as (cell, issue). A value observed under it on the issue day lowers it."""
+        today = past.absolute(issues)
+        is_under = past.observed[:, issues] & (today < self.value[:, None] - ROUNDING)
+        return np.where(is_under, today, self.value[:, None])
 
-    def to_pass(self, limit: float) -> Values:
-        """What each cell's forecast must pass to be above a limit. Ice is not above its floor."""
-        icy = self.ice_season.any(axis=1)
-        passed = np.maximum(np.float32(limit), self.value + ICE_TOLERANCE * icy)
-        return np.where(self.value > limit + ROUNDING, -np.inf, passed).astype(np.float32)
+    def effective_threshold(self, threshold: float) -> Values:
+        """What each cell's forecast must pass to be above a threshold, given its floor.
 
-    def frozen(self, record: Anomalies, days: Days, lead: int) -> Values:
-        """As (cell, issue): how surely a cell that has ice on the issue day keeps it so long."""
-        has_ice = values_on(record, days) <= self.value[:, None] + ICE_TOLERANCE
-        return np.asarray(has_ice * self.ice_season[:, _part(record.dates[days] + lead * DAY)])
+        A cell whose floor is above the threshold always passes. Ice never passes its own floor.
+        """
+        freezes = self.ice_season.any(axis=1)
+        raised = np.maximum(np.float32(threshold), self.value + ICE_TOLERANCE * freezes)
+        return np.where(self.value > threshold + ROUNDING, -np.inf, raised).astype(np.float32)
 
-    def hold(self, forecasts: Values, record: Anomalies, days: Days) -> None:
-        """Keep (lead, cell, issue) anomalies from going under the floor, in place."""
-        span = np.arange(days[-1] - days[0] + 1 + len(forecasts)) * DAY
-        normal = record.climatology.on(record.dates[days[0]] + span)
-        icy, floor = self.ice_season.any(), self.on(record, days)
-        if not icy and (forecasts.min(axis=(0, 2)) + normal.min(axis=1) > self.value).all():
+    def stays_frozen(self, past: Anomalies, issues: Days, leads: int) -> list[Values] | None:
+        """For each lead, the probability as (cell, issue) that the issue day's ice is still there.
+
+        It is None if no cell has an ice season.
+        """
+        if not self.ice_season.any():
+            return None
+        has_ice = past.absolute(issues) <= self.value[:, None] + ICE_TOLERANCE
+        valid_dates = (past.dates[issues] + lead * DAY for lead in range(1, leads + 1))
+        return [has_ice * self.ice_season[:, _part_of_year(dates)] for dates in valid_dates]
+
+    def apply(self, forecasts: Values, past: Anomalies, issues: Days) -> None:
+        """Keep (lead, cell, issue) anomalies above the floor, and ice frozen, in place."""
+        span = np.arange(issues[-1] - issues[0] + 1 + len(forecasts)) * DAY
+        climatology = past.climatology.on(past.dates[issues[0]] + span)
+        frozen = self.stays_frozen(past, issues, len(forecasts))
+        lowest_forecast = forecasts.min(axis=(0, 2)) + climatology.min(axis=1)
+        if frozen is None and (lowest_forecast > self.value).all():
             return
+        floor = self.on(past, issues)
+        height_today = np.maximum(past.absolute(issues) - floor, 0)
         for lead, forecast in enumerate(forecasts, 1):
-            lowest = floor - normal[:, days - days[0] + lead]
+            lowest = floor - climatology[:, issues - issues[0] + lead]
             np.maximum(forecast, lowest, out=forecast)
-            if icy:
-                kept = np.minimum(forecast, np.maximum(values_on(record, days) - floor, 0) + lowest)
-                forecast += self.frozen(record, days, lead) * (kept - forecast)
+            if frozen is not None:
+                under_ice = np.minimum(forecast, height_today + lowest)
+                forecast += frozen[lead - 1] * (under_ice - forecast)
 
 
-def values_on(record: Anomalies, days: Days) -> Values:
-    """The whole values on some days, as (cell, day)."""
-    return np.asarray(record.values[:, days] + record.climatology.on(record.dates[days]))
+def fit_floors(record: Record, validation: int) -> tuple[Floor | None, Floor | None]:
+    """The floor of all a record's days, and that of the days before position `validation`.
 
-
-def learn_floors(training: TrainingSet) -> tuple[Floor | None, Floor | None]:
-    """The floor of all the training days, and of those before validation. None if there is none."""
-    if training.record.variable in SEA_LEVELS:
+    Each is None if the field has no floor.
+    """
+    if record.variable in SEA_LEVELS:
         return None, None
-    lowest, counts = training.record.gather(_lowest, training.validation, axes=(1, 1))
-    final, trial = (_floor(training.record, *pair) for pair in zip(lowest, counts, strict=True))
-    return final, trial
+    lowest, counts = map_tiles(_lowest_and_ice_days, record, validation, axes=(1, 1))
+    return _floor(record, lowest[0], counts[0]), _floor(record, lowest[1], counts[1])
 
 
 def _floor(record: Record, lowest: Values, counts: Values) -> Floor | None:
-    """From each cell's lowest value, and its (ice or any, part of the year) counts of days."""
+    """From each cell's lowest value and its counts of days, as `_lowest_and_ice_days` gives."""
     least, ice_season = float(np.nanmin(lowest)), np.zeros((lowest.size, SEASON_PARTS), np.float32)
     if record.variable != "sst":
         return Floor(np.zeros_like(lowest), ice_season) if least >= 0 else None
@@ -120,8 +130,11 @@ def _floor(record: Record, lowest: Values, counts: Values) -> Floor | None:
     return Floor(np.where(freezes, lowest, elsewhere).astype(np.float32), ice_season)
 
 
-def _lowest(tile: Record, validation: int) -> list[np.ndarray]:
-    """For all days and then the early ones: each cell's lowest value, and its counts of days."""
+def _lowest_and_ice_days(tile: Record, validation: int) -> list[np.ndarray]:
+    """For all days, and then for those before validation: each cell's lowest value and counts.
+
+    The counts are (cell, days with ice or days observed, part of the year).
+    """
     values = tile.values()
     lowest = np.empty((2, len(values)), np.float32)
     counts = np.zeros((2, len(values), 2, SEASON_PARTS), np.float32)
@@ -130,10 +143,10 @@ def _lowest(tile: Record, validation: int) -> list[np.ndarray]:
         cold = (lowest[number] <= WARMEST_ICE) & (tile.variable == "sst")
         series = values[cold, days]
         has_ice = series <= lowest[number, cold, None] + ICE_TOLERANCE
-        parts = np.eye(SEASON_PARTS, dtype=np.float32)[_part(tile.dates[days])]
+        parts = np.eye(SEASON_PARTS, dtype=np.float32)[_part_of_year(tile.dates[days])]
         counts[number, cold] = np.stack([has_ice, np.isfinite(series)], axis=1) @ parts
     return [lowest, counts]
 
 
-def _part(dates: Dates) -> np.ndarray:
+def _part_of_year(dates: Dates) -> np.ndarray:
     return np.asarray((dates - dates.astype("M8[Y]")) // DAY * SEASON_PARTS // 366)

@@ -1,4 +1,4 @@
-"""A region's sea cells: their numbers, neighbours, samples and tiles."""
+"""The sea mask: it packs maps into a list of sea cells, and unpacks them again."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from offing.executor.disk import day_blocks
 from offing.executor.parallel import batches
-from offing.io.field import grid_coords
+from offing.executor.tiles import Cells, Positions
+from offing.io.field import grid_coords, sea_cells
 from offing.io.quantities import Values
 
-Cells = NDArray[np.intp]  # rising numbers of sea cells
-
-# What is pooled over a region is taken from all its cells up to the first count, and from the
-# second where it has more: neighbours add little.
+# Statistics of a whole region are pooled over all its cells up to the first count. A larger region
+# uses a sample of the second count. Both are judgements: neighbouring cells add little information.
 ALL_POOLED, POOLED = 2000, 512
+
+# The fractional parts of its multiples are evenly spread, however many of them are taken.
+GOLDEN_RATIO = 0.6180339887498949
+
+TRANSPOSED_DAYS = 128  # at once, since a transpose is fastest within the processor's cache
 
 
 @dataclass(frozen=True)
@@ -27,28 +31,33 @@ class Grid:
     lon: NDArray[np.float64]
     sea: NDArray[np.bool_]
 
+    @classmethod
+    def of(cls, field: xr.DataArray) -> "Grid":
+        """A field's grid, on which every cell with a value on any day is sea."""
+        return cls(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
+
     @property
     def coords(self) -> dict[str, xr.Variable]:
         return grid_coords(self.lat, self.lon)
 
     @cached_property
-    def places(self) -> tuple[NDArray[np.intp], ...]:
+    def positions(self) -> Positions:
         """Each cell's row and column."""
         return np.nonzero(self.sea)
 
     @property
     def size(self) -> int:
-        return self.places[0].size
+        return self.positions[0].size
 
     @cached_property
     def area(self) -> Values:
-        """Each cell's weight: the cosine of its latitude."""
-        return np.cos(np.deg2rad(self.lat[self.places[0]])).astype(np.float32)
+        """Each cell's relative area: the cosine of its latitude."""
+        return np.cos(np.deg2rad(self.lat[self.positions[0]])).astype(np.float32)
 
     @cached_property
     def neighbours(self) -> NDArray[np.intp]:
-        """Each cell's west, east, south and north neighbour; itself for land or the edge."""
-        (rows, columns), cells = self.places, np.arange(self.size)
+        """Each cell's west, east, south and north neighbour, or itself at a coast or an edge."""
+        (rows, columns), cells = self.positions, np.arange(self.size)
         number = np.full((self.lat.size + 2, self.lon.size + 2), -1)
         number[rows + 1, columns + 1] = cells
         beside = number[np.add.outer(rows, [1, 1, 0, 2]), np.add.outer(columns, [0, 2, 1, 1])]
@@ -56,54 +65,54 @@ class Grid:
 
     @cached_property
     def pooled(self) -> Cells:
-        """The cells that stand for the region."""
+        """The cells over which the region's statistics are pooled."""
         return self.sample(self.size if self.size <= ALL_POOLED else POOLED)
 
     def sample(self, count: int, patch: int = 1) -> Cells:
-        """Cells spread evenly, in square patches of that side. A larger sample holds a smaller."""
-        rows, columns = self.places
-        _, number = np.unique(rows // patch * self.lon.size + columns // patch, return_inverse=True)
-        return np.sort(np.argsort(number * 0.6180339887498949 % 1, kind="stable")[:count])
+        """Up to `count` evenly spread cells, in squares of `patch` cells to a side.
 
-    def tiles(self, cells: Cells, count: int) -> list[Cells]:
-        """Cut some cells into so many compact groups of one size."""
-        if count < 2 or cells.size < 2:
-            return [np.sort(cells)]
-        along = max((axis[cells] for axis in self.places), key=np.ptp)
-        halves = np.split(
-            cells[np.argsort(along, kind="stable")], [max(cells.size * (count // 2) // count, 1)]
-        )
-        return self.tiles(halves[0], count // 2) + self.tiles(halves[1], count - count // 2)
+        A larger sample contains every smaller one.
+        """
+        rows, columns = self.positions
+        _, number = np.unique(rows // patch * self.lon.size + columns // patch, return_inverse=True)
+        return np.sort(np.argsort(number * GOLDEN_RATIO % 1, kind="stable")[:count])
 
     def box(self, cells: Cells, halo: int) -> tuple[slice, slice]:
+        """The rows and columns that hold some cells, with `halo` more on each side."""
         rows, columns = (
             slice(max(int(axis[cells].min()) - halo, 0), int(axis[cells].max()) + 1 + halo)
-            for axis in self.places
+            for axis in self.positions
         )
         return rows, columns
 
+    def cells_in(self, box: tuple[slice, slice]) -> Cells:
+        """The sea cells within some rows and columns."""
+        numbers = np.cumsum(self.sea).reshape(self.sea.shape) - 1
+        return np.asarray(numbers[box][self.sea[box]])
+
     def only(self, cells: Cells) -> "Grid":
+        """The same grid, with only those cells as sea."""
         sea = np.zeros_like(self.sea)
-        sea[tuple(axis[cells] for axis in self.places)] = True
+        sea[tuple(axis[cells] for axis in self.positions)] = True
         return replace(self, sea=sea)
 
     def __getitem__(self, box: tuple[slice, slice]) -> "Grid":
         return Grid(self.lat[box[0]], self.lon[box[1]], self.sea[box])
 
     def to_cells(self, maps: xr.Variable) -> Values:
-        """(day, lat, lon) to (cell, day)."""
+        """Pack (day, lat, lon) maps into a (cell, day) array."""
         cells, sea = np.empty((self.size, len(maps)), np.float32), np.flatnonzero(self.sea)
-        for block in day_blocks((len(maps), 8 * self.sea.size)):
+        for block in day_blocks((len(maps), 8 * self.sea.size)):  # an eighth of a usual block
             values = maps[block].to_numpy()
             if values.strides[0] == values.itemsize:  # each cell's days already lie together
                 cells[:, block] = np.moveaxis(values, 0, -1)[self.sea]
                 continue
-            for days in batches(len(values), 128):  # a transpose runs faster within the cache
+            for days in batches(len(values), TRANSPOSED_DAYS):
                 cells[:, block][:, days] = values[days].reshape(-1, self.sea.size).take(sea, 1).T
         return cells
 
     def to_maps(self, cells: NDArray[np.number]) -> Values:
-        """(..., cell) to (..., lat, lon), with NaN on land."""
+        """Unpack a (..., cell) array into (..., lat, lon) maps, with NaN on land."""
         maps = np.full((*cells.shape[:-1], *self.sea.shape), np.nan, np.float32)
         maps[..., self.sea] = cells
         return maps

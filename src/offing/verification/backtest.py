@@ -1,9 +1,9 @@
 """Fit on the early days, forecast the late ones, and score beside the free baselines."""
 
+import dataclasses
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,269 +12,205 @@ import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
-from offing.diagnostics.heatwaves.thresholds import Baseline, ShortRecord, heatwave_thresholds
 from offing.errors import InputError
 from offing.executor.parallel import cluster_threads, run_jobs
-from offing.forecasting.distribution import Numbers, as_numbers
+from offing.executor.tiles import TILE_CELLS, map_tiles
 from offing.forecasting.forecaster import Forecaster
-from offing.forecasting.predictor import Predictor
-from offing.forecasting.training import check_request, make_training_set, train
-from offing.io.ancillary.external_forecasts import ExternalForecasts, read_external_forecasts
+from offing.forecasting.training import train
 from offing.io.ancillary.weather import Weather
-from offing.io.ancillary.weather_files import WeatherLike, open_weather
-from offing.io.dates import DateLike, dates_of
-from offing.io.field import as_field
+from offing.io.dates import Dates
+from offing.io.field import sea_cells
 from offing.io.grids.file_slice import credited, provenance
-from offing.io.quantities import SEA_LEVELS
-from offing.models.base.tiled import Explaining, Model
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
-from offing.models.base.whole_maps import Given, OwnModel, Wrapped
-from offing.models.registry import BASELINES, MODELS, create_models, settings_of
-from offing.preprocessing.record import TILE_CELLS, Record
+from offing.models.external import ExternalModel
+from offing.models.registry import BASELINES, create_models
+from offing.preprocessing.anomalies import Mask
+from offing.preprocessing.data import Data
+from offing.preprocessing.record import Record
 from offing.progress import step
 from offing.verification.examples import best_and_worst
-from offing.verification.observations import Observations, aligned_truth
-from offing.verification.probabilities import EventProbabilities
-from offing.verification.scorecard import Scorecard, make_scorecard
+from offing.verification.plan import Plan
+from offing.verification.probabilities import Events
+from offing.verification.scorecard import Scorecard
+from offing.verification.scoring import score_sums
 from offing.verification.significance import gain_interval, ratio
 from offing.verification.splits import split_days
 from offing.verification.statistics import Sums, sum_errors
-from offing.verification.storms import passages, storm_scores
+from offing.verification.storms import passages
+from offing.verification.tables import compute_tables
+from offing.verification.targets import Targets, aligned_truth
 
 HINDSIGHT = (
     "These scores are an UPPER BOUND. With hindsight, each forecast knew the weather that "
-    "followed, "
-    "as no live one can."
+    "followed, as no live one can."
 )
 
 
-def backtest(
-    field: xr.DataArray,
-    models: str | OwnModel | Sequence[str | OwnModel] = "auto",
-    days: int = 7,
-    test_from: DateLike | None = None,
-    seed: int = 0,
-    *,
-    truth: xr.DataArray | None = None,
-    storms: pd.DataFrame | None = None,
-    weather: WeatherLike | None = None,
-    hindsight: bool = False,
-    above: Numbers = None,
-    against: ExternalForecasts = (),
-    baseline: Baseline | xr.Dataset | None = None,
-    **settings: Any,
-) -> Scorecard:
-    """Score models on the days from `test_from` on (by default the last 15%), which they never saw.
-
-    The baselines are always included. `truth` is a second field to score against, and `storms`
-    comes from `read_storms`. `weather` is paths or a Dataset; with `hindsight`, what it really did
-    stands for a perfect forecast. The probability of passing each value `above` is scored too.
-    A model may be an object of your own, and `against` gives forecasts that were made elsewhere.
-    Heatwaves are scored by the `baseline` years, or by thresholds from `heatwave_thresholds`.
-    Each further keyword is a setting of the models that have it.
-    """
-    if isinstance(models, str):
-        models = [name.strip() for name in models.split(",")]
-    asked = list(models) if isinstance(models, Iterable) else [models]
-    candidates = create_models([own for own in asked if isinstance(own, str)], settings)
-    candidates += [Wrapped.of(own) for own in asked if not isinstance(own, str)]
-    check_request(days, seed)
-    field, limits = as_field(field), as_numbers(above, "thresholds")
-    if hindsight and weather is None:
-        raise InputError("Hindsight is of the weather. Give --weather too.")
-    known = None if weather is None else replace(open_weather(weather, field), hindsight=hindsight)
-    rivals = read_external_forecasts(against, field, days)
-    labels = [*(model.name for model in candidates), *rivals]
-    own = [*(model.name for model in candidates if isinstance(model, Wrapped)), *rivals]
-    if taken := [name for name in own if name in MODELS or labels.count(name) > 1 or "," in name]:
-        raise InputError(f"The name {taken[0]!r} is taken, or has a comma. Give it another.")
-    if not labels:
-        raise InputError("No model was given.")
-    if rivals and test_from is None:
-        test_from = max(maps["issued"].to_numpy()[0] for maps in rivals.values())
-    thresholds = baseline if isinstance(baseline, xr.Dataset) else _thresholds(field, baseline)
-    trial = Backtest(field, days, test_from, seed, truth, storms, known, limits, rivals, thresholds)
-    trial.test_all([model for model in candidates if model.name not in BASELINES])
-    return trial.findings(labels)
-
-
+@dataclass(eq=False)
 class Backtest:
-    """One split of a field, and the models tested on it so far, the baselines first."""
+    """One split of the data into training and test days, and the models tested on it so far."""
 
-    def __init__(
-        self,
-        field: xr.DataArray,
-        days: int,
-        test_from: DateLike | None,
-        seed: int,
-        truth: xr.DataArray | None = None,
-        storms: pd.DataFrame | None = None,
-        weather: Weather | None = None,
-        above: np.ndarray | None = None,
-        rivals: Mapping[str, xr.DataArray] = {},
-        thresholds: xr.Dataset | None = None,
-    ) -> None:
-        """The probabilities of passing `above`, and of a heatwave by `thresholds`, are scored."""
-        check_request(days, seed)
-        self.field, self.dates, self.days, self.seed = field, dates_of(field), days, seed
-        self.first, self.issues = split_days(field, days, test_from)
-        self.training = make_training_set(field[: self.first], days, seed, weather)
-        grid, normal = self.training.record.grid, self.training.record.climatology
-        self.record = later = Record.of(field, grid, normal, weather)
-        self.attrs, self.truth = dict(field.attrs), field
-        self.attrs |= _gaps(self.record)
-        if truth is not None:
-            self.truth = aligned_truth(truth, field, self.first)
-            later = Record.of(self.truth, grid, normal)
-            self.attrs["truth"] = truth.attrs.get("inputs", "a second field")
-        stormy, self.tracks = None, None
-        if storms is not None:
-            if not isinstance(storms, pd.DataFrame):
-                raise InputError("Give storms as the table that offing.read_storms(files) returns.")
-            self.attrs |= credited(self.attrs, storms.attrs)
-            stormy, self.tracks = passages(storms, grid, self.dates[self.first :])
-        given = {name: self._on_test_days(maps) for name, maps in rivals.items()}
-        complete = [np.isfinite(own["values"].to_numpy()).all(axis=0) for own in given.values()]
-        counted = np.all(complete, axis=0) if given else None
-        if counted is not None and counted.any(axis=0).sum() < MIN_ISSUES:
-            raise InputError(
-                f"The forecasts must share {MIN_ISSUES} issue dates or more among the test days, "
-                f"{self.dates[self.first]} to {self.dates[-1]}."
-            )
-        self.answers = Observations(self.record, later, self.issues, stormy, counted)
-        self.climatology = FixedClimatology(normal, grid, thresholds)
-        self.chances = EventProbabilities.of(
-            self.answers, days, np.empty(0) if above is None else above, thresholds, seed
-        )
-        if weather is not None:
-            self.attrs |= (
-                weather.attrs | credited(self.attrs, weather.attrs) | self._use_of(weather)
-            )
-        self.tested: dict[str, Forecaster] = {}
-        self.sums: dict[str, Sums] = {}
-        for number, baseline in enumerate(create_models(BASELINES, {})):
-            step("Testing the free baselines", number / len(BASELINES))
-            self.test(baseline.name, self.train(baseline))
-        for name, weights in given.items():
-            own = replace(self.tested["persistence"], predictor=Predictor(Given(name), weights))
-            self.test(name, own.without_intervals())
+    data: Data  # with any truth on the field's days
+    plan: Plan
+    training: TrainingSet
+    targets: Targets[Record]
+    events: Events  # whose probabilities are scored
+    thresholds: xr.Dataset | None  # of heatwaves
+    storm_tracks: pd.DataFrame | None  # of the storms that came near
+    external: Sequence[ExternalModel]
+    attrs: dict[str, Any]  # of the data and the split
+    tested: dict[str, Forecaster] = dataclasses.field(default_factory=dict)
+    sums: dict[str, Sums] = dataclasses.field(default_factory=dict)
 
-    def _on_test_days(self, forecasts: xr.DataArray) -> xr.Dataset:
-        issued = self.dates[self.issues].astype("M8[ns]")
-        values = forecasts.reindex(issued=issued).to_numpy()[..., self.record.grid.sea]
-        return xr.Dataset(
-            {"values": (("issued", "lead", "cell"), values)}, {"issued": issued}
-        ).transpose("lead", "cell", "issued")
+    @classmethod
+    def of(cls, data: Data, plan: Plan, thresholds: xr.Dataset | None = None) -> "Backtest":
+        """Split the data. No model is fitted yet. With `thresholds`, heatwaves are scored."""
+        first, issues = split_days(data.record, plan.days, plan.test_from)
+        record = data.record.within(sea_cells(data.field[:first]))
+        training = TrainingSet.of(record[:first], plan.days, plan.seed)
+        record = truth = record.with_climatology(training.record.climatology)
+        if data.truth is not None:
+            aligned = aligned_truth(data.truth, data.field, first)
+            truth = Record.of(aligned, record.grid).with_climatology(record.climatology)
+            data = replace(data, truth=aligned)
+        near_storm, tracks = None, None
+        if data.storms is not None:
+            near_storm, tracks = passages(data.storms, record.grid, record.dates[first:])
+        external = [
+            ExternalModel.of(name, forecasts, record.grid, record.dates[issues])
+            for name, forecasts in data.external_forecasts.items()
+        ]
+        covered = _covered_by(external, record.dates[first:])
+        targets = Targets(record, truth, issues, near_storm, covered)
+        events = Events.of(targets, plan, thresholds)
+        attrs = _describe_data(data, record) | _describe_weather(data.weather, record.dates[issues])
+        attrs |= {"test_start": str(record.dates[first]), "test_end": str(record.dates[-1])}
+        return cls(data, plan, training, targets, events, thresholds, tracks, external, attrs)
 
-    def _use_of(self, weather: Weather) -> dict[str, str]:
-        if weather.hindsight:
-            return {"hindsight": HINDSIGHT}
-        issued = self.dates[self.issues]
-        informed = np.count_nonzero(weather.horizons(issued, 1))
-        past = int(np.isfinite(weather.observed_on(issued)).any(axis=(0, 1)).sum())
-        use = f"Of {issued.size:,} test forecasts, {past:,} had that day's weather"
-        use += f" and {informed:,} an archived weather forecast."
-        return {
-            "weather_use": use + " This is the record with past weather alone." * (not informed)
-        }
-
-    def train(self, model: Model) -> Forecaster:
-        return train(model, self.training, str(self.field.name), self.field.attrs)
-
-    def test(self, label: str, forecaster: Forecaster) -> None:
-        if label not in BASELINES:
-            step(f"Testing {label} on {self.dates[self.first]} to {self.dates[-1]}")
-        self.sums[label] = sum_errors(forecaster, self.answers, self.chances)
-        self.tested[label] = forecaster
-
-    def test_all(self, models: Sequence[Model]) -> None:
-        """On a cluster each model goes to a worker, unless the region is large enough for tiles."""
-        apart = cluster_threads() and self.record.grid.size <= TILE_CELLS
-        results = (
-            run_jobs(lambda model: partial(self._alone, model), models)
-            if apart
-            else map(self._alone, models)
-        )
+    def run(self) -> Scorecard:
+        """Test the plan's models and the external forecasts, and give their `full_scorecard`."""
+        self.test_baselines()
+        for given in self.external:
+            forecaster = self.tested["persistence"].with_model(given)
+            self.test(given.name, replace(forecaster, floor=None))
+        models = [model for model in self.plan.models if model.name not in BASELINES]
+        # On a cluster each model goes to a worker, unless the region is large enough for tiles.
+        if cluster_threads() and self.training.record.grid.size <= TILE_CELLS:
+            results = run_jobs(lambda model: partial(self.train_and_test, model), models)
+        else:
+            results = map(self.train_and_test, models)
         for model, result in zip(models, results, strict=True):
             self.tested[model.name], self.sums[model.name] = result
+        return self.full_scorecard([*self.plan.names, *self.data.external_forecasts])
 
-    def _alone(self, model: Model) -> tuple[Forecaster, Sums]:
-        self.test(model.name, forecaster := self.train(model))
-        return forecaster, self.sums[model.name]
+    def test_baselines(self) -> None:
+        """Train and test the baselines, unless that is done. Every scorecard holds them."""
+        for number, baseline in enumerate(create_models(BASELINES, {})):
+            if baseline.name not in self.tested:
+                step("Testing the free baselines", number / len(BASELINES))
+                self.train_and_test(baseline)
 
-    def gain(self, label: str, rival: str, lead: int) -> tuple[float, float, float]:
-        """1 - one tested model's RMSE / another's at a lead, and the bounds on that."""
-        ours, theirs = (self.sums[name].squared_by_date(lead) for name in (label, rival))
-        gain = 1 - np.sqrt(ratio(ours.sum(), theirs.sum()))
-        return float(gain), *gain_interval(ours, theirs, lead, self.seed)
+    def train_and_test(self, model: TiledModel, label: str = "") -> tuple[Forecaster, Sums]:
+        """Fit a model on the training days, and `test` it under a label, by default its name."""
+        label = label or model.name
+        self.test(label, train(model, self.training))
+        return self.tested[label], self.sums[label]
+
+    def test(self, label: str, forecaster: Forecaster) -> None:
+        """Forecast from every test day, and keep the sums of the errors under a label."""
+        if label not in BASELINES:
+            step(f"Testing {label} on {self.attrs['test_start']} to {self.attrs['test_end']}")
+        self.sums[label] = sum_errors(forecaster, self.targets, self.events)
+        self.tested[label] = forecaster
 
     def scorecard(self, labels: Sequence[str]) -> Scorecard:
-        """The scores of those models, and then of the baselines."""
-        shown = {label: self.tested[label] for label in (*labels, *BASELINES)}
+        """The scores by lead, cell and date of some tested models, and then of the baselines."""
+        self.test_baselines()
+        settings = {label: self.tested[label].model.settings for label in labels}
         attrs = self.attrs | self.tested["persistence"].description()
-        attrs |= {
-            "model": ",".join(labels),
-            "settings": json.dumps({k: settings_of(shown[k].model) for k in labels}),
-            "test_start": str(self.dates[self.first]),
-            "test_end": str(self.dates[-1]),
-        }
-        sums = {label: self.sums[label] for label in shown}
-        return make_scorecard(sums, self.record.grid, self.dates[self.issues], attrs)
+        attrs |= {"model": ",".join(labels), "settings": json.dumps(settings)}
+        record = self.targets.record
+        issued = record.dates[self.targets.issues]
+        return score_sums(self.sums_with_baselines(labels), record.grid, issued, attrs)
 
-    def findings(self, labels: Sequence[str]) -> Scorecard:
-        """Their scorecard, with what they learned and how they did on eddies and near storms."""
-        scorecard = replace(self.scorecard(labels), learned=self.learned(labels))
+    def full_scorecard(self, labels: Sequence[str]) -> Scorecard:
+        """The `scorecard`, with the further tables, example maps and what the models learned."""
+        scorecard, examples = self.scorecard(labels), None
         checked = scorecard.by_lead["checked"].to_numpy()[0]
-        compared = list(dict.fromkeys([*labels, *BASELINES]))
-        tallies = {label: self.sums[label].chances for label in compared}
-        outcomes = self.sums["persistence"].outcomes
-        scorecard = replace(
-            scorecard, probabilities=self.chances.scores(tallies, outcomes, checked)
-        )
         if checked.any():
-            best = scorecard.best_model
+            best, record = scorecard.best_model, self.targets.record
+            climatology = FixedClimatology(record.climatology, record.grid, self.thresholds)
             errors = scorecard.by_date.sel(model=best, lead=checked)
-            shown = best_and_worst(self.tested[best], self.answers, errors, self.climatology)
-            scorecard = replace(scorecard, examples=shown)
-        if self.field.name in SEA_LEVELS:
-            from offing.verification.eddies import eddy_scores  # numba is slow to import
+            examples = best_and_worst(self.tested[best], self.targets, errors, climatology)
+        further = compute_tables(self, labels, checked)
+        scorecard = replace(scorecard, further=further, examples=examples)
+        return replace(scorecard, learned=self.learned(labels)).with_depth(self.data.depth)
 
-            step("Scoring the eddies")
-            mapped = {label: self.tested[label] for label in (*labels, "persistence")}
-            scorecard = replace(scorecard, eddies=eddy_scores(mapped, self.answers, checked))
-        if self.tracks is None:
-            return scorecard
-        sums = {label: self.sums[label] for label in compared}
-        return replace(scorecard, storms=storm_scores(sums, self.answers, self.tracks, checked))
+    def sums_with_baselines(self, labels: Sequence[str]) -> dict[str, Sums]:
+        return {label: self.sums[label] for label in (*labels, *BASELINES)}
+
+    def gain(self, label: str, other: str, lead: int) -> tuple[float, float, float]:
+        """The gain in RMSE of one tested model over another at a lead, and its bounds."""
+        ours, theirs = (self.sums[name].squared_errors(lead) for name in (label, other))
+        gain = 1 - np.sqrt(ratio(ours.sum(), theirs.sum()))
+        return float(gain), *gain_interval(ours, theirs, lead, self.plan.seed)
 
     def learned(self, labels: Sequence[str]) -> dict[str, xr.Dataset]:
-        """What each of those models that can say so has learned, as seen on the test days."""
-        labelled = provenance(self.field) | {
-            k: v for k, v in self.attrs.items() if k == "hindsight"
-        }
-        learned = {}
+        """What each of those models learned, as seen on the test days, if it can say."""
+        attrs, learned = provenance(self.data.field), {}
+        attrs |= {"hindsight": HINDSIGHT} if "hindsight" in self.attrs else {}
         for label in labels:
-            if isinstance((own := self.tested[label]).model, Explaining):
-                recent = self.answers.after(own.memory)
-                found = own.model.explain(own.weights, recent.record, recent.issues, self.days)
-                learned[label] = found.assign_attrs(labelled)
+            forecaster = self.tested[label]
+            recent = self.targets.with_lookback(forecaster.lookback)
+            explained = forecaster.model.explain(recent.record, recent.issues, self.plan.days)
+            if explained is not None:
+                learned[label] = explained.assign_attrs(attrs)
         return learned
 
 
-def _thresholds(field: xr.DataArray, baseline: Baseline | None) -> xr.Dataset | None:
-    """Those of a forecast from the whole field, so that the same event is verified."""
-    if baseline is not None:
-        return heatwave_thresholds(field, baseline)
-    with suppress(ShortRecord):
-        return heatwave_thresholds(field) if field.name == "sst" else None
-    return None
+def _covered_by(external: Sequence[ExternalModel], test_dates: Dates) -> Mask | None:
+    """The (cell, issue) at which all the external forecasts have every lead."""
+    if not external:
+        return None
+    covered: Mask = np.logical_and.reduce([model.is_complete for model in external])
+    if covered.any(axis=0).sum() < MIN_ISSUES:
+        raise InputError(
+            f"The forecasts must share {MIN_ISSUES} issue dates or more among the test days, "
+            f"{test_dates[0]} to {test_dates[-1]}."
+        )
+    return covered
 
 
-def _gaps(record: Record) -> dict[str, Any]:
-    (seen,) = replace(record, weather=None).gather(_count_seen, axes=[None])
-    share = round(1 - int(seen) / (len(record) * record.grid.size), 4)
-    return {"missing_days": int((~record.mapped).sum()), "missing_share": share}
+def _describe_data(data: Data, record: Record) -> dict[str, Any]:
+    (observed,) = map_tiles(_count_observed, record, axes=[None])
+    attrs = dict(data.field.attrs)
+    attrs["missing_days"] = int((~record.has_map).sum())
+    attrs["missing_share"] = round(1 - int(observed) / (len(record) * record.grid.size), 4)
+    if data.truth is not None:
+        attrs["truth"] = data.truth.attrs.get("inputs", "a second field")
+    if data.storms is not None:
+        attrs |= credited(attrs, data.storms.attrs)
+    if data.weather is not None:
+        attrs |= data.weather.attrs | credited(attrs, data.weather.attrs)
+    return attrs
 
 
-def _count_seen(tile: Record) -> list[np.ndarray]:
+def _describe_weather(weather: Weather | None, issued: Dates) -> dict[str, str]:
+    """How much of the weather the test forecasts had."""
+    if weather is None:
+        return {}
+    if weather.hindsight:
+        return {"hindsight": HINDSIGHT}
+    with_forecast = np.count_nonzero(weather.horizons(issued, 1))
+    with_past = np.isfinite(weather.observed_on(issued)).any(axis=(0, 1)).sum()
+    use = (
+        f"Of {issued.size:,} test forecasts, {with_past:,} had that day's weather and "
+        f"{with_forecast:,} an archived weather forecast."
+    )
+    return {"weather_use": use if with_forecast else f"{use} These scores use past weather alone."}
+
+
+def _count_observed(tile: Record) -> list[np.ndarray]:
     return [np.array(np.count_nonzero(np.isfinite(tile.values())))]

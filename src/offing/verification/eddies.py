@@ -1,6 +1,7 @@
 """How well forecast maps hold the observed eddies."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,51 +11,52 @@ from scipy.spatial import KDTree
 from offing.diagnostics.eddies.finding import Finder
 from offing.diagnostics.eddies.outlines import Outlines, distances_km
 from offing.diagnostics.eddies.pairing import neighbours, pair_off, places
-from offing.forecasting.forecaster import LEAD_ATTRS, Forecaster
+from offing.executor.tiles import map_tiles
+from offing.forecasting.forecaster import lead_axis
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
+from offing.preprocessing.anomalies import Days, Mask
 from offing.preprocessing.record import Record
-from offing.verification.examples import forecasts_from
-from offing.verification.observations import Observations
+from offing.progress import step
 from offing.verification.significance import ratio
 
-COUNTED_AMPLITUDE = 0.02  # metres; altimetry cannot vouch for weaker eddies
+if TYPE_CHECKING:
+    from offing.verification.backtest import Backtest
+
+COUNTED_AMPLITUDE = 0.02  # metres, about the error of an altimetry map
+
+# A forecast eddy is a hit within the observed radius, or this many km if that is more. It is about
+# one cell of an altimetry map.
 LEAST_REACH_KM = 30
 
-# An eddy lasts for weeks, so evenly spaced issue dates tell as much as all of them.
+# An eddy lasts for weeks, so evenly spaced issue dates tell as much as all of them. Their maps hold
+# at most so many values (48 MB), unless that leaves fewer than so many dates.
 MOST_VALUES, LEAST_DATES = 12_000_000, 12
 
 
-def eddy_scores(
-    forecasters: Mapping[str, Forecaster], answers: Observations[Record], checked: np.ndarray
-) -> xr.Dataset:
+def eddy_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset:
     """Counts and distances as (model, lead), which are 0 and NaN at leads not `checked`."""
-    answers = answers.after(max(own.memory for own in forecasters.values()))
-    record, truth, leads = answers.record, answers.truth, np.arange(1, checked.size + 1)
-    counted = True if answers.counted is None else answers.counted.any(axis=0)
-    issues = answers.issues[record.mapped[answers.issues] & counted]
+    step("Scoring the eddies")
+    forecasters = {label: backtest.tested[label] for label in (*labels, "persistence")}
+    targets = backtest.targets.with_lookback(max(f.lookback for f in forecasters.values()))
+    record, truth, leads = targets.record, targets.truth, lead_axis(checked.size)
+    covered = True if targets.covered is None else targets.covered.any(axis=0)
+    issues = targets.issues[record.has_map[targets.issues] & covered]
     most = max(MOST_VALUES // (leads.size * record.grid.sea.size), LEAST_DATES)
     issues = issues[:: max(1, -(-issues.size // most))]
-    valid = issues[:, None] + leads
-    scored = np.append(truth.mapped, np.zeros(leads.size, bool))[valid] & checked
-    days = np.unique(valid[scored])
-    observed = _eddies(truth, *truth.gather(_observed, days, axes=[1]))
-    # Each observed eddy gets a row for every (issue, lead) that forecasts its day.
-    cases = pd.DataFrame(
-        {"case": np.flatnonzero(scored), "day": np.searchsorted(days, valid[scored])}
-    )
-    observed = cases.merge(observed, on="day")
-
-    def forecast_eddies(own: Forecaster) -> pd.DataFrame:
-        eddies = _eddies(record, forecasts_from(own, record, issues)[scored])
-        return eddies.assign(case=np.flatnonzero(scored)[eddies["day"]])
-
-    rows = [_compare(observed, forecast_eddies(own), leads.size) for own in forecasters.values()]
-    scores = xr.Dataset(
-        {key: (("model", "lead"), [row[key] for row in rows]) for key in rows[0]},
-        {"model": list(forecasters), "lead": ("lead", leads.astype(np.int32), LEAD_ATTRS)},
-    )
-    return scores.assign(issue_dates=("lead", scored.sum(axis=0)))
+    valid = issues[:, None] + leads.values
+    scored = np.append(truth.has_map, np.zeros(leads.size, bool))[valid] & checked
+    days, day_of_case = np.unique(valid[scored], return_inverse=True)
+    # A case is an issue date and a lead. An observed eddy gets a row for each case of its day.
+    cases = pd.DataFrame({"case": np.flatnonzero(scored), "day": day_of_case})
+    observed = cases.merge(_eddies(truth, *map_tiles(_observed, truth, days, axes=[1])), on="day")
+    rows = []
+    for forecaster in forecasters.values():
+        forecast = _eddies(record, forecaster.predict(record, issues)[scored])
+        forecast["case"] = np.flatnonzero(scored)[forecast["day"]]
+        rows.append(_compare(observed, forecast, leads.size))
+    scores = {key: (("model", "lead"), [row[key] for row in rows]) for key in rows[0]}
+    dataset = xr.Dataset(scores, {"model": list(forecasters), "lead": leads})
+    return dataset.assign(issue_dates=("lead", scored.sum(axis=0)))
 
 
 def _eddies(record: Record, values: Values) -> pd.DataFrame:
@@ -77,27 +79,33 @@ def _compare(observed: pd.DataFrame, forecast: pd.DataFrame, leads: int) -> dict
     partner, taken = np.full(len(observed), -1), np.full(len(forecast), -1)
     pair_off(first[order], second[order], partner, taken)
 
-    real, claimed = (own["amplitude_m"].to_numpy() for own in (observed, forecast))
-    real_lead, claimed_lead = (own["case"].to_numpy() % leads for own in (observed, forecast))
-    won = (partner[first] == second) & (real[first] >= COUNTED_AMPLITUDE)
-    first, second, km = first[won], second[won], km[won]
+    observed_size, forecast_size = (
+        table["amplitude_m"].to_numpy() for table in (observed, forecast)
+    )
+    observed_lead, forecast_lead = (
+        table["case"].to_numpy() % leads for table in (observed, forecast)
+    )
+    is_hit = (partner[first] == second) & (observed_size[first] >= COUNTED_AMPLITUDE)
+    first, second, km = first[is_hit], second[is_hit], km[is_hit]
     outlines = Outlines.of(pd.concat([observed[["outline"]], forecast[["outline"]]]))
 
     def total(weights: np.ndarray | None) -> np.ndarray:
-        return np.bincount(real_lead[first], weights, leads)
+        return np.bincount(observed_lead[first], weights, leads)
 
     hits = total(None)
-    counted = np.bincount(real_lead[real >= COUNTED_AMPLITUDE], None, leads)
-    false = np.bincount(claimed_lead[(taken < 0) & (claimed >= COUNTED_AMPLITUDE)], None, leads)
+    counted = np.bincount(observed_lead[observed_size >= COUNTED_AMPLITUDE], None, leads)
+    false_alarms = np.bincount(
+        forecast_lead[(taken < 0) & (forecast_size >= COUNTED_AMPLITUDE)], None, leads
+    )
     return {
         "hits": hits,
         "misses": counted - hits,
-        "false_alarms": false,
+        "false_alarms": false_alarms,
         "hit_rate": ratio(hits, counted.astype(float)),
-        "false_alarm_ratio": ratio(false.astype(float), hits + false),
+        "false_alarm_ratio": ratio(false_alarms.astype(float), hits + false_alarms),
         "centre_distance_km": ratio(total(km), hits),
         "outline_distance_km": ratio(
-            total(distances_km(outlines, first, second + real.size)), hits
+            total(distances_km(outlines, first, second + observed_size.size)), hits
         ),
-        "amplitude_ratio": ratio(total(claimed[second]), total(real[first])),
+        "amplitude_ratio": ratio(total(forecast_size[second]), total(observed_size[first])),
     }

@@ -11,7 +11,9 @@ from offing.diagnostics.eddies.finding import POLARITIES, find_eddies
 from offing.diagnostics.eddies.tracks import list_tracks, track_eddies
 from offing.diagnostics.kuroshio import covers_box
 from offing.diagnostics.timeline import timelines
+from offing.forecasting.ensemble import Products
 from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.issuing import issue_forecast
 from offing.io.dates import DAY, dates_of, mapped_days
 from offing.io.regions import Region
 
@@ -46,7 +48,7 @@ class Panel:
 
 def event_panels(field: xr.DataArray, truth: xr.DataArray, forecaster: Forecaster) -> list[Panel]:
     """`truth` is on the field's days. An event needs a map on its issue day and each day shown."""
-    dates, history = dates_of(field), forecaster.model.needs(forecaster.weights).history
+    dates, history = dates_of(field), forecaster.model.needs.history
     shown = np.isin(dates[:, None] + SHOWN_DAYS * DAY, dates[mapped_days(truth)]).all(axis=1)
     issues = dates[np.intersect1d(np.flatnonzero(shown), mapped_days(field))]
     issues = issues[issues >= dates[0] + history * DAY]
@@ -58,7 +60,8 @@ def event_panels(field: xr.DataArray, truth: xr.DataArray, forecaster: Forecaste
 
     def panel(event: Event) -> Panel:
         issued = event.day_one - DAY
-        (ahead,) = timelines(forecaster.forecast(field, issued))
+        forecast = issue_forecast(forecaster, field, issued, None).to_dataset(Products.of())
+        (ahead,) = timelines(forecast)
         days = issued + SHOWN_DAYS * DAY
         return Panel(event, truth.sel(time=days), ahead.sel(time=days), issued in unseen)
 

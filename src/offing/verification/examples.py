@@ -1,64 +1,42 @@
-"""Whole maps from a backtest: any issue days' forecasts, and the best and the worst of all."""
+"""The best forecast of a backtest and the worst, as whole maps beside what was observed."""
 
 import numpy as np
 import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
-from offing.forecasting.forecaster import LEAD_ATTRS, Forecaster
-from offing.forecasting.predictor import Predictor
+from offing.forecasting.forecaster import Forecaster, lead_axis
 from offing.io.dates import DAY
-from offing.io.quantities import Values
-from offing.models.base.tiled import Days
 from offing.preprocessing.record import Record
-from offing.verification.observations import Observations
+from offing.verification.targets import Targets
 
-
-def forecasts_from(forecaster: Forecaster, record: Record, issues: Days) -> Values:
-    """Whole values as (issue, lead, cell), in the cells seen on each issue day."""
-    own = forecaster.predictor
-    return record.gather(_forecast, own, issues, forecaster.leads, axes=[2], reads=own.needs)[0]
+# An example has at least this share of the points of the best-observed issue date. A judgement.
+LEAST_SHARE = 0.8
 
 
 def best_and_worst(
     forecaster: Forecaster,
-    answers: Observations[Record],
-    errors: xr.Dataset,
-    base: FixedClimatology,
+    targets: Targets[Record],
+    scores: xr.Dataset,
+    climatology: FixedClimatology,
 ) -> xr.Dataset:
     """`forecast` and `observed` anomalies as (case, lead, lat, lon), by (lead, issued) scores."""
-    record, leads = answers.record, np.arange(1, forecaster.leads + 1, dtype=np.int32)
-    scored = errors["n"].sum("lead").to_numpy()
-    complete = (errors["n"] > 0).all("lead").to_numpy()  # an example must have every lead's truth
-    scored = scored * (complete | ~complete.any())
-    error = np.where(scored > 0.8 * scored.max(), (errors["rmse"] ** 2).mean("lead"), np.nan)
-    issues, cases = answers.issues[[np.nanargmin(error), np.nanargmax(error)]], []
+    record, leads = targets.record, lead_axis(forecaster.leads)
+    has_every_lead = (scores["n"] > 0).all("lead").to_numpy()
+    points = scores["n"].sum("lead").to_numpy() * (has_every_lead | ~has_every_lead.any())
+    error = (scores["rmse"] ** 2).mean("lead").where(points > LEAST_SHARE * points.max())
+    issues, cases = targets.issues[[np.nanargmin(error), np.nanargmax(error)]], []
     for issue in issues:
-        past = record[max(issue + 1 - forecaster.memory, 0) : issue + 1]
-        (forecast,) = forecasts_from(forecaster, past, np.array([len(past) - 1]))
-        seen = answers.truth[issue + 1 : issue + 1 + leads.size].values().T
-        observed = np.pad(seen, ((0, leads.size - len(seen)), (0, 0)), constant_values=np.nan)
-        usual = base.on(record.dates[issue] + leads * DAY)
-        cases.append(record.grid.to_maps(np.stack([forecast, observed])) - usual)
-    dims, maps = ("case", "lead", "lat", "lon"), np.stack(cases, 1)
-    coords = {
-        "lead": ("lead", leads, LEAD_ATTRS),
-        "issued": ("case", record.dates[issues].astype("M8[ns]")),
-    }
+        past = record[max(issue + 1 - forecaster.lookback, 0) : issue + 1]
+        (forecast,) = forecaster.predict(past, np.array([len(past) - 1]))
+        observed = np.full_like(forecast, np.nan)
+        later = targets.truth[issue + 1 : issue + 1 + leads.size].values().T
+        observed[: len(later)] = later
+        maps = record.grid.to_maps(np.stack([forecast, observed]))
+        cases.append(maps - climatology.on(record.dates[issue] + leads.values * DAY))
+    dims, (forecasts, observations) = ("case", "lead", "lat", "lon"), np.stack(cases, 1)
+    coords = {"lead": leads, "issued": ("case", record.dates[issues].astype("M8[ns]"))}
     return xr.Dataset(
-        {"forecast": (dims, maps[0]), "observed": (dims, maps[1])},
+        {"forecast": (dims, forecasts), "observed": (dims, observations)},
         coords | record.grid.coords,
-        {"climatology": base.name},
+        {"climatology": climatology.name},
     )
-
-
-def _forecast(tile: Record, predictor: Predictor, issues: Days, leads: int) -> list[Values]:
-    """Whole values as (issue, lead, cell), in the cells seen on each issue day."""
-    record = tile.anomalies
-    values = np.empty((issues.size, leads, len(record.values)), np.float32)
-    for days, anomalies in predictor.blocks(record, issues, leads):
-        for lead, own in enumerate(anomalies):
-            whole = own + record.climatology.on(record.dates[days] + (lead + 1) * DAY)
-            values[np.searchsorted(issues, days), lead] = np.where(
-                record.observed[:, days], whole, np.nan
-            ).T
-    return [values]

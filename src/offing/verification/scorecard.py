@@ -2,58 +2,103 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.forecasting.forecaster import ISSUED_ATTRS, LEAD_ATTRS
-from offing.io.dates import Dates
-from offing.models.base.validation import MIN_ISSUES
-from offing.models.registry import BASELINES
-from offing.preprocessing.grid import Grid
 from offing.verification.shelf import beside_depth
-from offing.verification.significance import gain_interval, ratio
-from offing.verification.statistics import INDEX, Array, Sums, map_metrics, metrics
+from offing.verification.tables import SCORE_TABLES, TABLE_FILES
 
+# The first columns of `scores.csv`, in order. Any other score follows them.
 COLUMNS = (
     *("model", "lead", "rmse", "mae", "bias", "correlation", "skill", "skill_low", "skill_high"),
     *("coverage", "n", "issue_dates", "checked", "baseline", "gain", "gain_low", "gain_high"),
     *("map_correlation", "map_rmse", "map_skill", "width", "crps", "simulated", "hindsight"),
 )
-PROBABILITY_COLUMNS = (
-    *("brier", "brier_skill", "frequency", "n"),
-    *("mean_probability", "reference", "enough_events"),
-)
-STORM_COLUMNS = ("rmse_near", "rmse_elsewhere", "ratio", "ratio_low", "ratio_high")
 
-# The spatial correlation down to which a forecast map counts as useful.
-USEFUL_CORRELATION = 0.7
+USEFUL_CORRELATION = 0.7  # the Luzon paper counts a forecast map as useful down to this
 
-PARTS = ("by_lead", "by_cell", "by_date", "storms", "eddies", "probabilities", "examples")
-GROUPS = {part: part for part in PARTS} | {"probabilities": "chances"}  # as a model file names them
+DATASETS = ("by_lead", "by_cell", "by_date", "examples")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scorecard:
-    """Each dataset has `rmse`, `mae`, `bias`, `correlation`, `skill`, `coverage` and `n`."""
+    """The scores of a backtest, as tables and datasets. `offing.backtest` returns one.
 
-    by_lead: xr.Dataset  # (model, lead), with the intervals and the gain over the best baseline
-    by_cell: xr.Dataset  # (model, lead, lat, lon)
-    by_date: xr.Dataset  # (model, lead, issued)
-    learned: Mapping[str, xr.Dataset] = field(default_factory=dict)  # of the models that can say
-    storms: xr.Dataset | None = None  # (model, lead), and the tracks
-    eddies: xr.Dataset | None = None  # (model, lead), for sea level
-    probabilities: xr.Dataset | None = None  # (model, event, lead), and reliability by bin
-    examples: xr.Dataset | None = None  # (case, lead, lat, lon): the best forecast and the worst
+    Attributes
+    ----------
+    by_lead : xarray.Dataset
+        The scores as (model, lead), with the gain over the best baseline and its interval.
+    by_cell : xarray.Dataset
+        The scores as (model, lead, lat, lon).
+    by_date : xarray.Dataset
+        The scores as (model, lead, issued).
+    learned : dict of xarray.Dataset
+        By name, what each model learned, for the models that can say.
+    examples : xarray.Dataset or None
+        The best forecast and the worst, beside what was observed, as (case, lead, lat, lon).
+    further : dict of xarray.Dataset
+        The scores of probabilities, near storms and of eddies, each where it applies.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> scorecard = offing.backtest(field, "local", days=2)
+    >>> scorecard.scores["model"].unique().tolist()
+    ['local', 'persistence', 'climatology', 'damped']
+    >>> scorecard.by_cell["rmse"].dims
+    ('model', 'lead', 'lat', 'lon')
+    """
+
+    by_lead: xr.Dataset
+    by_cell: xr.Dataset
+    by_date: xr.Dataset
+    learned: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    examples: xr.Dataset | None = None
+    further: Mapping[str, xr.Dataset] = field(default_factory=dict)
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The table of `scores.csv`: a row per model and lead."""
-        table = self.by_lead.to_dataframe(["model", "lead"]).reset_index()
-        return self._labelled(table)[list(COLUMNS)]
+        """The table of `scores.csv`: a row for each model and lead."""
+        table = self._as_table(self.by_lead)
+        return table[list(dict.fromkeys([*COLUMNS, *table.columns]))]
+
+    @property
+    def probability_scores(self) -> pd.DataFrame:
+        """The table of `probability_scores.csv`: a row for each model, event and lead."""
+        return self._further_table("probability")
+
+    @property
+    def storm_scores(self) -> pd.DataFrame:
+        """The table of `storm_scores.csv`: the error near storms and elsewhere."""
+        return self._further_table("storm")
+
+    @property
+    def eddy_scores(self) -> pd.DataFrame:
+        """The table of `eddy_scores.csv`: hits, misses, false alarms and distances."""
+        return self._further_table("eddy")
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """All the further tables that this backtest has, by the names of their files."""
+        return {TABLE_FILES[name]: self._further_table(name) for name in self.further}
+
+    @property
+    def probabilities(self) -> xr.Dataset | None:
+        """The scores of probabilities as (model, event, lead), and their reliability by bin."""
+        return self.further.get("probability")
+
+    @property
+    def storms(self) -> xr.Dataset | None:
+        """The scores near storms as (model, lead), and the storms' tracks."""
+        return self.further.get("storm")
+
+    @property
+    def eddies(self) -> xr.Dataset | None:
+        """The scores of eddies as (model, lead)."""
+        return self.further.get("eddy")
 
     @property
     def best_model(self) -> str:
@@ -63,72 +108,52 @@ class Scorecard:
         return asked[int(gains.to_numpy().argmax())]
 
     @property
-    def storm_scores(self) -> pd.DataFrame:
-        """The table of `storm_scores.csv`: error near storms and elsewhere."""
-        if self.storms is None:
-            raise InputError("This backtest was given no storms.")
-        table = self.storms[list(STORM_COLUMNS)].to_dataframe(["model", "lead"]).reset_index()
-        return self._labelled(table)
-
-    @property
-    def eddy_scores(self) -> pd.DataFrame:
-        """The table of `eddy_scores.csv`: hits, misses, false alarms and distances."""
-        if self.eddies is None:
-            raise InputError("Eddies are scored only in a backtest of sea level.")
-        table = self.eddies.to_dataframe(["model", "lead"]).reset_index()
-        return self._labelled(table)
-
-    @property
-    def probability_scores(self) -> pd.DataFrame:
-        """The table of `probability_scores.csv`: a row per model, event and lead."""
-        if self.probabilities is None:
-            raise InputError("No probability was scored: that takes `above`, or ten years of sst.")
-        by_lead = self.probabilities[list(PROBABILITY_COLUMNS)]
-        return self._labelled(by_lead.to_dataframe(["model", "event", "lead"]).reset_index())
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The further tables of scores that this backtest has, by the names of their files."""
-        parts = {"probability": self.probabilities, "storm": self.storms, "eddy": self.eddies}
-        return {
-            f"{name}_scores.csv": getattr(self, f"{name}_scores")
-            for name, part in parts.items()
-            if part is not None
-        }
-
-    def _labelled(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(
-            **{key: key in self.by_lead.attrs for key in ("simulated", "hindsight")}
-        )
-
-    @property
     def useful_days(self) -> "pd.Series[int]":
         """For each model, the lead up to which the mean spatial correlation stays above 0.7."""
         above = self.by_lead["map_correlation"].to_numpy() > USEFUL_CORRELATION
         return pd.Series(above.cumprod(axis=1).sum(axis=1), self.by_lead["model"].to_numpy())
 
     def up_to(self, lead: int) -> "Scorecard":
-        cut: dict[str, Any] = {k: own.isel(lead=slice(lead)) for k, own in self._parts().items()}
-        return replace(self, **cut)
+        """The scores of the first `lead` days alone."""
+        groups = replace(self, learned={}).to_groups()
+        cut = {name: group.isel(lead=slice(lead)) for name, group in groups.items()}
+        return replace(self.from_groups(cut), learned=self.learned)
 
     def with_depth(self, depth: xr.DataArray | None) -> "Scorecard":
-        """Set any clusters beside the sea floor from `open_depth`, if there is one."""
+        """Compare any model's clusters of cells with the `depth` that `open_depth` gives."""
         if depth is None:
             return self
         clustered = {k: beside_depth(v, depth) for k, v in self.learned.items() if "cluster" in v}
         return replace(self, learned={**self.learned, **clustered})
 
     def to_groups(self) -> dict[str, xr.Dataset]:
-        learned = {f"learned_{name}": own for name, own in self.learned.items()}
-        return {GROUPS[name]: part for name, part in self._parts().items()} | learned
+        """The datasets, by their names in a model file."""
+        groups = {name: part for name in DATASETS if (part := getattr(self, name)) is not None}
+        groups |= {SCORE_TABLES[name].group: part for name, part in self.further.items()}
+        return groups | {f"learned_{name}": part for name, part in self.learned.items()}
 
     @classmethod
     def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> "Scorecard":
-        learned = {k.removeprefix("learned_"): own for k, own in groups.items() if "learned_" in k}
-        return cls(**{k: groups[v] for k, v in GROUPS.items() if v in groups}, learned=learned)
+        """The scorecard among the `groups` of a model file."""
+        learned = {k.removeprefix("learned_"): v for k, v in groups.items() if "learned_" in k}
+        further = {k: groups[v.group] for k, v in SCORE_TABLES.items() if v.group in groups}
+        datasets = {name: groups[name] for name in DATASETS if name in groups}
+        return cls(**datasets, learned=learned, further=further)
 
-    def _parts(self) -> dict[str, xr.Dataset]:
-        return {name: part for name in PARTS if (part := getattr(self, name)) is not None}
+    def _further_table(self, name: str) -> pd.DataFrame:
+        if name not in self.further:
+            raise InputError(
+                f"This backtest has no {name} scores. They need {SCORE_TABLES[name].needs}."
+            )
+        return self._as_table(self.further[name])
+
+    def _as_table(self, scores: xr.Dataset) -> pd.DataFrame:
+        """The variables that run over leads, with the labels that every row must carry."""
+        by_lead = scores[[name for name, values in scores.items() if "lead" in values.dims]]
+        others = [dim for dim in by_lead.dims if dim not in ("model", "lead")]
+        table = by_lead.to_dataframe(["model", *others, "lead"]).reset_index()
+        labels = {key: key in self.by_lead.attrs for key in ("simulated", "hindsight")}
+        return table.assign(**labels)
 
     def __repr__(self) -> str:
         return f"{self._title()}:\n{self.by_lead['rmse'].to_pandas().T.round(4)}"
@@ -138,87 +163,5 @@ class Scorecard:
         return f"<p>{self._title()}</p>{table.to_html(float_format='{:.3g}'.format)}"
 
     def _title(self) -> str:
-        label = "SIMULATED data. " if "simulated" in self.by_lead.attrs else ""
-        return (
-            label
-            + "With HINDSIGHT: an upper bound. " * ("hindsight" in self.by_lead.attrs)
-            + "RMSE by lead"
-        )
-
-
-def make_scorecard(
-    sums: Mapping[str, Sums], grid: Grid, issued: Dates, attrs: dict[str, Any]
-) -> Scorecard:
-    """Score each model's sums. A lead with too few issue dates is left unscored, as unchecked."""
-    names = list(sums)
-    cells_by_date = sums["persistence"].cells_by_date
-    checked = np.count_nonzero(cells_by_date, axis=1) >= MIN_ISSUES
-    cells_by_date = cells_by_date * checked[:, None]
-    # Both are (statistic, model, lead, ...).
-    by_cell = np.stack([own.by_cell for own in sums.values()], axis=1) * checked[:, None]
-    by_date = np.stack([own.by_date for own in sums.values()], axis=1) * checked[:, None]
-    per_map = map_metrics(
-        np.stack([own.by_map for own in sums.values()], axis=1) * checked[:, None]
-    )
-    leads = np.arange(1, checked.size + 1, dtype=np.int32)
-
-    def dataset(arrays: Mapping[str, Any], coords: Mapping[str, Any]) -> xr.Dataset:
-        dims = ("model", "lead", *coords)
-        shape = arrays["rmse"].shape
-        variables = {
-            key: (dims, np.broadcast_to(array, shape).copy()) for key, array in arrays.items()
-        }
-        labels = {"model": names, "lead": ("lead", leads, LEAD_ATTRS), **coords}
-        return xr.Dataset(variables, labels, attrs)
-
-    def scores(totals: Array) -> dict[str, Array]:
-        found = metrics(totals)
-        return found | {
-            "skill": 1 - ratio(found["rmse"], found["rmse"][names.index("persistence")])
-        }
-
-    per_lead = scores(by_date.sum(axis=-1))
-    per_lead |= {
-        k: ratio(np.nansum(v, axis=-1), np.isfinite(v).sum(axis=-1)) for k, v in per_map.items()
-    }
-    counts = {
-        "n": cells_by_date.sum(axis=1).astype(int),
-        "issue_dates": np.count_nonzero(cells_by_date, axis=1),
-        "checked": checked,
-    }
-    squared = by_date[INDEX["ee"]]
-    gains = _gains(names, per_lead["rmse"], squared, cells_by_date > 0, attrs["seed"])
-    per_cell = {key: grid.to_maps(array) for key, array in scores(by_cell).items()}
-    per_cell["n"] = np.nan_to_num(grid.to_maps(by_cell[0]))
-    return Scorecard(
-        dataset(per_lead | counts | gains, {}),
-        dataset(per_cell | {"n": per_cell["n"].astype(np.int32)}, grid.coords),
-        dataset(
-            scores(by_date) | per_map | {"n": cells_by_date.astype(np.int32)},
-            {"issued": ("issued", issued.astype("M8[ns]"), ISSUED_ATTRS)},
-        ),
-    )
-
-
-def _gains(
-    names: list[str], rmse: Array, squared: Array, scored: np.ndarray, seed: int
-) -> dict[str, np.ndarray]:
-    """Intervals on skill, and the gain over each lead's best baseline with its interval."""
-    baselines = np.array([names.index(name) for name in BASELINES])
-    best = baselines[rmse[baselines].argmin(axis=0)]
-    bounds = np.empty((2, 2, *rmse.shape))
-    for model, lead in np.ndindex(rmse.shape):
-        errors = squared[:, lead, scored[lead]]
-        for kind, rival in enumerate((names.index("persistence"), best[lead])):
-            bounds[kind, :, model, lead] = gain_interval(
-                errors[model], errors[rival], lead + 1, seed
-            )
-    (skill_low, skill_high), (gain_low, gain_high) = bounds
-    return {
-        "skill_low": skill_low,
-        "skill_high": skill_high,
-        "baseline": np.where(scored.any(axis=1), np.array(names)[best], ""),
-        "gain": 1 - ratio(rmse, rmse[baselines].min(axis=0)),
-        "gain_low": gain_low,
-        "gain_high": gain_high,
-    }
+        labels = {"simulated": "SIMULATED data. ", "hindsight": "With HINDSIGHT: an upper bound. "}
+        return "".join(v for k, v in labels.items() if k in self.by_lead.attrs) + "RMSE by lead"

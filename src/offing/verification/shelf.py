@@ -6,7 +6,7 @@ import xarray as xr
 from offing.errors import InputError
 from offing.io.field import same_grid
 
-SHELF_DEPTH = 200  # metres
+SHELF_DEPTH = 200  # metres: the conventional edge of the continental shelf
 
 
 def beside_depth(learned: xr.Dataset, depth: xr.DataArray) -> xr.Dataset:

@@ -7,13 +7,18 @@ from scipy.special import stdtrit
 Array = NDArray[np.float64]
 
 CONFIDENCE = 0.95
-RESAMPLES = 1000
-MOST_BLOCKS = 16  # longer blocks hold slow spells of good and bad weather too
+RESAMPLES = 1000  # which give the standard error to about 2%
+
+# A long test is cut into no more blocks than this, so that a block also holds slow changes in how
+# hard the sea is to forecast. It is a judgement.
+MOST_BLOCKS = 16
+
+LARGEST_MARGIN = 20  # on the logarithm of the ratio, so that its exponential stays finite
 
 
-def ratio(above: Array, below: Array) -> Array:
+def ratio(dividend: Array, divisor: Array) -> Array:
     """A quotient that is NaN where the divisor is zero."""
-    return above / np.where(below > 0, below, np.nan)
+    return dividend / np.where(divisor > 0, divisor, np.nan)
 
 
 def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tuple[float, float]:
@@ -32,9 +37,9 @@ def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tup
     totals = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair]), axis=1)  # blocks wrap around
     block_sums = totals[:, length : days + length] - totals[:, :days]
     starts = np.random.default_rng(seed).integers(days, size=(RESAMPLES, blocks))
-    above, below = block_sums[:, starts].sum(axis=-1)
-    logs = np.log(ratio(above, below)[(above > 0) & (below > 0)]) / 2
+    ours, theirs = block_sums[:, starts].sum(axis=-1)
+    logs = np.log(ratio(ours, theirs)[(ours > 0) & (theirs > 0)]) / 2
     error = logs.std() * np.sqrt(blocks / (blocks - 1) * blocks * length / days)
-    reach = min(stdtrit(blocks - 1, (1 + CONFIDENCE) / 2) * error, 20)
+    margin = min(stdtrit(blocks - 1, (1 + CONFIDENCE) / 2) * error, LARGEST_MARGIN)
     centre = np.sqrt(squared.sum() / reference.sum())
-    return float(1 - centre * np.exp(reach)), float(1 - centre * np.exp(-reach))
+    return float(1 - centre * np.exp(margin)), float(1 - centre * np.exp(-margin))

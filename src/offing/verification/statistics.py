@@ -1,210 +1,166 @@
-"""Scores in three steps: a statistic per point, sums that add up over blocks, then the formula."""
+"""Statistics of each forecast point, and their sums, which add up exactly over tiles and blocks.
+
+`metrics.py` turns the sums into scores.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offing.executor.parallel import batches, thread_map
+from offing.executor.tiles import ByCell
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.uncertainty.intervals import Block, IntervalPass
 from offing.forecasting.uncertainty.logistic import HALF_WIDTH, crps, crps_below
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
-from offing.preprocessing.record import ByCell, Record
-from offing.verification.observations import Observations
-from offing.verification.probabilities import EventProbabilities
-from offing.verification.significance import ratio
+from offing.preprocessing.anomalies import Days, Mask
+from offing.preprocessing.record import Record
+from offing.verification.probabilities import Events, EventSums
+from offing.verification.targets import Targets
 
-Array = NDArray[np.float64]
+BATCH_POINTS = 40_000  # whose statistics are held at once, so that they stay in the cache
 
-# f is the forecast anomaly, o the observed one, and e is f - o. F and O are the whole values, less
-# the map's mean normal, which keeps their squares small enough for float32.
-STATISTICS = (
-    "weight",
-    "covered",
-    "width",
-    "crps",
-    "e",
-    "|e|",
-    "ee",
-    "f",
-    "ff",
-    "o",
-    "oo",
-    "FF",
-    "O",
-    "OO",
-    "stormy ee",
-)
-INDEX = {name: number for number, name in enumerate(STATISTICS)}
 
-# Points whose statistics are held at once: few enough to stay in the processor's cache.
-BATCH_SIZE = 40_000
+class Statistics(NamedTuple):
+    """An array for each statistic, of points or of sums. A point that is not scored has zeros."""
+
+    weight: NDArray[Any]  # 1 for a point that is scored
+    covered: NDArray[Any]  # 1 if the 90% interval held the truth
+    width: NDArray[Any]  # of that interval
+    crps: NDArray[Any]
+    error: NDArray[Any]  # the forecast less the truth
+    absolute_error: NDArray[Any]
+    squared_error: NDArray[Any]
+    squared_error_near_storms: NDArray[Any]
+    forecast: NDArray[Any]  # these four are of anomalies
+    squared_forecast: NDArray[Any]
+    truth: NDArray[Any]
+    squared_truth: NDArray[Any]
+    # These three are of absolute values, less the region's mean climatology on that day. That keeps
+    # their squares small enough for float32.
+    squared_map_forecast: NDArray[Any]
+    map_truth: NDArray[Any]
+    squared_map_truth: NDArray[Any]
+
+
+COUNT = len(Statistics._fields)
 
 
 @dataclass(frozen=True)
 class Sums:
-    """One model's `STATISTICS`, over the points where the issue day and the truth have a value."""
+    """One model's sums over the points at which both the issue day and the truth have a value."""
 
-    by_cell: Array  # (statistic, lead, cell)
-    by_date: Array  # (statistic, lead, issue), weighted by area
-    by_map: Array  # the same, unweighted
-    chances: Array  # the tallies of `EventProbabilities`
-    outcomes: Array  # its counts of outcomes
+    by_cell: Statistics  # (lead, cell)
+    by_date: Statistics  # (lead, issue), weighted by area
+    by_map: Statistics  # (lead, issue), not weighted
+    events: EventSums
 
-    @property
-    def cells_by_date(self) -> Array:
-        counts: Array = self.by_map[INDEX["weight"]]
-        return counts
-
-    def squared_by_date(self, lead: int) -> Array:
-        """The squared error of each issue date that could be scored at a lead."""
-        squared: Array = self.by_date[INDEX["ee"], lead - 1, self.cells_by_date[lead - 1] > 0]
-        return squared
+    def squared_errors(self, lead: int) -> NDArray[np.float64]:
+        """The summed squared error of each issue date that could be scored at a lead."""
+        return np.asarray(self.by_date.squared_error[lead - 1, self.by_map.weight[lead - 1] > 0])
 
 
-def sum_errors(
-    forecaster: Forecaster, answers: Observations[Record], chances: EventProbabilities
-) -> Sums:
+def sum_errors(forecaster: Forecaster, targets: Targets[Record], events: Events) -> Sums:
     """Forecast from every issue day and compare, holding one block of one tile at a time."""
-    answers = answers.after(forecaster.memory)
-    record = answers.record
-    masks = [None if own is None else ByCell(own) for own in (answers.stormy, answers.counted)]
-    truth = None if answers.truth is record else answers.truth
-    level = replace(
-        record.climatology, coefficients=record.climatology.coefficients.mean(axis=0)[None]
+    targets = targets.with_lookback(forecaster.lookback)
+    record, climatology = targets.record, targets.record.climatology
+    masks = [
+        mask if mask is None else ByCell(mask) for mask in (targets.near_storm, targets.covered)
+    ]
+    truth = None if targets.truth is record else targets.truth
+    mean = replace(climatology, coefficients=climatology.coefficients.mean(axis=0)[None])
+    arguments = targets.issues, truth, masks, mean.on(record.dates), events
+    *sums, bins, outcomes = forecaster.map_forecasts(
+        _tile_sums, record, *arguments, axes=(2, None, None, None, None)
     )
-    arguments = truth, masks, level.on(record.dates), chances
-    return Sums(
-        *forecaster.gather(
-            _tile_sums, record, answers.issues, *arguments, axes=(2, None, None, None, None)
-        )
-    )
+    by_cell, by_date, by_map = (Statistics(*array) for array in sums)
+    return Sums(by_cell, by_date, by_map, EventSums(bins, outcomes))
 
 
 def _tile_sums(
-    spread: IntervalPass,
+    intervals: IntervalPass,
     issues: Days,
-    truth: Record | None,
-    masks: list[NDArray[np.bool_] | None],
-    level: Values,
-    chances: EventProbabilities,
-) -> list[Array]:
-    record, leads = spread.record, spread.leads
-    answers = Observations(record, record if truth is None else truth.anomalies, issues, *masks)
-    weights = np.stack([record.grid.area, np.ones_like(record.grid.area)])
-    by_cell = np.zeros((len(STATISTICS), leads, weights.shape[1]))
-    by_date = np.zeros((len(STATISTICS), 2, leads, issues.size))
+    second_field: Record | None,
+    masks: list[Mask | None],
+    mean_climatology: Values,
+    events: Events,
+) -> list[np.ndarray]:
+    history, leads = intervals.history, intervals.leads
+    truth = history if second_field is None else second_field.anomalies
+    targets = Targets(history, truth, issues, *masks)
+    weights = np.stack([history.grid.area, np.ones_like(history.grid.area)])
+    by_cell = np.zeros((COUNT, leads, history.grid.size))
+    by_date = np.zeros((COUNT, len(weights), leads, issues.size))
 
-    def add(block: Block, normal: Values, floor: Values | None, lead: int) -> None:
-        days, forecasts, scales = block
-        valid, known = answers.at(days, lead + 1)
-        start, count = days[0] - issues[0], known.shape[1]
-        for cells in batches(len(known), BATCH_SIZE // days.size):
-            points = _per_point(
-                forecasts[lead, cells, :count],
-                answers.truth.values[cells, valid],
-                normal[cells, lead : lead + count],
-                known[cells],
-                scales[lead, cells, :count],
-                False
-                if answers.stormy is None
-                else answers.stormy[cells, start + lead + 1 :][:, :count],
+    def add_lead(block: Block, pattern: Values, floor: Values | None, lead: int) -> None:
+        later, scored = targets.at(block.days, lead + 1)
+        start, count = block.days[0] - issues[0], scored.shape[1]
+        for cells in batches(len(scored), BATCH_POINTS // block.days.size):
+            forecast, scale = (
+                part[lead, cells, :count] for part in (block.forecasts, block.scales)
             )
+            offset = pattern[cells, lead : lead + count]
+            array = np.empty((COUNT, *forecast.shape), np.float32)
+            points = Statistics(*array)
+            _fill(points, forecast, scale, truth.values[cells, later], offset, scored[cells])
+            near = targets.near_storm
+            near_storm = False if near is None else near[cells, start + lead + 1 :][:, :count]
+            np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
             if floor is not None:
-                whole = normal[cells, lead : lead + count] + level[:, valid]
-                room = forecasts[lead, cells, :count] + whole - floor[cells, :count]
-                _cut_at_floor(points, room, scales[lead, cells, :count])
-            by_cell[:, lead, cells] += points @ np.ones(count, np.float32)
-            by_date[:, :, lead, start : start + count] += weights[:, cells] @ points
+                absolute = forecast + (offset + mean_climatology[:, later])
+                _cut_at_floor(points, absolute - floor[cells, :count], scale)
+            by_cell[:, lead, cells] += array @ np.ones(count, np.float32)
+            by_date[:, :, lead, start : start + count] += weights[:, cells] @ array
 
-    tallies, outcomes = chances.blank(issues.size)
-    for block in spread.blocks(issues) if issues.size else ():
-        valid = slice(block.days[0] + 1, block.days[-1] + leads + 1)
-        normal = record.climatology.on(record.dates[valid]) - level[:, valid]
-        thread_map(partial(add, block, normal, _floor_in_reach(spread, block)), range(leads))
-        chances.add(tallies, outcomes, answers, spread, block)
-    return [by_cell, by_date[:, 0], by_date[:, 1], tallies, outcomes]
+    event_sums = events.empty_sums(issues.size)
+    for block in intervals.blocks(issues) if issues.size else ():
+        days = slice(block.days[0] + 1, block.days[-1] + leads + 1)
+        climatology = history.climatology.on(history.dates[days])
+        floor = _floor_in_reach(intervals, block, climatology)
+        pattern = climatology - mean_climatology[:, days]
+        thread_map(partial(add_lead, block, pattern, floor), range(leads))
+        events.add(event_sums, targets, intervals, block)
+    return [by_cell, by_date[:, 0], by_date[:, 1], *event_sums]
 
 
-def _floor_in_reach(spread: IntervalPass, block: Block) -> Values | None:
+def _fill(
+    points: Statistics, forecast: Values, scale: Values, truth: Values, offset: Values, scored: Mask
+) -> None:
+    """Compute the statistics in place. `offset` turns an anomaly into a value of the map."""
+    weight = points.weight
+    weight[:] = scored
+    np.multiply(forecast, weight, out=points.forecast)
+    np.multiply(truth, weight, out=points.truth)
+    np.subtract(points.forecast, points.truth, out=points.error)
+    np.abs(points.error, out=points.absolute_error)
+    np.multiply(2 * HALF_WIDTH * scale, weight, out=points.width)
+    np.multiply(2 * points.absolute_error <= points.width, weight, out=points.covered)
+    points.covered[np.isnan(scale[:, :1]).any(axis=1)] = np.nan  # these cells have no interval
+    np.multiply(crps(points.absolute_error, scale), weight, out=points.crps)
+    np.add(points.truth, offset * weight, out=points.map_truth)
+    np.square(points.error, out=points.squared_error)
+    np.square(points.forecast, out=points.squared_forecast)
+    np.square(points.truth, out=points.squared_truth)
+    np.square(points.map_truth + points.error, out=points.squared_map_forecast)
+    np.square(points.map_truth, out=points.squared_map_truth)
+
+
+def _floor_in_reach(intervals: IntervalPass, block: Block, climatology: Values) -> Values | None:
     """The floor as (cell, issue), unless it lies far under every interval."""
-    if (floor := spread.predictor.floor) is None:
+    if (floor := intervals.floor) is None or not climatology.size:
         return None
-    normal = spread.record.climatology.on(
-        spread.record.dates[block.days[0] : block.days[-1] + spread.leads + 1]
+    lowest = climatology.min(axis=1) + block.forecasts.min(axis=(0, 2))
+    widest = 2 * HALF_WIDTH * block.scales[-1].max(axis=1)
+    return (
+        floor.on(intervals.history, block.days) if (lowest - widest < floor.value).any() else None
     )
-    lowest = normal.min(axis=1) + block.forecasts.min(axis=(0, 2))
-    reach = 2 * HALF_WIDTH * block.scales[-1].max(axis=1)
-    return floor.on(spread.record, block.days) if (lowest - reach < floor.value).any() else None
 
 
-def _cut_at_floor(points: Values, room: Values, scale: Values) -> None:
-    """Take from the width and the CRPS what lies under the floor, in place."""
-    weight, room = points[INDEX["weight"]], np.maximum(room, 0)
-    points[INDEX["width"]] -= weight * np.maximum(HALF_WIDTH * scale - room, 0)
-    points[INDEX["crps"]] -= weight * crps_below(room, scale)
-
-
-def _per_point(
-    forecast: Values,
-    truth: Values,
-    normal: Values,
-    known: NDArray[np.bool_],
-    scale: Values,
-    stormy: NDArray[np.bool_] | bool,
-) -> Values:
-    points = np.empty((len(STATISTICS), *known.shape), np.float32)
-    weight, covered, width, score, e, size, ee, f, ff, o, oo = points[:11]
-    whole_ff, whole_o, whole_oo, stormy_ee = points[11:]
-    weight[:] = known
-    np.multiply(forecast, weight, out=f)
-    np.multiply(truth, weight, out=o)
-    np.abs(np.subtract(f, o, out=e), out=size)
-    np.multiply(2 * HALF_WIDTH * scale, weight, out=width)
-    np.multiply(2 * size <= width, weight, out=covered)
-    covered[np.isnan(scale[:, :1]).any(axis=1)] = np.nan
-    np.multiply(crps(size, scale), weight, out=score)
-    np.add(o, np.multiply(normal, weight, out=whole_o), out=whole_o)
-    np.add(whole_o, e, out=whole_ff)
-    for square, value in ((ee, e), (ff, f), (oo, o), (whole_ff, whole_ff), (whole_oo, whole_o)):
-        np.square(value, out=square)
-    np.multiply(ee, stormy, out=stormy_ee)
-    return points
-
-
-def metrics(sums: Array) -> dict[str, Array]:
-    """Scores from sums as (statistic, ...). They are NaN where there is nothing to score."""
-    mean = dict(zip(STATISTICS, ratio(sums, sums[0]), strict=True))
-    return {
-        "rmse": np.sqrt(mean["ee"]),
-        "mae": mean["|e|"],
-        "bias": mean["e"],
-        "correlation": _correlation(*(mean[name] for name in ("f", "ff", "o", "oo", "ee"))),
-        "coverage": mean["covered"],
-        "width": mean["width"],
-        "crps": mean["crps"],
-    }
-
-
-def map_metrics(sums: Array) -> dict[str, Array]:
-    """The Luzon paper's scores of single maps, from unweighted sums over their cells."""
-    mean = dict(zip(STATISTICS, ratio(sums, sums[0]), strict=True))
-    whole = mean["O"] + mean["e"], mean["FF"], mean["O"], mean["OO"]
-    return {
-        "map_correlation": _correlation(*whole, mean["ee"]),
-        "map_rmse": np.sqrt(mean["ee"]),
-        "map_skill": 1 - mean["ee"] / _variance(mean["O"], mean["OO"]),
-    }
-
-
-def _variance(mean: Array, square: Array) -> Array:
-    """NaN where it is so small a share of the mean square that it is float32's rounding."""
-    return np.where(square - mean**2 > 1e-5 * square, square - mean**2, np.nan)
-
-
-def _correlation(f: Array, ff: Array, o: Array, oo: Array, ee: Array) -> Array:
-    covariance = (ff + oo - ee) / 2 - f * o
-    return np.clip(covariance / np.sqrt(_variance(f, ff) * _variance(o, oo)), -1, 1)
+def _cut_at_floor(points: Statistics, height: Values, scale: Values) -> None:
+    """Take from the width and the CRPS what lies under the floor, which is `height` below."""
+    height = np.maximum(height, 0)
+    points.width[:] -= points.weight * np.maximum(HALF_WIDTH * scale - height, 0)
+    points.crps[:] -= points.weight * crps_below(height, scale)

@@ -1,94 +1,100 @@
 """Search a model's settings on validation days: at random, then on a grid around the best."""
 
-import dataclasses
-from collections.abc import Mapping, Sequence
-from itertools import product
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from offing.errors import Diverged, InputError
-from offing.io.dates import DateLike
-from offing.models.base.tiled import Model
+from offing.models.base.tiled import Choices, TiledModel
+from offing.preprocessing.data import Data
 from offing.verification.backtest import Backtest
+from offing.verification.plan import Plan
 from offing.verification.splits import split_days
 
 Settings = dict[str, Any]
 
-# The grid moves at most so many settings at once; all at once would take hundreds of trials.
-MOST_MOVES = 2
+# The grid changes at most so many settings at once, since all at once takes hundreds of trials.
+MOST_CHANGES = 2
+
+MOST_COMBINATIONS = 10_000_000  # of the choices, which are shuffled in memory
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Trial:
     stage: str  # "default", "random" or "grid"
     settings: Settings  # those searched
-    skill: float | None  # the mean over leads; None if training diverged
+    skill: float | None  # the mean over leads, or None if training diverged
 
 
 def best_of(trials: Sequence[Trial]) -> Trial:
     return max(trials, key=lambda trial: -np.inf if trial.skill is None else trial.skill)
 
 
+@dataclass(frozen=True)
 class Search:
     """The order of trials depends only on the seed and on earlier results, so a search resumes."""
 
-    def __init__(
-        self,
-        field: xr.DataArray,
-        model: Model,
-        fixed: Sequence[str],
-        days: int,
-        test_from: DateLike | None,
-        seed: int,
-    ) -> None:
-        self.model: Any = model
-        offered: Mapping[str, Sequence[Any]] = getattr(model, "choices", {})
-        self.choices = {name: values for name, values in offered.items() if name not in fixed}
+    model: TiledModel
+    choices: Choices
+    backtest: Backtest  # on the days before the test days
+
+    @classmethod
+    def of(cls, data: Data, plan: Plan, fixed: Sequence[str]) -> "Search":
+        """Prepare to search the settings of the plan's model that are not `fixed`."""
+        (model,) = plan.models
+        choices = {name: v for name, v in model.values_to_try().items() if name not in fixed}
+        if not 0 < math.prod(map(len, choices.values())) <= MOST_COMBINATIONS:
+            raise InputError(f"The choices must make 1 to {MOST_COMBINATIONS:,} combinations.")
         # The test days are cut off, and the last 15% of the rest take their place.
-        self.backtest = Backtest(
-            field[: split_days(field, days, test_from).first_test_day], days, None, seed
-        )
-        if not self.backtest.scorecard([]).scores.checked.any():
+        earlier = data.field[: split_days(data.record, plan.days, plan.test_from).first_test_day]
+        backtest = Backtest.of(Data(earlier, data.weather), replace(plan, test_from=None))
+        if not backtest.scorecard([]).scores.checked.any():
             raise InputError("Too few days to tune on: the validation days can test no lead.")
+        return cls(model, choices, backtest)
 
     def pending(self, done: Sequence[Trial], random_trials: int) -> list[tuple[str, Settings]]:
         """The stage and settings of the next trials, which do not depend on one another."""
-        everything = self._combine(self.choices)
-        order = np.random.default_rng(self.backtest.seed).permutation(len(everything))
-        default = {name: getattr(self.model, name) for name in self.choices}
-        drawn = [everything[index] for index in order[:random_trials]]
-        first = [("default", default), *(("random", own) for own in drawn if own != default)]
+        default = {name: self.model.settings[name] for name in self.choices}
+        drawn = [settings for settings in self._draw(random_trials) if settings != default]
+        first = [("default", default), *(("random", settings) for settings in drawn)]
         tried = [trial.settings for trial in done]
-        if left := [pair for pair in first if pair[1] not in tried]:
+        if left := [(stage, settings) for stage, settings in first if settings not in tried]:
             return left
         centre = best_of([trial for trial in done if trial.stage != "grid"]).settings
-        return [("grid", own) for own in self._around(centre) if own not in tried]
+        return [("grid", settings) for settings in self._around(centre) if settings not in tried]
 
     def run(self, stage: str, settings: Settings) -> Trial:
+        """Fit and score the model with some settings."""
         label = "the trial"
         try:
-            self.backtest.test(
-                label, self.backtest.train(dataclasses.replace(self.model, **settings))
-            )
+            self.backtest.train_and_test(self.model.with_settings(settings), label)
         except Diverged:
             return Trial(stage, settings, None)
         skill = float(self.backtest.scorecard([label]).by_lead["skill"][0].mean())
         return Trial(stage, settings, skill if np.isfinite(skill) else None)
 
+    def _draw(self, count: int) -> list[Settings]:
+        """Different combinations of the choices, at random."""
+        shape = tuple(map(len, self.choices.values()))
+        numbers = np.random.default_rng(self.backtest.plan.seed).permutation(math.prod(shape))
+        return [
+            {name: self.choices[name][at] for name, at in zip(self.choices, position, strict=True)}
+            for position in (np.unravel_index(number, shape) for number in numbers[:count])
+        ]
+
     def _around(self, centre: Settings) -> list[Settings]:
-        """The centre's neighbours among the choices, the nearest first."""
-        near = {}
+        """The centre's neighbours among the choices. Those with the fewest changes come first."""
+        nearby = {}
         for name, values in self.choices.items():
             at = values.index(centre[name]) if centre[name] in values else len(values) // 2
-            near[name] = list(dict.fromkeys([centre[name], *values[max(at - 1, 0) : at + 2]]))
-
-        def moves(settings: Settings) -> int:
-            return sum(settings[name] != centre[name] for name in centre)
-
-        return sorted((own for own in self._combine(near) if moves(own) <= MOST_MOVES), key=moves)
-
-    @staticmethod
-    def _combine(choices: Mapping[str, Sequence[Any]]) -> list[Settings]:
-        return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+            nearby[name] = [v for v in values[max(at - 1, 0) : at + 2] if v != centre[name]]
+        return [
+            centre | dict(zip(names, values, strict=True))
+            for count in range(1, MOST_CHANGES + 1)
+            for names in reversed(list(combinations(nearby, count)))
+            for values in product(*(nearby[name] for name in names))
+        ]

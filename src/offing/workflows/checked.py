@@ -1,69 +1,69 @@
-"""A fitted model together with its record: what `fit` returns, and what a model file holds."""
+"""A fitted model together with its backtest: what `fit` returns, and what a model file holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import chain
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
 from offing.diagnostics.heatwaves.events import Heatwaves
-from offing.diagnostics.heatwaves.thresholds import Baseline, day_of_year
+from offing.diagnostics.heatwaves.forecast import heatwave_probabilities
+from offing.diagnostics.heatwaves.thresholds import day_of_year
 from offing.errors import InputError
-from offing.forecasting import format1
-from offing.forecasting.distribution import Extras, Numbers
-from offing.forecasting.forecaster import Forecaster
-from offing.forecasting.issuing import STALE_DAYS, Issued
-from offing.forecasting.storage import from_groups, to_groups
-from offing.forecasting.training import make_training_set, train
-from offing.io.ancillary.weather_files import WeatherLike, open_weather
-from offing.io.dates import DAY, DateLike
+from offing.forecasting.ensemble import Numbers, Products
+from offing.forecasting.forecaster import STALE_DAYS, Forecaster
+from offing.forecasting.issuing import Issued, issue_forecast
+from offing.forecasting.storage import from_groups, read_model_file, to_groups, write_model_file
+from offing.io.ancillary.weather_files import WeatherLike
+from offing.io.dates import DAY
 from offing.io.field import as_field, overlaid, recent_field
-from offing.io.files.finding import OUTPUT_MARK, PathLike
-from offing.io.writing.atomic import write_dataset
-from offing.models.registry import create_models
+from offing.io.files.finding import PathLike
+from offing.models.protocol import Model
+from offing.preprocessing.data import Data
 from offing.report.sites import SitesLike, locate, site_cautions
 from offing.report.verdict import judge
-from offing.verification.backtest import backtest
 from offing.verification.scorecard import Scorecard
-from offing.workflows.features import (
-    HEATWAVE_HISTORY,
-    Usual,
-    find_features,
-    heatwave_probabilities,
-    learn_thresholds,
-)
+from offing.workflows.features import HEATWAVE_HISTORY, Thresholds, find_features
 from offing.workflows.results import Report
 
 if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
 
-FORMAT_VERSION = 2
+SHOWN_DAYS = 45  # the observed days that a report shows before the forecast
 
-HISTORY_DAYS = 45  # shown before a forecast
+THRESHOLDS_PREFIX = "usual_"  # of their groups in a model file
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CheckedModel:
+    """A fitted model with the scores of its backtest. `offing.fit` and `offing.load` return one.
+
+    Attributes
+    ----------
+    backtest : Scorecard
+        The scores of the same model when it was fitted without the test days.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> model = offing.fit(field, "local", days=3)
+    >>> model.backtest.best_model
+    'local'
+    """
+
     forecaster: Forecaster
-    backtest: Scorecard  # of the same model, fitted without the test days
-    usual: Usual  # thresholds for heatwaves or for the Kuroshio's path
+    backtest: Scorecard
+    thresholds: Thresholds
 
     @property
     def days_read(self) -> int:
-        """The last days of a record that can change a forecast, or the features in it."""
-        return max(self.forecaster.memory, HEATWAVE_HISTORY + 1) + STALE_DAYS
-
-    @property
-    def climatology(self) -> FixedClimatology:
-        """What the forecast's anomalies are measured from."""
-        fitted = self.forecaster
-        return FixedClimatology(fitted.climatology, fitted.grid, self.usual.get("heatwaves"))
+        """How many of a record's last days can change a forecast, or the features in it."""
+        return max(self.forecaster.lookback, HEATWAVE_HISTORY + 1) + STALE_DAYS
 
     def forecast(
         self,
@@ -75,78 +75,213 @@ class CheckedModel:
         above: Numbers = None,
         paths: int = 0,
     ) -> xr.Dataset:
-        """Forecast from the field's last day with data, or from each of the `issued` dates.
+        """Forecast the days after an issue date, with a 90% interval.
 
-        On request it adds `quantiles`, the probability of each value `above`, and sampled `paths`.
-        From one issue date, it gives the probability of a heatwave if it has thresholds.
+        Parameters
+        ----------
+        field : xarray.DataArray
+            Daily maps on the model's grid. No day after an issue date affects its forecast.
+        issued : date or list of dates, optional
+            The issue dates. By default it is the field's last day with data.
+        weather : path, xarray.Dataset or list of them, optional
+            Past weather and weather forecasts, for a model that was fitted with weather.
+        quantiles : list of float, optional
+            Further quantiles to give, such as ``[0.25, 0.75]``.
+        above : float or list of float, optional
+            Thresholds, for each of which to give the probability of passing it.
+        paths : int, default 0
+            How many sampled paths to give, up to 100.
+
+        Returns
+        -------
+        xarray.Dataset
+            What `forecast.nc` holds: the forecast, its anomaly, and the interval's bounds `lower`
+            and `upper`, as (issued, lead, lat, lon). With one issue date, it also holds the
+            probability of a heatwave if the model has thresholds for them.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> forecast = offing.fit(field, "local", days=3).forecast(field, above=25)
+        >>> forecast["probability_above"].dims
+        ('above', 'issued', 'lead', 'lat', 'lon')
         """
-        extras = Extras(quantiles, above, paths)
-        field = recent_field(field, self.days_read if issued is None else None)
-        known = None if weather is None else open_weather(weather, field)
-        forecast, outlook = self.forecaster.outlook(field, issued, known, extras)
-        value, base = forecast[field.name].variable, self.climatology
-        anomaly = value.values - base.on(forecast["valid"].to_numpy().astype("M8[D]"))
-        labels = {"units": value.attrs["units"], "long_name": f"departure from {base.name}"}
-        forecast[f"{field.name}_anomaly"] = value.dims, anomaly, labels
-        forecast.attrs["climatology"] = base.name
-        if "heatwaves" in self.usual and forecast.sizes["issued"] == 1:
-            thresholds = self.usual["heatwaves"]
-            forecast = forecast.assign(
-                heatwave_probabilities(field, forecast, outlook, self.forecaster, thresholds)
-            )
-        label = {"long_name": "whether the backtest tested this lead"}
-        checked = self.backtest.by_lead["checked"].to_numpy()[0]
-        return _with_cautions(
-            forecast.assign_coords(checked=("lead", checked, label)), self.backtest, field
-        )
+        products = Products.of(quantiles, above, paths)
+        data = Data(recent_field(field, self.days_read if issued is None else None))
+        data = data.with_weather(weather, maps=self.forecaster.model.reads_weather_maps)
+        return _with_cautions(self._forecast(data, issued, products), self.backtest, data.field)
 
     def features(self, field: xr.DataArray, forecast: xr.Dataset) -> "Heatwaves | Survey | None":
-        """The heatwaves or eddies in a forecast, by the thresholds of the record fitted on."""
-        return find_features(as_field(field), forecast, self.usual)
+        """Find the heatwaves in a forecast of temperature, or the eddies in one of sea level.
+
+        Parameters
+        ----------
+        field : xarray.DataArray
+            The observed maps, from which running heatwaves and the eddies' tracks are continued.
+        forecast : xarray.Dataset
+            A result of `forecast`. Its last issue date is used.
+
+        Returns
+        -------
+        object or None
+            For temperature, an object with the table `events` and the dataset `maps`. For sea
+            level, one with the tables `eddies` and `tracks`. It is None for any other field, and
+            for a record of temperature too short to define a heatwave.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> model = offing.fit(field, "local", days=3)
+        >>> model.features(field, model.forecast(field)) is None  # heatwaves need ten years
+        True
+        """
+        return find_features(as_field(field), forecast, self.thresholds)
 
     def report(
         self, field: xr.DataArray, forecast: xr.Dataset | None = None, sites: SitesLike = ()
     ) -> Report:
-        """By default on the forecast from the field's last day. `sites` are name: (lat, lon)."""
-        forecast = self.forecast(field) if forecast is None else forecast
-        recent, last = recent_field(field, self.days_read), forecast.isel(issued=-1)
-        newest = recent["time"][-1] - last["issued"] <= STALE_DAYS * DAY
-        field = recent if newest else as_field(field)
-        grid, issued = self.forecaster.grid, last["issued"].to_numpy().astype("M8[D]")
-        days = issued + np.arange(1 - HISTORY_DAYS, forecast.sizes["lead"] + 1) * DAY
-        history = (
-            overlaid(days, field.sel(time=slice(issued))).compute().to_dataset(name="observed")
-        )
-        history["normal"] = field.dims, self.climatology.on(days)
-        if "heatwaves" in self.usual:
-            history["threshold"] = (
-                field.dims,
-                self.usual["heatwaves"]["threshold"].values[day_of_year(days)],
-            )
+        """Gather a forecast, its features and the backtest, to show them or to save them.
+
+        Parameters
+        ----------
+        field : xarray.DataArray
+            The observed maps.
+        forecast : xarray.Dataset, optional
+            A result of `forecast`. By default it is the forecast from the field's last day.
+        sites : dict, optional
+            Places to report on, as ``{"Farm": (lat, lon)}``.
+
+        Returns
+        -------
+        Report
+            The page, the figures and the files that `offing forecast` writes.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> site = {"Farm": (float(field.lat[1]), float(field.lon[2]))}
+        >>> report = offing.fit(field, "local", days=3).report(field, sites=site)
+        >>> len(report.sites)  # a row for each day ahead
+        3
+        """
+        recent = recent_field(field, self.days_read)
+        if forecast is None:
+            return self.issue_report(Data(recent), Products.of(), self.forecaster.leads, sites)
+        is_recent = recent["time"][-1] - forecast["issued"][-1] <= STALE_DAYS * DAY
+        return self._report(recent if is_recent else as_field(field), forecast, sites)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model and its backtest to one NetCDF file, which `offing.load` reads.
+
+        Parameters
+        ----------
+        path : str or pathlib.Path
+            The file to write. It holds arrays and settings, and no pickle or code.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> offing.fit(field, "local", days=3).save("local.model.nc")
+        """
+        groups = to_groups(self.forecaster) | self.backtest.to_groups()
+        groups |= {THRESHOLDS_PREFIX + name: group for name, group in self.thresholds.items()}
+        write_model_file(path, self.forecaster.description(), groups)
+
+    def issue_report(self, data: Data, products: Products, days: int, sites: SitesLike) -> Report:
+        """Forecast so many days from the last day of valid data, and report on that."""
+        data = Data(data.field[-self.days_read :], data.weather)
+        forecast = self._forecast(data, None, products).isel(lead=slice(days))
+        return self._report(data.field, forecast, sites)
+
+    def _forecast(self, data: Data, issued: Issued | None, products: Products) -> xr.Dataset:
+        distribution = issue_forecast(self.forecaster, data.field, issued, data.weather)
+        forecast, climatology = distribution.to_dataset(products), self._climatology
+        value = forecast[data.field.name].variable
+        anomaly = value.values - climatology.on(distribution.valid)
+        labels = {"units": value.attrs["units"], "long_name": f"departure from {climatology.name}"}
+        forecast[f"{data.field.name}_anomaly"] = value.dims, anomaly, labels
+        forecast.attrs["climatology"] = climatology.name
+        if "heatwaves" in self.thresholds and distribution.issued.size == 1:
+            forecast.update(heatwave_probabilities(distribution, self.thresholds["heatwaves"]))
+        label = {"long_name": "whether the backtest tested this lead"}
+        checked = self.backtest.by_lead["checked"].to_numpy()[0]
+        return forecast.assign_coords(checked=("lead", checked, label))
+
+    def _report(self, field: xr.DataArray, forecast: xr.Dataset, sites: SitesLike) -> Report:
+        grid, last = self.forecaster.grid, forecast.isel(issued=-1)
+        issued = last["issued"].to_numpy().astype("M8[D]")
+        days = issued + np.arange(1 - SHOWN_DAYS, forecast.sizes["lead"] + 1) * DAY
+        observed = overlaid(days, field.sel(time=slice(issued))).compute()
+        history = observed.to_dataset(name="observed")
+        history["normal"] = field.dims, self._climatology.on(days)
+        if "heatwaves" in self.thresholds:
+            threshold = self.thresholds["heatwaves"]["threshold"].to_numpy()
+            history["threshold"] = field.dims, threshold[day_of_year(days)]
         places = locate(sites, grid.lat, grid.lon, last["lower"][0].notnull().to_numpy())
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
-        forecast = _with_cautions(
-            forecast, scorecard, field, site_cautions(places, grid.lat, grid.lon)
-        )
-        return Report(scorecard, forecast, self.features(field, forecast), history, places)
+        of_sites = site_cautions(places, grid.lat, grid.lon)
+        forecast = _with_cautions(forecast, scorecard, field, of_sites)
+        features = find_features(field, forecast, self.thresholds)
+        return Report(scorecard, forecast, features, history, places)
+
+    @property
+    def _climatology(self) -> FixedClimatology:
+        """What the forecast's anomalies are measured from."""
+        fitted = self.forecaster
+        return FixedClimatology(fitted.climatology, fitted.grid, self.thresholds.get("heatwaves"))
 
     def _repr_html_(self) -> str:
         lines = [repr(self)[1:-1], *chain(*judge(self.backtest))]
         return "".join(f"<p>{escape(line)}</p>" for line in lines) + self.backtest._repr_html_()
 
-    def save(self, path: PathLike) -> None:
-        """Write one NetCDF file that `load` reads back."""
-        root = xr.Dataset(attrs={"format_version": FORMAT_VERSION, **self.forecaster.description()})
-        groups = to_groups(self.forecaster) | self.backtest.to_groups()
-        groups |= {f"usual_{name}": own for name, own in self.usual.items()}
-        write_dataset(path, "model", root, groups)
-
     def __repr__(self) -> str:
-        own = self.forecaster
+        fitted, climatology = self.forecaster, self.forecaster.climatology
         return (
-            f"<{own.model.name} model of {own.variable}: {own.grid.area.size:,} cells, "
-            f"{own.leads} days ahead, fitted on {own.climatology.start} to {own.climatology.end}>"
+            f"<{fitted.model.name} model of {fitted.variable}: {fitted.grid.size:,} cells, "
+            f"{fitted.leads} days ahead, fitted on {climatology.start} to {climatology.end}>"
         )
+
+
+def load(path: PathLike, model: Model | None = None) -> CheckedModel:
+    """Read a model that `CheckedModel.save` or `offing train` wrote, in any release.
+
+    Parameters
+    ----------
+    path : str or pathlib.Path
+        The model file.
+    model : Model, optional
+        If the file holds a model of your own, an object of its class. A copy of that object is
+        given the stored settings and `weights`.
+
+    Returns
+    -------
+    CheckedModel
+        The fitted model, with the scores of its backtest.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> offing.fit(field, "damped", days=3).save("damped.model.nc")
+    >>> offing.load("damped.model.nc").forecast(field).sizes["lead"]
+    3
+    """
+    try:
+        groups = read_model_file(path)
+        thresholds = {
+            name.removeprefix(THRESHOLDS_PREFIX): group
+            for name, group in groups.items()
+            if name.startswith(THRESHOLDS_PREFIX)
+        }
+        return CheckedModel(from_groups(groups, model), Scorecard.from_groups(groups), thresholds)
+    except InputError:
+        raise
+    except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged or is not a model file.") from error
 
 
 def _with_cautions(
@@ -155,68 +290,3 @@ def _with_cautions(
     """Keep the cautions with the forecast, so that whatever reads its file can show them."""
     of_data = forecast.assign_attrs(cautions=field.attrs.get("cautions", ""))
     return forecast.assign_attrs(cautions="\n".join([*judge(scorecard, of_data).cautions, *more]))
-
-
-def fit(
-    field: xr.DataArray,
-    model: str = "auto",
-    days: int = 7,
-    seed: int = 0,
-    *,
-    test_from: DateLike | None = None,
-    truth: xr.DataArray | None = None,
-    storms: pd.DataFrame | None = None,
-    weather: WeatherLike | None = None,
-    above: Numbers = None,
-    baseline: Baseline | None = None,
-    **settings: Any,
-) -> CheckedModel:
-    """Backtest a model, then fit it on all of the field's days to forecast up to `days` ahead.
-
-    `test_from`, `truth`, `storms` and `above` are the backtest's. `baseline` is the heatwaves'
-    years. Further keywords are the model's settings.
-    """
-    (chosen,), field = create_models([model], settings), as_field(field)
-    known = None if weather is None else open_weather(weather, field)
-    usual = learn_thresholds(field, baseline)
-    scorecard = backtest(
-        field,
-        [model],
-        days,
-        test_from,
-        seed,
-        truth=truth,
-        storms=storms,
-        weather=known,
-        above=above,
-        baseline=usual.get("heatwaves"),
-        **settings,
-    )
-    forecaster = train(
-        chosen, make_training_set(field, days, seed, known), str(field.name), field.attrs
-    )
-    return CheckedModel(forecaster, scorecard, usual)
-
-
-def load(path: PathLike) -> CheckedModel:
-    """Read a model that `save` or `offing train` wrote."""
-    if not Path(path).expanduser().is_file():
-        raise InputError(f"No such model file: {path}")
-    try:
-        with xr.open_datatree(path, engine="netcdf4", decode_timedelta=False) as tree:
-            if tree.attrs.get(OUTPUT_MARK) != "model":
-                raise InputError(f"{path} is not a model file. Make one with `offing train`.")
-            if tree.attrs["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} was saved by Offing {tree.attrs['offing_version']}, in a format "
-                    "newer than this version reads. Upgrade Offing."
-                )
-            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-            if tree.attrs["format_version"] == 1:
-                groups = format1.migrated(groups)
-        usual = {k.removeprefix("usual_"): own for k, own in groups.items() if "usual_" in k}
-        return CheckedModel(from_groups(groups), Scorecard.from_groups(groups), usual)
-    except InputError:
-        raise
-    except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged or is not a model file.") from error

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.timeline import Maps, timelines
@@ -13,23 +12,17 @@ from offing.errors import InputError
 from offing.io.ancillary.depth import read_depth
 from offing.io.ancillary.storms import read_storms
 from offing.io.ancillary.topography import with_mdt
-from offing.io.ancillary.weather import Weather
 from offing.io.ancillary.weather_files import open_weather
 from offing.io.dates import parse_date
 from offing.io.files.finding import expand
 from offing.io.reader import is_forecast_file, open_field, open_forecast
-
-
-class Data(NamedTuple):
-    field: xr.DataArray
-    depth: xr.DataArray | None = None
-    truth: xr.DataArray | None = None
-    storms: pd.DataFrame | None = None
-    weather: Weather | None = None
+from offing.preprocessing.data import Data
 
 
 @dataclass(frozen=True)
 class Source:
+    """The files that a command was given, and how to cut them."""
+
     inputs: Sequence[str] | xr.DataArray
     cut: Mapping[str, Any] = field(default_factory=dict)  # keywords of `open_field`, for truth too
     depth: Path | None = None
@@ -40,19 +33,20 @@ class Source:
     weather: Sequence[str] = ()
 
     def read(self, last: int | None = None) -> Data:
+        """Read, validate and clean everything. With `last`, only so many days of the field."""
         storms = read_storms(self.storms) if self.storms else None
         if isinstance(self.inputs, xr.DataArray):
             sea = self.inputs
         else:
-            floor: dict[str, Any] = {"depth": self.depth, "min_depth": self.min_depth}
-            sea = open_field(self.inputs, **self.cut, **floor, mdt=self.mdt, last=last)
+            sea_floor: dict[str, Any] = {"depth": self.depth, "min_depth": self.min_depth}
+            sea = open_field(self.inputs, **self.cut, **sea_floor, mdt=self.mdt, last=last)
         depth = None if self.depth is None else read_depth(self.depth, sea)
         in_own_units: dict[str, Any] = {**self.cut, "units": None}
         truth = open_field(self.truth, **in_own_units) if self.truth else None
         weather = open_weather(list(self.weather), sea) if self.weather else None
         if weather and self.cut.get("end"):  # a past date is being replayed
             weather = weather.until(parse_date(self.cut["end"], last=True))
-        return Data(sea, depth, truth, storms, weather)
+        return Data(sea, weather, truth, storms, depth)
 
     def read_with_forecast(self) -> tuple[Maps, xr.Dataset | None]:
         """The observed maps and the one input that is a forecast; or either, first and alone."""

@@ -1,7 +1,8 @@
-"""`offing tune`: a search under a time budget, with a journal that lets it go on later."""
+"""`offing tune`: a search under a time budget, with a journal that lets it resume."""
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -16,12 +17,15 @@ import xarray as xr
 from offing.errors import InputError
 from offing.executor.disk import each_block
 from offing.executor.parallel import cluster_threads, run_jobs
+from offing.io.ancillary.weather_files import WeatherLike
 from offing.io.dates import DateLike
-from offing.io.field import as_field
 from offing.io.files.finding import PathLike
 from offing.io.writing.folders import Output, check_folder, write_outputs
+from offing.models.protocol import Model
 from offing.models.registry import create_models
+from offing.preprocessing.data import Data
 from offing.progress import step
+from offing.verification.plan import Plan
 from offing.verification.tuning import Search, Settings, Trial, best_of
 
 FILES = ("tuning.json", "trials.csv")
@@ -48,7 +52,7 @@ class Tuning:
 
 def tune(
     field: xr.DataArray,
-    model: str = "auto",
+    model: str | Model = "auto",
     days: int = 7,
     seed: int = 0,
     *,
@@ -56,34 +60,83 @@ def tune(
     minutes: float = 10,
     random_trials: int = 10,
     test_from: DateLike | None = None,
+    weather: WeatherLike | None = None,
     **fixed: Any,
 ) -> Tuning:
-    """Search a model's settings on validation days. Further keywords are settings to hold fixed.
+    """Search a model's settings on validation days: at random, then on a grid around the best.
 
-    No trial starts after `minutes`. With `out`, each is saved there, and the same call goes on
-    from the last.
+    The test days are never read, so a later backtest of the chosen settings is still fair.
+
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps, from `open_field` or an array of your own.
+    model : str or Model, default "auto"
+        The name of a built-in model, or an object of your own that lists its `choices`.
+    days : int, default 7
+        How many days ahead to forecast. The search maximises the mean skill over those days.
+    seed : int, default 0
+        The seed of every random choice.
+    out : str or pathlib.Path, optional
+        A folder in which each trial is saved. The same call then resumes from the last trial.
+    minutes : float, default 10
+        No trial starts after this long.
+    random_trials : int, default 10
+        How many random trials come before the grid.
+    test_from : str or date, optional
+        The first test day. By default the last 15% of the days are left for testing.
+    weather : path, xarray.Dataset or list of them, optional
+        Past weather, and any archive of weather forecasts.
+    **fixed
+        Settings to hold fixed.
+
+    Returns
+    -------
+    Tuning
+        Its `settings` are the best found, to give to `fit`. Its `table` has a row for each trial,
+        and `finished` says whether the search ended within the time.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> tuning = offing.tune(field, "local", days=2, minutes=0)  # only the default settings
+    >>> tuning.table["stage"].tolist()
+    ['default']
+    >>> model = offing.fit(field, "local", days=2, **tuning.settings)
     """
+    plan = Plan(create_models([model], fixed), days, seed, test_from)
+    data = Data.from_arrays(field).with_weather(weather, maps=plan.reads_weather_maps)
+    return tune_plan(data, plan, list(fixed), out, minutes, random_trials)
+
+
+def tune_plan(
+    data: Data,
+    plan: Plan,
+    fixed_names: Sequence[str],
+    out: PathLike | None,
+    minutes: float,
+    random_trials: int,
+) -> Tuning:
+    """The steps of `tune`."""
     started = time.monotonic()
     if not (minutes >= 0 and isinstance(random_trials, Integral) and random_trials >= 0):
         raise InputError("Give zero or more minutes, and a whole number of random trials.")
-    (chosen,), field = create_models([model], fixed), as_field(field)
     if out is not None:
         check_folder(out, "tune", FILES)
-    search = Search(field, chosen, list(fixed), days, test_from, seed)
-    fixed = {name: getattr(chosen, name) for name in fixed}
-    digest = hashlib.sha256()
-    for maps in each_block(search.backtest.field):
-        digest.update(np.nan_to_num(maps).tobytes())
+    search = Search.of(data, plan, fixed_names)
+    fixed = {name: search.model.settings[name] for name in fixed_names}
     asked = {
-        "model": model,
-        "days": int(days),
-        "seed": int(seed),
+        "model": search.model.name,
+        "days": int(plan.days),
+        "seed": int(plan.seed),
         "random_trials": int(random_trials),
         "fixed_settings": fixed,
-        "dates": [str(date) for date in search.backtest.dates[[0, -1]]],
-        "data": digest.hexdigest(),
+        "dates": [str(date) for date in search.backtest.data.record.dates[[0, -1]]],
+        "data": _fingerprint(search.backtest.data),
     }
-    tuning = Tuning("tuning", model, fixed, False, "simulated" in field.attrs, asked, [])
+    simulated = "simulated" in data.field.attrs
+    tuning = Tuning("tuning", search.model.name, fixed, False, simulated, asked, [])
     if out is not None and (journal := Path(out, FILES[0]).expanduser()).exists():
         tuning = _resume(journal, asked)
 
@@ -93,9 +146,8 @@ def tune(
         stage, settings = pending[0]
         step(f"Trial {len(tuning.trials)}, {stage}: {as_options(settings) or 'nothing to set'}")
         tuning.trials += run_jobs(lambda trial: partial(search.run, *trial), pending)
-        tuning.settings = {
-            k: v for k, v in (fixed | best_of(tuning.trials).settings).items() if v is not None
-        }
+        best = fixed | best_of(tuning.trials).settings
+        tuning.settings = {name: value for name, value in best.items() if value is not None}
         _save(tuning, out)
     tuning.finished = True
     _save(tuning, out)
@@ -105,6 +157,16 @@ def tune(
 def as_options(settings: Settings) -> str:
     """Settings as the commands take them."""
     return " ".join(f"--set {k}={msgspec.json.encode(v).decode()}" for k, v in settings.items())
+
+
+def _fingerprint(data: Data) -> str:
+    digest = hashlib.sha256()
+    for maps in each_block(data.field):
+        digest.update(np.nan_to_num(maps).tobytes())
+    if data.weather is not None:
+        weather = data.weather.until(data.record.dates[-1])
+        digest.update(weather.observed.tobytes() + weather.forecasts.tobytes())
+    return digest.hexdigest()
 
 
 def _resume(journal: Path, asked: dict[str, Any]) -> Tuning:

@@ -3,11 +3,33 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from offing.diagnostics.heatwaves.ice import path_thresholds
 from offing.diagnostics.heatwaves.spells import JOINED_GAP, LEAST_DAYS, find_spells
 from offing.forecasting.uncertainty.paths import DAYS_PAST
+from offing.io.quantities import Values
 
 # No earlier day can change whether a later one is in a heatwave.
 LOOK_BACK = LEAST_DAYS + JOINED_GAP
+
+
+def paths_in_heatwave(
+    recent: Values, anomalies: Values, climatology: Values, threshold: Values, ice: Values
+) -> NDArray[np.bool_]:
+    """Which days of a forecast's paths are in a heatwave, as (path, lead, place).
+
+    Parameters
+    ----------
+    recent
+        The temperatures of the `LOOK_BACK` days up to the issue day, as (day, place).
+    anomalies, climatology
+        The `continued_paths`, and the (day, place) climatology that they depart from.
+    threshold
+        The heatwave threshold on the recent days and then on the paths' days, as (day, place).
+    ice
+        Each place's `ice_temperature`.
+    """
+    to_pass = path_thresholds(threshold[LOOK_BACK:], ice, recent[-1]) - climatology
+    return in_heatwave(recent - np.maximum(threshold[:LOOK_BACK], ice), anomalies - to_pass)
 
 
 def in_heatwave(behind: np.ndarray, ahead: np.ndarray) -> NDArray[np.bool_]:

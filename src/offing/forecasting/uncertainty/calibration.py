@@ -4,22 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from offing.forecasting.predictor import Predictor
+from offing.executor.tiles import ByCell, map_tiles
 from offing.forecasting.uncertainty.intervals import (
     MISS_DAYS,
     RECENT_DAYS,
     Calibration,
     region_misses,
+    weather_horizons,
 )
 from offing.forecasting.uncertainty.paths import DAYS_PAST, SEQUENCE_UNIT, SEQUENCES
-from offing.forecasting.uncertainty.seasons import on_dates, spread_terms
+from offing.forecasting.uncertainty.seasons import difficulty, on_dates, spread_terms
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
-from offing.models.base.tiled import Days, TrainingSet
-from offing.models.base.validation import validation_counts, validation_days, validation_errors
+from offing.models.base.history import History, map_histories
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
+from offing.models.base.validation import MIN_ISSUES, forecast_errors
 from offing.models.baselines import Damped
-from offing.preprocessing.anomalies import Anomalies
-from offing.preprocessing.record import ByCell, Record, cut
+from offing.preprocessing.anomalies import Anomalies, Days
+from offing.preprocessing.floor import Floor
+from offing.preprocessing.record import Record
 
 # Where there is room, sequences start at least this many days before the record ends. They then
 # start on the same days whatever the leads, and so give the same probabilities.
@@ -46,29 +50,33 @@ REFERENCE_CELLS = 128
 LEAST_INFORMED = 180
 
 
-def calibrate(trial: Predictor, training: TrainingSet) -> Calibration:
-    record, first = validation_days(training, trial.memory + RECENT_DAYS)
-    leads, counts = np.arange(1, training.leads + 1), validation_counts(training)
-
-    fading = training.once(_fading_past)
+def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> Calibration:
+    record, first = training.validation_record(model.needs.lookback + RECENT_DAYS)
+    leads, counts = (
+        np.arange(1, training.leads + 1),
+        _validation_counts(record[first:], training.leads),
+    )
+    fading, usual_size = training.once(_fading_past), training.once(difficulty)
 
     def sizes(record: Record, sampled: Days) -> list[np.ndarray]:
-        arguments = trial, ByCell(training.difficulty, 1), first, sampled, fading
-        return record.gather(_sizes, *arguments, axes=(2, None, 2), reads=trial.needs)
+        arguments = model, floor, ByCell(usual_size, 1), first, sampled, fading
+        return map_histories(_sizes, record, model.needs, *arguments, axes=(2, None, 2))
 
+    without_forecasts = replace(
+        record, weather=record.weather and record.weather.without_forecasts()
+    )
     sampled = _sampled_days(record, first, len(counts))
-    totals, by_day, sequences = sizes(record.without_forecasts(), sampled)
-    usual = measured = np.full_like(training.difficulty, np.nan)
+    totals, by_day, sequences = sizes(without_forecasts, sampled)
+    usual = measured = np.full_like(usual_size, np.nan)
     if counts.size:
         ratios = _ratios(*totals[:, : len(counts)])
-        measured = training.difficulty * extended(ratios, leads, 0.25)[..., None]
+        measured = usual_size * extended(ratios, leads, 0.25)[..., None]
         usual = (
-            training.difficulty
-            * _for_usual_weather(ratios, totals[1, : len(counts)], training)[..., None]
+            usual_size * _for_usual_weather(ratios, totals[1, : len(counts)], training)[..., None]
         )
 
     informed, horizon = np.ones(training.leads, np.float32), 0
-    horizons = trial.horizons(record, np.arange(first, len(record)))
+    horizons = weather_horizons(model, record, np.arange(first, len(record)), training.leads)
     if (days := first + np.flatnonzero(horizons)).size >= LEAST_INFORMED:
         worth = sizes(record, days[:0])[1][:, days].sum(axis=1)
         informed[:] = worth / np.maximum(by_day[:, days].sum(axis=1), 1e-30)
@@ -79,7 +87,7 @@ def calibrate(trial: Predictor, training: TrainingSet) -> Calibration:
     early = Calibration(
         measured, informed, horizon, blank, record.dates[start - 1], sequences, fading
     )
-    misses = region_misses(trial, early, record, np.arange(start, len(record)))
+    misses = region_misses(model, floor, early, record, np.arange(start, len(record)))
     misses = misses[..., start + MISS_DAYS :].astype(np.float32)
     return replace(early, usual=usual, misses=misses, end=record.dates[-1])
 
@@ -89,6 +97,15 @@ def extended(by_lead: np.ndarray, leads: np.ndarray, power: float) -> Values:
     known = np.minimum(leads, len(by_lead))
     growth = ((leads / known) ** power).reshape(-1, *[1] * (by_lead.ndim - 1))
     return np.asarray(by_lead[known - 1] * growth, np.float32)
+
+
+def _validation_counts(validation: Record, leads: int) -> np.ndarray:
+    """The number of validation forecasts as (lead, cell), for the leads that have enough."""
+    seen = validation.observed
+    counts = np.array(
+        [np.count_nonzero(seen[:, :-k] & seen[:, k:], axis=1) for k in range(1, leads + 1)]
+    )
+    return counts[np.logical_and.accumulate(counts.max(axis=1) >= MIN_ISSUES)]
 
 
 def _for_usual_weather(ratios: np.ndarray, counts: np.ndarray, training: TrainingSet) -> Values:
@@ -102,7 +119,7 @@ def _for_usual_weather(ratios: np.ndarray, counts: np.ndarray, training: Trainin
     measured = training.once(_reference_ratios)[:tested]
     lasting = max(training.once(measure_changes).smoothness, 1 - training.trust_in_climatology)
     excess = np.interp(lasting, (0, 1), EXCESS)
-    expected = 1 + excess * (leads / training.record.mapped.sum()) ** EXCESS_POWER
+    expected = 1 + excess * (leads / training.record.has_map.sum()) ** EXCESS_POWER
     independent = np.where(leads <= tested, counts.max(axis=1)[last_tested] / leads, 0)
     trust = independent / (independent + PRIOR_FORECASTS)
     reference = measured[last_tested] ** trust * expected ** (1 - trust)
@@ -117,18 +134,14 @@ def _for_usual_weather(ratios: np.ndarray, counts: np.ndarray, training: Trainin
 def _reference_ratios(training: TrainingSet) -> np.ndarray:
     """By lead, the validation errors of `damped` over the difficulty, on a sample of cells."""
     cells = training.record.grid.sample(REFERENCE_CELLS)
-    trial = Predictor(Damped(), cut(Damped().fit(training).trial, cells))
-    record, first = validation_days(training, trial.memory)
-    arguments = (
-        trial,
-        ByCell(training.difficulty[:, cells], 1),
-        first,
-        cells[:0],
-        training.once(_fading_past),
+    damped = Damped().fit_tiles(training)[1].of_cells(cells)
+    record, first = training.validation_record(damped.needs.lookback)
+    usual_size = ByCell(training.once(difficulty)[:, cells], 1)
+    arguments = damped, None, usual_size, first, cells[:0], training.once(_fading_past)
+    by_cell, *_ = map_histories(
+        _sizes, record, damped.needs, *arguments, axes=(2, None, 2), cells=cells
     )
-    totals, counts = record.gather(_sizes, *arguments, axes=(2, None, 2), cells=cells)[0].sum(
-        axis=2
-    )
+    totals, counts = by_cell.sum(axis=2)
     ratios = totals / np.maximum(counts, 1)
     return np.where(ratios > 1e-4, ratios, 1)
 
@@ -139,8 +152,8 @@ def _fading_past(training: TrainingSet) -> Values:
         training.leads + np.arange(DAYS_PAST + 1),
         training.record.grid.sample(REFERENCE_CELLS),
     )
-    (sums,) = training.record[: training.validation].gather(
-        _lagged_products, lags, axes=[None], cells=cells
+    (sums,) = map_tiles(
+        _lagged_products, training.record[: training.validation], lags, axes=[None], cells=cells
     )
     return np.asarray(np.clip(sums[1:] / max(sums[0], 1e-30), 0, 1), np.float32)
 
@@ -155,12 +168,18 @@ def _lagged_products(tile: Record, lags: Days) -> list[np.ndarray]:
 def _sampled_days(record: Record, first: int, leads: int) -> Days:
     """Evenly spaced validation days whose truth is in the record at every lead that is tested."""
     room = max(leads, min(SEQUENCE_ROOM, (len(record) - first) // 4))
-    days = first + np.flatnonzero(record.mapped[first : len(record) - room])
+    days = first + np.flatnonzero(record.has_map[first : len(record) - room])
     return days[np.linspace(0, days.size - 1, SEQUENCES).astype(int)] if days.size else days
 
 
 def _sizes(
-    tile: Record, trial: Predictor, difficulty: Values, first: int, sampled: Days, fading: Values
+    tile: History,
+    model: TiledModel,
+    floor: Floor | None,
+    difficulty: Values,
+    first: int,
+    sampled: Days,
+    fading: Values,
 ) -> list[np.ndarray]:
     """Errors over the difficulty, in open water.
 
@@ -170,13 +189,13 @@ def _sizes(
     by_cell, by_day = np.zeros((2, *difficulty.shape[:2])), np.zeros((len(difficulty), len(tile)))
     leads = len(difficulty)
     sequences = np.zeros((SEQUENCES, leads + DAYS_PAST, difficulty.shape[1]), np.float32)
-    for lead, days, errors in validation_errors(trial, tile.anomalies, first, leads):
-        errors *= tile.anomalies.changing[:, days]
+    for lead, days, errors in forecast_errors(model, tile, first, leads, floor):
+        errors *= tile.changing[:, days]
         usual = on_dates(difficulty[lead - 1], spread_terms(tile.dates[days]))
         kept = np.flatnonzero(np.isin(sampled, days))
         columns = np.searchsorted(days, sampled[kept])
         if lead == leads:
-            past = _errors_past(tile.anomalies, errors[:, columns], sampled[kept], leads, fading)
+            past = _errors_past(tile, errors[:, columns], sampled[kept], leads, fading)
             sequences[kept, leads:] = (past / usual[:, columns]).transpose(2, 0, 1)
         errors /= usual
         sequences[kept, lead - 1] = errors[:, columns].T

@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offing.executor.parallel import thread_map
-from offing.forecasting.predictor import Predictor
+from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.uncertainty.logistic import HALF_WIDTH, LEVEL, quantile
 from offing.forecasting.uncertainty.seasons import on_dates, spread_terms
 from offing.io.dates import DAY
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
-from offing.preprocessing.anomalies import Anomalies
-from offing.preprocessing.floor import FROZEN_SCALE
-from offing.preprocessing.grid import Cells
+from offing.models.base.history import History, map_histories
+from offing.models.base.prediction import predict_blocks
+from offing.models.base.tiled import TiledModel
+from offing.preprocessing.anomalies import Days
+from offing.preprocessing.floor import Floor
 from offing.preprocessing.record import Record
 from offing.preprocessing.running_sums import window_sums
 
@@ -25,6 +26,8 @@ RECENT_DAYS, RECENT_PRIOR, FOLLOWING = 15, 5, 0.5
 
 # The region's scale follows the share of misses over so many issue days.
 MISS_DAYS = 365
+
+FROZEN_SCALE = 0.1  # the share of its usual scale that a cell held by ice keeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +58,24 @@ class IntervalPass:
 
     def __init__(
         self,
-        predictor: Predictor,
+        history: History,
+        model: TiledModel,
+        floor: Floor | None,
         calibration: Calibration,
-        record: Anomalies,
         misses: np.ndarray | None = None,
     ) -> None:
-        self.predictor, self.calibration, self.record = predictor, calibration, record
+        self.history, self.model, self.floor, self.calibration = history, model, floor, calibration
         self.counting = misses is None
         self.leads = len(calibration.usual)
-        self.unseen = int((calibration.end - record.dates[0]) // DAY) + 1  # the first such day
+        self.unseen = int((calibration.end - history.dates[0]) // DAY) + 1  # the first such day
         # Days are shifted by `MISS_DAYS`, since the stored ones may come before the record.
-        self.misses = np.zeros((2, self.leads, MISS_DAYS + len(record)))
+        self.misses = np.zeros((2, self.leads, MISS_DAYS + len(history)))
         stored = np.arange(-calibration.misses.shape[2], 0) + self.unseen + MISS_DAYS
         # The newest one-day errors in scales, and whether they are known, by their issue day.
-        self.recent, self.recent_days = np.zeros((2, len(record.values), 0), np.float32), stored[:0]
+        self.recent, self.recent_days = (
+            np.zeros((2, len(history.values), 0), np.float32),
+            stored[:0],
+        )
         inside = (stored >= 0) & (stored < self.misses.shape[2])
         self.misses[..., stored[inside]] = calibration.misses[..., inside]
         if misses is not None:
@@ -76,7 +83,9 @@ class IntervalPass:
 
     def blocks(self, issues: Days) -> Iterator[Block]:
         days = self._days_needed(issues)
-        for block, forecasts in self.predictor.blocks(self.record, days, self.leads):
+        for block, forecasts in predict_blocks(
+            self.model, self.history, days, self.leads, self.floor
+        ):
             scales = self._scales(block, forecasts)
             if (wanted := np.isin(block, issues)).all():
                 yield Block(block, forecasts, scales)
@@ -85,40 +94,37 @@ class IntervalPass:
 
     def _days_needed(self, issues: Days) -> Days:
         starts = np.minimum(np.maximum(issues - MISS_DAYS, self.unseen), issues) - RECENT_DAYS
-        starts = np.minimum(np.maximum(starts, self.predictor.history - 1), issues)
+        starts = np.minimum(np.maximum(starts, self.model.needs.history - 1), issues)
         edges = np.bincount(starts, minlength=issues[-1] + 2) - np.bincount(issues + 1)
         needed = edges.cumsum() > 0
-        needed[: issues[-1] + 1] &= self.record.mapped[: issues[-1] + 1]
+        needed[: issues[-1] + 1] &= self.history.has_map[: issues[-1] + 1]
         return np.union1d(np.flatnonzero(needed), issues)
 
     def _scales(self, days: Days, forecasts: Values) -> Values:
-        terms, scales = spread_terms(self.record.dates[days]), np.empty_like(forecasts)
+        terms, scales = spread_terms(self.history.dates[days]), np.empty_like(forecasts)
         reach = np.minimum(np.arange(1, self.leads + 1), self.calibration.horizon)[:, None]
-        covered = np.minimum(self.predictor.horizons(self.record, days), reach) / np.maximum(
-            reach, 1
-        )
+        covered = np.minimum(
+            weather_horizons(self.model, self.history, days, self.leads), reach
+        ) / np.maximum(reach, 1)
         weather = (1 - covered * (1 - self.calibration.informed[:, None])).astype(np.float32)
 
         excess = self._excess(
             days, forecasts[0], on_dates(self.calibration.usual[0], terms) * weather[0]
         )
 
+        ice = self.floor and self.floor.stays_frozen(self.history, days, self.leads)
+
         def fill(lead: int) -> None:
             scale = scales[lead - 1]
             np.multiply(on_dates(self.calibration.usual[lead - 1], terms), weather[lead - 1], scale)
             scale *= 1 + np.float32(FOLLOWING / np.sqrt(lead)) * excess
-            frozen = self._frozen(days, lead)
+            frozen = ice[lead - 1] if ice else None
             if frozen is not None:
                 scale *= 1 - (1 - FROZEN_SCALE) * frozen
             scale *= self._correction(days, lead, forecasts[lead - 1], scale, frozen)
 
         thread_map(fill, range(1, self.leads + 1))
         return scales
-
-    def _frozen(self, days: Days, lead: int) -> Values | None:
-        floor = self.predictor.floor
-        icy = floor is not None and floor.ice_season.any()
-        return floor.frozen(self.record, days, lead) if floor and icy else None
 
     def _excess(self, days: Days, forecast: Values, scale: Values) -> Values:
         """How far each cell's one-day errors before each day ran over their scale, as a share."""
@@ -138,7 +144,7 @@ class IntervalPass:
             size, known = self._errors(days, forecast, lead)
             if frozen is not None:  # months of sure ice would narrow the summer's intervals
                 size, known = size * (frozen == 0), known & (frozen == 0)
-            area, fresh = self.record.grid.area / self.record.grid.area.sum(), days >= self.unseen
+            area, fresh = self.history.grid.area / self.history.grid.area.sum(), days >= self.unseen
             shares = np.array([area @ (size > HALF_WIDTH * scale), area @ known])
             self.misses[:, lead - 1, days[fresh] + MISS_DAYS] = shares[:, fresh]
         window = self.misses[:, lead - 1, days[0] : days[-1] + MISS_DAYS]
@@ -150,32 +156,35 @@ class IntervalPass:
 
     def _errors(self, days: Days, forecast: Values, lead: int) -> tuple[Values, NDArray[np.bool_]]:
         """Absolute errors as (cell, issue), and where they are known; elsewhere they are zero."""
-        values, seen = self.record.values, self.record.observed
-        valid = np.minimum(days + lead, len(self.record) - 1)
-        known = _columns(seen, days) & _columns(seen, valid) & (days + lead == valid)
-        return np.abs(forecast - _columns(values, valid)) * known, known
+        targets, valid = self.history.targets(days, lead)
+        size, known = np.zeros(forecast.shape, np.float32), np.zeros(forecast.shape, bool)
+        inside = np.s_[:, : targets.shape[1]]
+        known[inside] = valid
+        np.multiply(np.abs(forecast[inside] - targets), valid, out=size[inside])
+        return size, known
+
+
+def weather_horizons(model: TiledModel, days: Record | History, issues: Days, leads: int) -> Days:
+    """For each issue day, the days ahead for which a model has a weather forecast."""
+    if not model.needs.weather or days.weather is None:
+        return np.zeros_like(issues)
+    return days.weather.horizons(days.dates[issues], leads + 1)
 
 
 def region_misses(
-    predictor: Predictor, calibration: Calibration, record: Record, issues: Days
+    model: TiledModel, floor: Floor | None, calibration: Calibration, record: Record, issues: Days
 ) -> np.ndarray:
     """The `misses` of a pass over the whole region."""
     cells = record.grid.pooled
-    some = predictor.of_cells(cells), calibration.of_cells(cells)
-    (sums,) = record.gather(_misses, *some, issues, axes=[None], reads=predictor.needs, cells=cells)
+    fitted = select_cells([model, floor, calibration], cells)
+    (sums,) = map_histories(_misses, record, model.needs, *fitted, issues, axes=[None], cells=cells)
     return np.asarray(sums / record.grid.area[cells].sum(dtype=float))
 
 
 def _misses(
-    tile: Record, predictor: Predictor, calibration: Calibration, issues: Days
+    history: History, model: TiledModel, floor: Floor | None, calibration: Calibration, issues: Days
 ) -> list[np.ndarray]:
-    spread = IntervalPass(predictor, calibration, tile.anomalies)
-    for _ in spread.blocks(issues):
+    intervals = IntervalPass(history, model, floor, calibration)
+    for _ in intervals.blocks(issues):
         pass
-    return [spread.misses * tile.anomalies.grid.area.sum(dtype=float)]
-
-
-def _columns(array: np.ndarray, days: Days) -> np.ndarray:
-    if days[-1] - days[0] + 1 == days.size and np.all(np.diff(days) == 1):
-        return array[:, days[0] : days[-1] + 1]
-    return array.take(days, axis=1)
+    return [intervals.misses * history.grid.area.sum(dtype=float)]

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from offing.executor.tiles import Cells
+from offing.forecasting.uncertainty.intervals import Calibration
 from offing.io.quantities import Values
 
 SEQUENCES = 50
@@ -24,7 +26,7 @@ def departures(sequences: np.ndarray, count: int = MOST_PATHS) -> Values:
 
 
 def continued_paths(
-    anomaly: Values, scale: Values, sequences: np.ndarray, fading: Values
+    anomaly: Values, scale: Values, calibration: Calibration, cells: Cells | slice
 ) -> Values:
     """Paths of anomalies that go on for `DAYS_PAST` days after the last lead.
 
@@ -32,15 +34,15 @@ def continued_paths(
     ----------
     anomaly, scale
         The forecast and the size of its errors, as (lead, place).
-    sequences
-        A calibration's sequences of errors, as (sample, day, place).
-    fading
-        The share of the last lead's anomaly that is left on each day past it.
+    calibration
+        That of the model which made the forecast.
+    cells
+        The cell of each place.
 
     Returns
     -------
     The paths as (path, day, place).
     """
-    anomaly = np.vstack([anomaly, np.outer(fading, anomaly[-1])])
+    anomaly = np.vstack([anomaly, np.outer(calibration.fading, anomaly[-1])])
     scale = np.pad(scale, ((0, DAYS_PAST), (0, 0)), mode="edge")
-    return np.asarray(anomaly + scale * departures(sequences))
+    return np.asarray(anomaly + scale * departures(calibration.sequences[..., cells]))

@@ -9,8 +9,10 @@ from functools import partial
 import numpy as np
 
 from offing.executor.parallel import batches, thread_map
+from offing.executor.tiles import map_tiles
 from offing.io.dates import Dates
 from offing.io.quantities import Values
+from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.anomalies import Anomalies
 from offing.preprocessing.climatology import YEAR, season_terms
 from offing.preprocessing.record import Record
@@ -33,11 +35,12 @@ def on_dates(coefficients: Values, terms: Values) -> Values:
     return np.asarray(np.maximum(coefficients @ terms, CALMEST * coefficients[:, :1]))
 
 
-def difficulty(record: Record, leads: int) -> Values:
+def difficulty(training: TrainingSet) -> Values:
     """Coefficients of `spread_terms`, as (lead, cell, term). They are positive on average."""
+    record, leads = training.record, training.leads
     measured = MEASURED_LEADS[: np.searchsorted(MEASURED_LEADS, leads) + 1]
     measured = measured[measured < len(record) / 2]
-    (sums,) = record.gather(_tile_sums, measured, axes=[2])
+    (sums,) = map_tiles(_tile_sums, record, measured, axes=[2])
     sizes, counts = sums[0].astype(float), sums[1].astype(float)
 
     mean = sizes[..., :1] / np.maximum(counts[..., :1], 1)
@@ -53,7 +56,7 @@ def difficulty(record: Record, leads: int) -> Values:
     shape = (years * shape + REGION_YEARS * shape.mean(axis=1, keepdims=True)) / (
         years + REGION_YEARS
     )
-    shape /= 1 + (HALF_SEASONS_YEARS * YEAR / record.mapped.sum()) ** 2
+    shape /= 1 + (HALF_SEASONS_YEARS * YEAR / record.has_map.sum()) ** 2
     shape[..., 0] = 1
     known = shape * np.where(known_cells, np.maximum(mean, 0.02 * region), region)
     between = [np.interp(np.arange(1, leads + 1), measured, row) for row in np.eye(measured.size)]

@@ -9,16 +9,17 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.executor.parallel import batches
-from offing.forecasting.predictor import Predictor
-from offing.forecasting.weather.inputs import Inputs
-from offing.forecasting.weather.response import expected_weather
+from offing.executor.tiles import ByCell
+from offing.forecasting.weather.inputs import Inputs, expected_weather
 from offing.io.ancillary.weather import Weather, blocks_of
 from offing.io.dates import Dates
 from offing.io.quantities import Values
-from offing.models.base.tiled import Fit, TrainingSet
+from offing.models.base.history import History, map_histories
+from offing.models.base.prediction import predict_blocks
+from offing.models.base.tiled import TiledModel
+from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.climatology import TREND
 from offing.preprocessing.climatology_fit import fit_climatology
-from offing.preprocessing.record import ByCell, Record
 from offing.progress import notice
 
 LEAST_DAYS = 180  # of weather among the training days, or half of them if that is fewer
@@ -33,7 +34,9 @@ OWN_SHARE = 0.8  # of a cell's weights; the rest are the mean of its site's
 FADING_LEAD, PRIOR_FORECASTS = 8, 30
 
 
-def fit_response(final: Predictor, trial: Predictor, training: TrainingSet) -> Fit:
+def fit_response(
+    final: TiledModel, trial: TiledModel, training: TrainingSet
+) -> tuple[xr.Dataset, xr.Dataset]:
     """Each response is fitted to its own model's errors. The trial's choose the ridges for both."""
     record = training.record
     assert record.weather is not None
@@ -41,9 +44,15 @@ def fit_response(final: Predictor, trial: Predictor, training: TrainingSet) -> F
     inputs, site = Inputs.of(described, record.weather), described["site_of_cell"].to_numpy()
     persistence = _persistence(inputs, record.dates, training.leads + 1)
 
-    def stages(base: Predictor) -> list[_Stage]:
+    def stages(base: TiledModel) -> list[_Stage]:
         arguments = base, inputs, persistence, ByCell(site), training.validation, site.size
-        sums = record.gather(_sums, *arguments, axes=(None, 2, None, 2) * 2, reads=base.needs)
+        sums = map_histories(
+            _sums,
+            record,
+            base.needs._replace(weather=True),
+            *arguments,
+            axes=(None, 2, None, 2) * 2,
+        )
         return [_Stage(site, *sums[:4]), _Stage(site, *sums[4:])]
 
     def response(fitted: list[_Stage], parts: slice, dates: Dates) -> xr.Dataset:
@@ -64,15 +73,15 @@ def fit_response(final: Predictor, trial: Predictor, training: TrainingSet) -> F
         stage.best_ridges(*choice) for stage, choice in zip(of_trial, (PAST, COMING), strict=True)
     ]
     of_final = of_trial if final.weights is trial.weights else stages(final)
-    return Fit(
+    return (
         response(of_final, slice(None), record.dates),
         response(of_trial, slice(1), record.dates[: training.validation]),
     )
 
 
 def _sums(
-    tile: Record,
-    base: Predictor,
+    tile: History,
+    base: TiledModel,
     inputs: Inputs,
     persistence: Values,
     site: np.ndarray,
@@ -80,10 +89,10 @@ def _sums(
     cells: int,
 ) -> list[np.ndarray]:
     """Both stages' arrays. Those that every tile has alike are cut to its share of the `cells`."""
-    record, days = tile.anomalies, persistence.shape[1]
+    record, days = tile, persistence.shape[1]
     stages: list[_Stage] = []
-    for block, forecasts in base.blocks(
-        record, np.arange(base.history - 1, len(record) - 1), days - 1
+    for block, forecasts in predict_blocks(
+        base, record, np.arange(base.needs.history - 1, len(record) - 1), days - 1
     ):
         dates = record.dates[block]
         behind = inputs.behind(dates)
@@ -92,10 +101,10 @@ def _sums(
         )
         past = inputs.with_sea(behind, record, block)
         for lead, forecast in enumerate(forecasts, 1):
-            truth, known = record.later(block, lead)
+            truth, known = record.targets(block, lead)
             count = truth.shape[1]
             misses = (truth - forecast[:, :count]) * known
-            mapped = record.mapped[block[:count]] & record.mapped[block[:count] + lead]
+            mapped = record.has_map[block[:count]] & record.has_map[block[:count] + lead]
             both = past, inputs.ahead(surprises, dates, lead)
             stages = stages or [_Stage.blank(site, days - 1, *own.shape[:2]) for own in both]
             for stage, own in zip(stages, both, strict=True):
@@ -111,11 +120,11 @@ def _sums(
 def _described(weather: Weather, training: TrainingSet) -> xr.Dataset:
     """The variables that can be learned from, the distinct sites, and their normals."""
     record = training.record
-    series, least = weather.observed_on(record.dates), min(LEAST_DAYS, record.mapped.sum() // 2)
+    series, least = weather.observed_on(record.dates), min(LEAST_DAYS, record.has_map.sum() // 2)
     blocks, block_of_cell = np.unique(
         blocks_of(record.grid.lat, record.grid.lon)[0][record.grid.sea], return_inverse=True
     )
-    members = np.zeros((blocks.size, len(series)), np.float32)
+    members = np.zeros((blocks.size, weather.blocks), np.float32)
     series = series[blocks]
     varying = np.fmax.reduce(series, axis=-1) > np.fmin.reduce(series, axis=-1)
     usable = (varying & (np.isfinite(series).sum(axis=-1) >= least)).all(axis=0)

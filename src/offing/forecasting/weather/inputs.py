@@ -9,8 +9,8 @@ from offing.errors import InputError
 from offing.io.ancillary.weather import Weather
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
-from offing.preprocessing.anomalies import Anomalies
+from offing.models.base.history import History
+from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import Climatology, season_terms
 
 # Days before the issue day, or before the day forecast, whose weather is summed into one input.
@@ -64,7 +64,7 @@ class Inputs:
             np.concatenate(sums, axis=1).astype(np.float32), dates, BEHIND_HARMONICS
         )
 
-    def with_sea(self, behind: Values, record: Anomalies, days: Days) -> Values:
+    def with_sea(self, behind: Values, record: History, days: Days) -> Values:
         """Add each site's recent changes, from which the model guessed the weather."""
         assert record.block_sums is not None
         first = max(days[0] - SEA_LAGS[-1], 0)
@@ -98,3 +98,8 @@ class Inputs:
                 "that the model learned from. Check its units, and look for a fill value."
             )
         return np.asarray(np.clip(scaled, -EXTREME, EXTREME), np.float32)
+
+
+def expected_weather(persistence: Values, behind: Values) -> Values:
+    """From (variable, day ahead, input) weights, as (site, variable, day ahead, issue)."""
+    return np.asarray(persistence @ behind[:, None])

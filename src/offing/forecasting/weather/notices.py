@@ -1,21 +1,22 @@
 """What a forecast has to say about the weather that it had, or lacked."""
 
 import numpy as np
-import xarray as xr
 
 from offing.errors import InputError
-from offing.forecasting.uncertainty.intervals import Calibration
+from offing.forecasting.forecaster import Forecaster
 from offing.io.ancillary.weather import Weather
 from offing.io.dates import DAY, Dates
 
 
-def weather_notices(
-    response: xr.Dataset | None, calibration: Calibration, weather: Weather | None, issued: Dates
-) -> list[str]:
-    if response is None:
-        return ["The model was fitted without weather, and does not use it."] * bool(weather)
+def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dates) -> list[str]:
+    uses_weather = forecaster.model.needs.weather
+    if weather and not uses_weather:
+        return ["The model was fitted without weather, and does not use it."]
+    if forecaster.correction is None:
+        return []
     if weather is None:
         return ["The model learned from the weather, but was given none. It goes on without."]
+    response, calibration = forecaster.correction.weights, forecaster.calibration
     names, notices = list(response["variable"].to_numpy()), []
     if not (had := [name for name in names if name in weather.names]):
         raise InputError(

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError, NotThere
-from offing.io.ancillary.weather import Weather, blocks_of
+from offing.io.ancillary.weather import MAP_DEGREES, MOST_MAP_BLOCKS, Weather, blocks_of
 from offing.io.dates import DAY, Dates
 from offing.io.files.finding import OUTPUT_MARK, Inputs, expand, find_files, input_names
 from offing.io.files.formats import open_file
@@ -55,16 +55,22 @@ DAY_KEYS = ["issued", "lead", "block"]
 MOST_VARIABLES, FURTHEST_KM, LONGEST_LEAD = 12, 500, 60
 
 
-def open_weather(inputs: WeatherLike, field: xr.DataArray) -> Weather:
+def open_weather(inputs: WeatherLike, field: xr.DataArray, *, maps: bool = False) -> Weather:
     """Past weather and weather forecasts, from files or Datasets, as daily means over a field.
 
     Args:
         inputs: Files, folders, globs or Datasets. A later one replaces an earlier one's values.
         field: The sea, of which only the grid is read.
+        maps: Whether to read it finely too, for a model that takes weather maps.
     """
     if isinstance(inputs, Weather):
         return inputs
-    _, *middles = blocks_of(field["lat"].to_numpy(), field["lon"].to_numpy())
+    lat, lon, map_blocks = field["lat"].to_numpy(), field["lon"].to_numpy(), None
+    _, *middles = blocks_of(lat, lon)
+    if maps:
+        blocks, *finer = blocks_of(lat, lon, MAP_DEGREES, MOST_MAP_BLOCKS)
+        map_blocks = xr.DataArray(middles[0].size + blocks, {"lat": lat, "lon": lon})
+        middles = [np.append(*pair) for pair in zip(middles, finer, strict=True)]
     tables, winds, attrs = list[pd.DataFrame](), list[pd.DataFrame](), dict[str, str]()
     for label, dataset in _datasets(inputs):
         steps = _steps(dataset, *middles)
@@ -86,7 +92,14 @@ def open_weather(inputs: WeatherLike, field: xr.DataArray) -> Weather:
     issued, leads, forecasts = _cube(rows[~past], middles[0].size)
     observed = observed.reshape(*observed.shape[:3])
     return Weather(
-        tuple(rows.columns), dates, observed, issued, leads.astype(int), forecasts, attrs
+        tuple(rows.columns),
+        dates,
+        observed,
+        issued,
+        leads.astype(int),
+        forecasts,
+        attrs,
+        map_blocks=map_blocks,
     )
 
 
@@ -171,10 +184,13 @@ def _at_blocks(variable: xr.DataArray, lat: Array, lon: Array, placeless: bool) 
     sample = variable.isel({dim: slice(None, None, 1 + variable.sizes[dim] // 4) for dim in others})
     empty = sample.isnull().all(others).transpose(*north.dims).to_numpy().ravel()
     points = to_points(north.to_numpy().ravel(), east.to_numpy().ravel())
-    km = np.array([np.linalg.norm(points - middle, axis=1) for middle in to_points(lat, lon)])
-    if km.min() > FURTHEST_KM:
-        raise InputError(f"The weather's nearest point lies {km.min():,.0f} km from the region")
-    nearest = (km + 1e6 * empty).argmin(axis=1)
+    nearest, least = [], np.inf
+    for middle in to_points(lat, lon):
+        km = np.linalg.norm(points - middle, axis=1)
+        nearest.append(np.where(empty, np.inf, km).argmin())
+        least = min(least, km.min())
+    if least > FURTHEST_KM:
+        raise InputError(f"The weather's nearest point lies {least:,.0f} km from the region")
     chosen, block = np.unique(nearest, return_inverse=True)
     places = np.unravel_index(chosen, north.shape or (1,))
     index = {dim: xr.Variable("block", own) for dim, own in zip(north.dims, places, strict=False)}

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from offing.executor.parallel import batches
+from offing.executor.tiles import map_tiles
 from offing.io.quantities import Values
-from offing.models.base.tiled import TrainingSet
+from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.record import Record
 
 # The autocorrelation of the changes at which a record counts as wholly noisy, and wholly smooth.
@@ -25,10 +26,10 @@ class Changes(NamedTuple):
 def measure_changes(training: TrainingSet) -> Changes:
     """Measure the changes in the anomalies before the validation days."""
     record = training.record[: training.validation]
-    squares, products = record.gather(_sums, axes=(0, 0))
+    squares, products = map_tiles(_sums, record, axes=(0, 0))
     autocorrelation = products.sum(dtype=float) / max(squares.sum(dtype=float), 1e-30)
     sample = record.grid.sample(SAMPLED_CELLS)
-    (changes,) = record[-SAMPLED_DAYS:].gather(_changes, axes=[0], cells=sample)
+    (changes,) = map_tiles(_changes, record[-SAMPLED_DAYS:], axes=[0], cells=sample)
     covariance = changes.astype(float) @ changes.T
     independent = np.trace(covariance) ** 2 / max(np.square(covariance).sum(), 1e-300)
     smoothness = np.interp(autocorrelation, (NOISY, SMOOTH), (0, 1))

@@ -1,163 +1,107 @@
-"""What a model must provide, and the one way in which it is asked for forecasts."""
+"""The capability that the built-in models add to `Model`: fitting and forecasting in tiles."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, TypeVar, cast, runtime_checkable
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
+import msgspec
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
-from offing.errors import Diverged
-from offing.executor.parallel import cached
-from offing.forecasting.uncertainty.seasons import difficulty
+from offing.errors import InputError
+from offing.executor.tiles import Cells, select_cells
+from offing.io.field import as_field
 from offing.io.quantities import Values
-from offing.preprocessing.anomalies import MEMORY, Anomalies
-from offing.preprocessing.atlas import has_atlas
-from offing.preprocessing.grid import Cells
-from offing.preprocessing.record import Needs as Needs
+from offing.models.base.history import History, Needs
+from offing.models.base.prediction import predict_absolute
+from offing.models.base.training_set import TrainingSet, check_days_and_seed
+from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
 
-Days = NDArray[np.intp]  # rising positions along a record's days
-
-# Values in one call's forecasts. This bounds memory however many issue dates are asked for.
-BLOCK_VALUES = 8_000_000
-
-HELD_VALUES, PATCH = 50_000_000, 12
-
-HALF_TRUSTED_DAYS = 240  # chosen on two buoys, on days before the benchmarks'
-
-Result = TypeVar("Result")
+Choices = dict[str, Sequence[Any]]
 
 
-@dataclass(frozen=True)
-class TrainingSet:
-    """What a fit is given. There is no way from here to any other day."""
+@dataclasses.dataclass
+class TiledModel(ABC):
+    """A `Model` that works on anomalies a tile at a time, so that it runs on a region of any size.
 
-    record: Record
-    validation: int  # issue days from this position on are held out, for choosing and calibrating
-    leads: int
-    seed: int
+    A subclass is a dataclass whose fields are its settings. It implements `fit_tiles` and
+    `predict_tile`, and inherits the protocol's `fit` and `predict`.
+    """
 
-    @cached
-    def anomalies(self) -> Anomalies:
-        """The record in memory. Of one too large for that, patches of cells spread over it."""
-        return self.record.of_cells(self.sampled_cells).anomalies
+    name = "tiled"
+    stops_early = False  # whether it uses the first half of the validation days to stop training
+    weather_correction = True  # whether its forecasts are corrected for any weather given
+    reads_weather_maps = False
+    sees_many_issues = True  # whether it is given several issue days at once, and so could leak
+    choices: ClassVar[Choices] = {}  # for each setting that `tune` searches, the values to try
 
-    @cached
-    def sampled_cells(self) -> Cells:
-        return self.record.grid.sample(cells_held(self.record), PATCH)
+    def __post_init__(self) -> None:
+        # All that was learned. An array with a dimension `cell` is cut to each tile.
+        self.weights = xr.Dataset()
 
-    @cached
-    def held_out(self) -> Record:
-        """The record to validate on, with a normal refitted without the validation days."""
-        return self.record.with_climatology_before(self.validation)
+    @abstractmethod
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        """Two fitted copies: the final one, and one that did not learn the validation days."""
 
-    @cached
-    def difficulty(self) -> Values:
-        return difficulty(self.record, self.leads)
-
-    @cached
-    def trust_in_climatology(self) -> float:
-        """From 0 to 1. Without the atlas, it takes about a year to show where anomalies return."""
-        if has_atlas(self.record.grid, self.record.variable):
-            return 1
-        return float(1 / (1 + (HALF_TRUSTED_DAYS / self.record.mapped.sum()) ** 3))
+    @abstractmethod
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        """Anomalies as (lead, cell, issue). No forecast may read a day after its issue day."""
 
     @property
-    def stopping(self) -> int:
-        """A model that `stops_early` may read the validation days before this position."""
-        mapped = self.validation + np.flatnonzero(self.record.mapped[self.validation :])
-        return int(mapped[mapped.size // 2])
+    def needs(self) -> Needs:
+        """What the fitted model reads. By default that is its own cell on the issue day."""
+        return Needs()
 
-    def unseen_by(self, model: "Model") -> "TrainingSet":
-        """The training whose validation days played no part in a model's training."""
-        return self._after_stopping if getattr(model, "stops_early", False) else self
-
-    @cached
-    def _after_stopping(self) -> "TrainingSet":
-        return replace(self, validation=self.stopping)
-
-    def once(self, work: Callable[["TrainingSet"], Result]) -> Result:
-        """The result of `work` on this training, which all the models fitted to it share."""
-        if work not in self._results:
-            self._results[work] = work(self)
-        return cast(Result, self._results[work])
-
-    @cached
-    def _results(self) -> dict[Any, Any]:
-        return {}
-
-
-def cells_held(record: Record) -> int:
-    """How many cells a fit that needs them all at once may learn from."""
-    return min(record.grid.size, max(HELD_VALUES // len(record), PATCH**2))
-
-
-class Fit(NamedTuple):
-    """Fitted arrays. A dimension named `cell` or `lead` runs over the sea cells or the leads."""
-
-    final: xr.Dataset  # the best that the training days give
-    trial: xr.Dataset  # learned from issue days before the validation days only
-
-
-class Model(Protocol):
-    """A frozen dataclass whose fields are the settings. It holds nothing that was fitted."""
+    def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset | None:
+        """What the model learned, as seen on some issue days, for a backtest to keep."""
+        return None
 
     @property
-    def name(self) -> str: ...
+    def settings(self) -> dict[str, Any]:
+        """Every setting, so that a saved model keeps its meaning if a default changes."""
+        return dataclasses.asdict(self)
 
-    def fit(self, training: TrainingSet) -> Fit: ...
+    def values_to_try(self) -> Choices:
+        """The `choices` of the model."""
+        return self.choices
 
-    def needs(self, weights: xr.Dataset) -> Needs: ...
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """An unfitted copy with other settings, which may be given as values or as text."""
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in settings.items()}
+        try:
+            return msgspec.convert(self.settings | plain, type(self), strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"Bad setting: {str(error).replace('$.', '')}.") from None
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        """Anomalies as (lead, cell, issue). Each issue day's may use that day and earlier ones."""
-        ...
+    def with_weights(self, weights: xr.Dataset) -> Self:
+        """A fitted copy."""
+        fitted = dataclasses.replace(self)
+        fitted.weights = weights
+        return fitted
 
+    def stored_weights(self) -> xr.Dataset:
+        """The weights for a model file, from which `with_weights` restores the model."""
+        return self.weights
 
-@runtime_checkable
-class Explaining(Protocol):
-    """A model that can also say what it learned. A backtest keeps that beside its scores."""
+    def of_cells(self, cells: Cells) -> Self:
+        """The fitted model of one tile."""
+        weights = select_cells(self.weights, cells)
+        return self if weights is self.weights else self.with_weights(weights)
 
-    def explain(
-        self, weights: xr.Dataset, record: Record, issues: Days, leads: int
-    ) -> xr.Dataset: ...
+    def fit(self, field: xr.DataArray, days: int) -> None:
+        """Learn from whole maps, in place. See `Model.fit`."""
+        check_days_and_seed(days, 0)
+        training = TrainingSet.of(Record.of(as_field(field)), days, seed=0)
+        self._fitted = self.fit_tiles(training)[0], training.record.grid
+        self._climatology, self._leads = training.record.climatology, days
 
-
-def predict_blocks(
-    model: Model, weights: xr.Dataset, record: Anomalies, issues: Days, leads: int
-) -> Iterator[tuple[Days, Values]]:
-    """Forecast from many issue days, a block at a time."""
-    needs = model.needs(weights)
-    window = max(needs.history, needs.window)
-    for days in issue_blocks(record, issues, leads):
-        runs = _between_closings(record, days) if needs.halo or needs.anchors else [days]
-        parts = [model.predict(weights, *view(record, run, window), leads) for run in runs]
-        forecasts = np.concatenate(parts, axis=2) if parts[1:] else parts[0]
-        if not np.isfinite(forecasts).all():
-            raise Diverged(
-                f"The model {model.name} gave values that are not numbers: it has diverged, or its "
-                "file is damaged. Train it again."
-            )
-        yield days, forecasts
-
-
-def issue_blocks(record: Anomalies, issues: Days, leads: int) -> list[Days]:
-    blocks = issues // max(1, BLOCK_VALUES // (max(leads, 4) * len(record.values)))
-    return [issues[blocks == block] for block in np.unique(blocks)]
-
-
-def view(record: Anomalies, issues: Days, window: int) -> tuple[Anomalies, Days]:
-    """The days that forecasts may read, cut after the last issue day, and the issue days there."""
-    first = max(issues[0] + 1 - window, 0)
-    earlier = record[max(issues[0] + 1 - MEMORY, 0) : first]
-    return replace(record[first : issues[-1] + 1].known_at_end(), earlier=earlier), issues - first
-
-
-def _between_closings(record: Anomalies, days: Days) -> list[Days]:
-    """Split issue days where a gap closes, so that none sees a neighbour interpolated to a later day."""
-    read = (own for own in (record.around, record.anchors) if own is not None)
-    seen = np.vstack([own.observed[:, days[0] : days[-1] + 1] for own in read])
-    closings = days[0] + 1 + np.flatnonzero((seen[:, 1:] > seen[:, :-1]).any(axis=0))
-    return np.split(days, np.unique(np.searchsorted(days, closings)))
+    def predict(self, past: xr.DataArray, days: int) -> Values:
+        """Forecast whole maps from the last day of `past`. See `Model.predict`."""
+        if days > getattr(self, "_leads", 0):
+            raise InputError(f"Fit {self.name} for {days} days ahead before it predicts them.")
+        model, grid = self._fitted
+        record = Record.of(past, grid).with_climatology(self._climatology)
+        (values,) = predict_absolute(model, record, np.array([len(past) - 1]), self._leads)
+        return grid.to_maps(values[:days])

@@ -1,20 +1,20 @@
-"""A model's errors on the validation days, for weighing models and sizing intervals."""
+"""A model's errors on the validation days, which weigh models and size their intervals."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from offing.forecasting.predictor import Predictor
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, TrainingSet
-from offing.preprocessing.anomalies import Anomalies
-from offing.preprocessing.record import Record
+from offing.models.base.history import History
+from offing.models.base.prediction import predict_blocks
+from offing.models.base.tiled import TiledModel
+from offing.preprocessing.anomalies import Days
+from offing.preprocessing.floor import Floor
 
-# With fewer issue days than this, a lead counts as not tested.
-MIN_ISSUES = 5
+MIN_ISSUES = 5  # with fewer issue days, a lead counts as not tested. A judgement
 
-# Choices are smoothed over leads with a Gaussian this wide in the logarithm of the lead.
+# Choices are smoothed over leads by a Gaussian of this width in the logarithm of the lead. It is a
+# judgement: about the least that keeps the error from stepping between neighbouring leads.
 LEAD_SMOOTHING = 0.3
 
 
@@ -25,25 +25,19 @@ def smoothed_over_leads(values: np.ndarray) -> np.ndarray:
     return np.tensordot(kernel / kernel.sum(axis=1, keepdims=True), values, 1)
 
 
-def validation_counts(training: TrainingSet) -> NDArray[np.intp]:
-    """The validation forecasts as (lead, cell), for the first leads, those with enough."""
-    seen = training.record[training.validation :].observed
-    leads = range(1, training.leads + 1)
-    counts = np.array([np.count_nonzero(seen[:, :-k] & seen[:, k:], axis=1) for k in leads])
-    return counts[np.logical_and.accumulate(counts.max(axis=1) >= MIN_ISSUES)]
-
-
-def validation_days(training: TrainingSet, memory: int) -> tuple[Record, int]:
-    """The held-out record, from so many days before validation, and where that starts in it."""
-    start = max(training.validation - memory, 0)
-    return training.held_out[start:], training.validation - start
-
-
-def validation_errors(
-    predictor: Predictor, record: Anomalies, first: int, leads: int
+def forecast_errors(
+    model: TiledModel, history: History, first: int, leads: int, floor: Floor | None = None
 ) -> Iterator[tuple[int, Days, Values]]:
-    """From day `first` on: each lead, a block of issue days, and their (cell, day) errors."""
-    for days, forecasts in predictor.blocks(record, np.arange(first, len(record)), leads):
+    """Forecast from every day from position `first` on, and compare.
+
+    Yields
+    ------
+    A lead, a block of issue days, and their errors as (cell, issue). An error is zero where the
+    issue day or its target was not observed.
+    """
+    issues = np.arange(first, len(history))
+    for block, forecasts in predict_blocks(model, history, issues, leads, floor):
         for lead, forecast in enumerate(forecasts, 1):
-            truth, known = record.later(days, lead)
-            yield lead, days[: truth.shape[1]], (forecast[:, : truth.shape[1]] - truth) * known
+            targets, valid = history.targets(block, lead)
+            count = targets.shape[1]
+            yield lead, block[:count], (forecast[:, :count] - targets) * valid

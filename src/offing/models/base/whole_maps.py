@@ -1,109 +1,190 @@
-"""A user's own model or forecasts, in the form that every model has."""
+"""Run a `Model` that reads whole maps, as a user's own does. The region is then a single tile."""
 
 import copy
-from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+import dataclasses
+import inspect
+import json
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from offing.errors import InputError
 from offing.executor.limits import check_size
-from offing.io.dates import DAY
 from offing.io.field import DIMS
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Fit, Needs, TrainingSet
-from offing.preprocessing.anomalies import Anomalies
+from offing.models.base.history import History, Needs
+from offing.models.base.tiled import Choices, TiledModel
+from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.anomalies import Anomalies, Days
+from offing.preprocessing.record import Record
 
-HISTORY = 30
-
-
-@runtime_checkable
-class OwnModel(Protocol):
-    """It may also have a `name`, and the days of `history` that `predict` is given."""
-
-    def fit(self, field: xr.DataArray, days: int) -> object: ...
-
-    def predict(self, past: xr.DataArray, days: int) -> ArrayLike: ...
+DEFAULT_HISTORY = 30  # days
 
 
-@dataclass(frozen=True)
-class Wrapped:
-    name: str
-    own: Any
+@dataclasses.dataclass
+class WholeMaps(TiledModel):
+    """Its `weights` hold only attributes: the field's name and units, and the number of cells."""
 
-    @classmethod
-    def of(cls, own: object) -> "Wrapped":
-        if isinstance(own, type) or not isinstance(own, OwnModel):
-            raise InputError(f"A model is a name, or an object with fit and predict, not {own!r}.")
-        return cls(str(getattr(own, "name", type(own).__name__)), own)
+    model: Any
+    unfitted: Any = None  # with `example`, what shows whether a fitted model can be restored
+    example: tuple[xr.DataArray, int, dict[str, Any]] | None = None  # arguments of `predict`
 
-    def fit(self, training: TrainingSet) -> Fit:
-        record, fits = training.record, []
-        history = int(getattr(self.own, "history", HISTORY))
-        if not 1 <= history <= training.validation:
-            raise InputError(f"The history of {self.name} must be 1 to {training.validation} days.")
-        check_size(*record.maps.shape, held=True)
-        for days in (record, record[: training.validation]):
-            fitted = copy.deepcopy(self.own)
-            fitted.fit(_field(days.maps.to_numpy().copy(), days), training.leads)
-            fits.append(
-                xr.Dataset(attrs={"fitted": fitted, "history": history, "cells": record.grid.size})
-            )
-        return Fit(*fits)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.name = str(getattr(self.model, "name", type(self.model).__name__))
+        self.weather_correction = bool(getattr(self.model, "weather_correction", True))
+        self.sees_many_issues = hasattr(self.model, "predict_many")
+        self.reads_weather_maps = "weather" in inspect.signature(self.model.predict).parameters
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(weights.attrs["history"], halo=0, anchors=weights.attrs["cells"])
+    def values_to_try(self) -> Choices:
+        return self._as_json(getattr(self.model, "choices", {}))
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        whole, history = past.region, weights.attrs["history"]
-        field, shape = (
-            _field(whole.grid.to_maps(whole.series(False).T), whole),
-            whole.grid.sea.shape,
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The attributes that `choices` names, and all that held a number or text before `fit`."""
+        model = self.model if self.unfitted is None else self.unfitted
+        plain = {
+            key: value
+            for key, value in getattr(model, "__dict__", {}).items()
+            if isinstance(value, int | float | str) and not key.startswith("_") and key != "name"
+        }
+        return self._as_json(
+            plain | {key: getattr(model, key, None) for key in self.values_to_try()}
         )
-        rows = np.searchsorted(whole.grid.lat, past.grid.lat[past.grid.places[0]])
-        columns = np.searchsorted(whole.grid.lon, past.grid.lon[past.grid.places[1]])
-        values = np.empty((leads, rows.size, issues.size), np.float32)
-        for number, issue in enumerate(issues):
-            maps = weights.attrs["fitted"].predict(
-                field[issue + 1 - history : issue + 1].copy(), leads
-            )
-            if isinstance(maps, xr.DataArray) and {"lat", "lon"} <= set(maps.dims):
-                maps = maps.transpose(..., "lat", "lon")
-            if np.shape(maps) != (leads, *shape):
-                raise InputError(
-                    f"{self.name} must predict the shape {(leads, *shape)}, not {np.shape(maps)}."
-                )
-            values[..., number] = np.asarray(maps)[:, rows, columns]
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        model, current = copy.deepcopy(self.model), self.settings
+        for key, value in self._as_json(settings).items():
+            if value != current.get(key):
+                object.__setattr__(model, key, value)  # which a frozen dataclass allows too
+        return type(self)(model)
+
+    @property
+    def needs(self) -> Needs:
+        history = int(getattr(self.model, "history", DEFAULT_HISTORY))
+        return Needs(
+            history, sample_cells=self.weights.attrs["cells"], weather=self.reads_weather_maps
+        )
+
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        record, most = training.record, training.validation
+        if not 1 <= int(getattr(self.model, "history", DEFAULT_HISTORY)) <= most:
+            raise InputError(f"The history of {self.name} must be 1 to {most} days.")
+        check_size(*record.maps.shape, held=True)
+        return self._fit(record, training.leads), self._fit(record[:most], training.leads)
+
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        region, history = past.region_sample, self.needs.history
+        field = self._as_field(region.grid.to_maps(region.absolute().T), region)
+        shape = (leads, *region.grid.sea.shape)
+        if self.sees_many_issues:
+            weather = self._weather(self.model.predict_many, past, slice(None), issues, leads)
+            maps = self.model.predict_many(field, issues.copy(), leads, **weather)
+            maps = self._checked(maps, (issues.size, *shape))
+        else:
+            maps = np.empty((issues.size, *shape), np.float32)
+            for number, issue in enumerate(issues):
+                days = slice(issue + 1 - history, issue + 1)
+                weather = self._weather(self.model.predict, past, days, issues[[number]], leads)
+                forecast = self.model.predict(field[days].copy(), leads, **weather)
+                maps[number] = self._checked(forecast, shape)
+        rows = np.searchsorted(region.grid.lat, past.grid.lat[past.grid.positions[0]])
+        columns = np.searchsorted(region.grid.lon, past.grid.lon[past.grid.positions[1]])
+        values = maps[:, :, rows, columns].transpose(1, 2, 0)
         if not np.isfinite(values).all():
             raise InputError(f"{self.name} must predict a number for every sea cell.")
-        return _less_normal(values, past, issues)
+        return np.ascontiguousarray(values - past.climatology_ahead(issues, leads))
 
+    def stored_weights(self) -> xr.Dataset:
+        """The model's `weights` as variables, once they are shown to restore its forecasts."""
+        weights = getattr(self.model, "weights", None)
+        arrays = {k: np.asarray(v) for k, v in weights.items()} if isinstance(weights, dict) else {}
+        if not isinstance(weights, dict) or any(
+            a.dtype.kind not in "biuf" for a in arrays.values()
+        ):
+            raise InputError(
+                f"{self.name} cannot be saved. Give it an attribute `weights`: a dict of numeric "
+                "arrays that holds all that it learned, or an empty dict if it learns nothing."
+            )
+        variables = {
+            f"array{number}": ([f"array{number}_axis{k}" for k in range(array.ndim)], array)
+            for number, array in enumerate(arrays.values())
+        }
+        stored = xr.Dataset(variables, attrs=self.weights.attrs | {"names": json.dumps([*arrays])})
+        if self.example is not None:
+            self._check_restored(type(self)(self.unfitted).with_weights(stored))
+        return stored
 
-@dataclass(frozen=True)
-class Given:
-    """Forecasts made elsewhere. Its weights are their `values`, as (lead, cell, issued)."""
+    def with_weights(self, weights: xr.Dataset) -> Self:
+        """Restore a copy of the model from what `stored_weights` gave."""
+        restored = type(self)(copy.deepcopy(self.model), self.model)
+        names = json.loads(weights.attrs["names"])
+        restored.model.weights = {k: weights[f"array{n}"].to_numpy() for n, k in enumerate(names)}
+        restored.weights = xr.Dataset(attrs=weights.attrs)
+        return restored
 
-    name: str
+    def _fit(self, record: Record, leads: int) -> Self:
+        fitted, units = type(self)(copy.deepcopy(self.model), self.model), record.attrs["units"]
+        fitted.weights.attrs = {"field": record.variable, "units": units, "cells": record.grid.size}
+        every_day, last_day = np.arange(len(record)), np.array([len(record) - 1])
+        field = fitted._as_field(record.maps.to_numpy().copy(), record)
+        weather = self._weather(self.model.fit, record, slice(None), every_day, leads)
+        fitted.model.fit(field, leads, **weather)
+        days = slice(-fitted.needs.history, None)
+        past = fitted._as_field(
+            record.grid.to_maps(record[days].anomalies.absolute().T), record[days]
+        )
+        fitted.example = (
+            past,
+            leads,
+            self._weather(self.model.predict, record, days, last_day, leads),
+        )
+        return fitted
 
-    def fit(self, training: TrainingSet) -> Fit:
-        raise InputError(f"{self.name} is a set of forecasts, and cannot be fitted.")
+    def _check_restored(self, restored: "WholeMaps") -> None:
+        assert self.example is not None
+        past, leads, weather = self.example
+        problem = (
+            f"{self.name} cannot be saved: a fresh copy that is given its `weights` does not give "
+            "the same forecast. Put all that `fit` learns into `weights`."
+        )
+        expected = np.asarray(self.model.predict(past.copy(), leads, **weather))
+        try:
+            forecast = np.asarray(restored.model.predict(past.copy(), leads, **weather))
+        except Exception as error:
+            raise InputError(problem) from error
+        if not np.allclose(forecast, expected, rtol=1e-5, atol=1e-6, equal_nan=True):
+            raise InputError(problem)
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=1, halo=0)
+    def _as_field(self, maps: Values, source: Record | Anomalies) -> xr.DataArray:
+        coords = {"time": source.dates.astype("M8[ns]"), **source.grid.coords}
+        labels = self.weights.attrs
+        return xr.DataArray(maps, coords, DIMS, labels["field"], {"units": labels["units"]})
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        values = weights["values"].reindex(issued=past.dates[issues].astype("M8[ns]")).to_numpy()
-        return np.nan_to_num(_less_normal(values, past, issues))  # what it lacks is not scored
+    def _weather(
+        self, method: Any, source: Record | History, days: slice, issues: Days, leads: int
+    ) -> dict[str, xr.Dataset | None]:
+        """The keyword for a method that takes the weather: on some days, and as forecast."""
+        if not self.reads_weather_maps or "weather" not in inspect.signature(method).parameters:
+            return {}
+        if source.weather is None:
+            return {"weather": None}
+        return {"weather": source.weather.to_maps(source.dates[days], source.dates[issues], leads)}
 
+    def _as_json(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Settings as a model file or a tuning journal gives them back."""
+        try:
+            return dict(json.loads(json.dumps(settings, default=lambda array: array.tolist())))
+        except AttributeError:
+            raise InputError(
+                f"The settings and choices of {self.name} must be numbers, text or lists of them."
+            ) from None
 
-def _less_normal(values: Values, past: Anomalies, issues: Days) -> Values:
-    normal = [
-        past.climatology.on(past.dates[issues] + lead * DAY) for lead in range(1, len(values) + 1)
-    ]
-    return np.asarray(values - np.stack(normal), np.float32)
-
-
-def _field(maps: Values, days: Any) -> xr.DataArray:
-    return xr.DataArray(maps, {"time": days.dates.astype("M8[ns]"), **days.grid.coords}, DIMS)
+    def _checked(self, maps: Any, shape: tuple[int, ...]) -> Values:
+        if isinstance(maps, xr.DataArray) and {"lat", "lon"} <= set(maps.dims):
+            maps = maps.transpose(..., "lat", "lon")
+        if np.shape(maps) != shape:
+            raise InputError(f"{self.name} must predict the shape {shape}, not {np.shape(maps)}.")
+        return np.asarray(maps, np.float32)

@@ -8,15 +8,13 @@ import xarray as xr
 from offing.errors import InputError
 from offing.executor.disk import built
 from offing.executor.limits import is_large
-from offing.io.dates import dates_of, has_map
-from offing.io.field import DIMS, as_field, sea_cells
+from offing.executor.tiles import ByCell, map_tiles
+from offing.io.field import DIMS, as_field
 from offing.io.grids.file_slice import provenance
 from offing.io.quantities import Values
 from offing.models.eof.basis import Basis, cell_weights, leading_modes, streamed_modes
-from offing.preprocessing.climatology import Climatology
 from offing.preprocessing.gaps import interpolated
-from offing.preprocessing.grid import Grid
-from offing.preprocessing.record import ByCell, Record
+from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
 MAX_MODES = 1000
@@ -35,13 +33,12 @@ def find_eofs(
         raise InputError(f"Modes must be a whole number from 1 to {MAX_MODES}, not {modes!r}.")
     field = as_field(field)
     step("Finding the modes")
-    dates, mapped = dates_of(field), has_map(field)
+    record = Record.of(field)
+    dates, mapped, grid = record.dates, record.has_map, record.grid
     if mapped.sum() < 2:
         raise InputError(f"Too few days for EOFs: {mapped.sum()} with data.")
-    grid = Grid(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
-    normal = Climatology.zero(grid.size, dates)
-    record = Record(field.variable, dates, mapped, grid, normal, str(field.name))
-    record = record.with_climatology_before(len(record), whole_trend=True) if anomalies else record
+    if anomalies:
+        record = record.with_climatology(record.fit_climatology(whole_trend=True))
     find = _streamed if is_large(grid.size * dates.size) else _at_once
     basis, series, mean, filled = find(record, cell_weights(grid.area, weighted), int(modes))
     notices = []
@@ -106,12 +103,14 @@ def _centred(tile: Record) -> tuple[Values, Values, int]:
     """The days with a map, less each cell's mean; that mean; and the count of values filled."""
     values = tile.values()
     if tile.climatology.coefficients.any():
-        tile.climatology.subtract(values, tile.dates)
+        values = tile.climatology.subtract(values, tile.dates)
     if not (observed := np.isfinite(values)).all():
-        values, observed = interpolated(values, observed)[:, tile.mapped], observed[:, tile.mapped]
+        values, observed = (
+            interpolated(values, observed)[:, tile.has_map],
+            observed[:, tile.has_map],
+        )
     mean = values.mean(axis=1, dtype=float).astype(np.float32)
-    values -= mean[:, None]
-    return values, mean, observed.size - int(np.count_nonzero(observed))
+    return values - mean[:, None], mean, observed.size - int(np.count_nonzero(observed))
 
 
 def _at_once(record: Record, weight: Values, modes: int) -> tuple[Basis, Values, Values, int]:
@@ -126,11 +125,11 @@ def _streamed(record: Record, weight: Values, modes: int) -> tuple[Basis, Values
     guess = _at_once(record.of_cells(some), weight[some], 2 * modes + 20)[1].T
 
     def multiply(series: Values) -> list[np.ndarray]:
-        return record.gather(_products, ByCell(weight), series, axes=(0, None, None))
+        return map_tiles(_products, record, ByCell(weight), series, axes=(0, None, None))
 
     basis = streamed_modes(multiply, guess, weight, modes)
     projection = ByCell(basis.patterns * weight, 1)
-    series, mean, filled = record.gather(_projected, projection, axes=(None, 0, None))
+    series, mean, filled = map_tiles(_projected, record, projection, axes=(None, 0, None))
     return basis, series, mean, int(filled)
 
 

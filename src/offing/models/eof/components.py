@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from offing.errors import InputError
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
 from offing.models.neural.networks import perceptrons
+from offing.preprocessing.anomalies import Days
 
 # Fed its own output, a component may not pass so many times its largest training value.
 LIMIT = 1.5

@@ -1,19 +1,22 @@
 """`eof-ann`: forecast a field's leading components with small networks, and rebuild the field."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
+from offing.executor.tiles import map_tiles
 from offing.io.dates import DAY
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Fit, Needs, TrainingSet, cells_held
+from offing.models.base.history import History, Needs
+from offing.models.base.tiled import Choices, TiledModel
+from offing.models.base.training_set import TrainingSet
 from offing.models.eof.basis import Basis, cell_weights, leading_modes
 from offing.models.eof.components import Networks, Samples
 from offing.models.eof.remainder import Array, Validation
-from offing.preprocessing.anomalies import Anomalies
+from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
@@ -43,9 +46,9 @@ DELAYS = (2, 5, 10, 20)
 SHOWN_MODES = 3  # whose forecasts a backtest keeps
 
 
-@dataclass(frozen=True)
-class EofAnn:
-    name: ClassVar[str] = "eof-ann"
+@dataclass
+class EofAnn(TiledModel):
+    name = "eof-ann"
 
     recipe: Literal["offing", "paper"] = "offing"
     modes: Annotated[int, Meta(ge=1, le=1000)] | None = None
@@ -57,26 +60,24 @@ class EofAnn:
     weighted: bool | None = None
     anomalies: bool | None = None
 
-    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+    choices: ClassVar[Choices] = {
         "modes": (10, 20, 35, 60, 100, 200),
         "delay": (3, 5, 10, 20, 40),
         "steps": (200, 400, 1000, 3000),
     }
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         """On a record too large for memory, it learns from anchor cells and extends to the rest."""
         whole = training.record
-        anchors = whole.of_cells(whole.grid.sample(cells_held(whole))).anomalies
-        fit = self._fit(training, anchors)
-        if len(anchors.values) == whole.grid.size:
-            return fit
-        final, trial = (
-            self._extended(own, whole[:stop], anchors[:stop])
-            for own, stop in zip(fit, (None, training.validation), strict=True)
-        )
-        return Fit(final, trial)
+        anchors = whole.of_cells(whole.grid.sample(training.sample_size)).anomalies
+        final, held_out = self._fit(training, anchors)
+        if anchors.grid.size < whole.grid.size:
+            early = slice(training.validation)
+            final = self._extended(final, whole, anchors)
+            held_out = self._extended(held_out, whole[early], anchors[early])
+        return self.with_weights(final), self.with_weights(held_out)
 
-    def _fit(self, training: TrainingSet, record: Anomalies) -> Fit:
+    def _fit(self, training: TrainingSet, record: Anomalies) -> tuple[xr.Dataset, xr.Dataset]:
         own = self._resolved()
         longest = training.validation // 4
         delays = [min(own.delay, longest)] if own.delay else [d for d in DELAYS if d <= longest]
@@ -84,7 +85,7 @@ class EofAnn:
             record[: training.validation], own.modes or MOST_MODES, max(delays)
         )
         centred = record.series(own.anomalies) - mean[:, None]
-        validation = Validation(basis, centred, record.mapped, training.validation, training.leads)
+        validation = Validation(basis, centred, record.has_map, training.validation, training.leads)
         slopes = validation.slopes() * own.remainder
 
         candidates = []
@@ -102,41 +103,47 @@ class EofAnn:
         step("Training eof-ann", len(delays) / (len(delays) + 1))
         trial = _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))
         mean, basis, lessons = own._prepare(record, modes, delay)
-        return Fit(
+        return (
             _pack(
                 mean, basis, lessons.train(delay, own.optimiser, own.steps, training.seed), slopes
             ),
             trial,
         )
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Needs(history=_networks(weights).delay, halo=0, anchors=weights.sizes["anchor"])
+    @property
+    def needs(self) -> Needs:
+        return Needs(
+            history=_networks(self.weights).delay, sample_cells=self.weights.sizes["anchor"]
+        )
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        own, mean = self._resolved(), weights["mean"].to_numpy()[:, None]
-        patterns = weights["patterns"].to_numpy().T
-        components = self._components(weights, past.region)
-        forecasts = patterns @ _networks(weights).roll(components, issues, leads)
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        own, mean = self._resolved(), self.weights["mean"].to_numpy()[:, None]
+        patterns = self.weights["patterns"].to_numpy().T
+        components = self._components(self.weights, past.region_sample)
+        forecasts = patterns @ _networks(self.weights).roll(components, issues, leads)
         remainder = past.series(own.anomalies)[:, issues] - mean - patterns @ components[:, issues]
-        for lead, slope in enumerate(weights["slope"].to_numpy()[:, -1], 1):
+        for lead, slope in enumerate(self.weights["slope"].to_numpy()[:, -1], 1):
             forecasts[lead - 1] += slope * remainder + mean
             if not own.anomalies:
                 forecasts[lead - 1] -= past.climatology.on(past.dates[issues] + lead * DAY)
         return np.asarray(forecasts)
 
-    def explain(self, weights: xr.Dataset, record: Record, issues: Days, leads: int) -> xr.Dataset:
+    def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset:
         """The modes, and the first components as forecast and as later observed."""
-        networks, share = _networks(weights), weights["share"].to_numpy()
-        anchors = record.of_cells(record.grid.sample(weights.sizes["anchor"]))
-        components = self._components(weights, anchors.anomalies)
-        mapped, ahead = record.mapped, np.arange(1, leads + 1, dtype=np.int32)
+        networks, share = _networks(self.weights), self.weights["share"].to_numpy()
+        anchors = record.of_cells(record.grid.sample(self.weights.sizes["anchor"]))
+        components = self._components(self.weights, anchors.anomalies)
+        mapped, ahead = record.has_map, np.arange(1, leads + 1, dtype=np.int32)
         predicted = np.where(mapped[issues], networks.roll(components, issues, leads), np.nan)
         seen = np.pad(
             np.where(mapped, components, np.nan), ((0, 0), (0, leads)), constant_values=np.nan
         )
         dims = ("lead", "component", "issued")
         variables = {
-            "eof": (("mode", "lat", "lon"), record.grid.to_maps(weights["patterns"].to_numpy())),
+            "eof": (
+                ("mode", "lat", "lon"),
+                record.grid.to_maps(self.weights["patterns"].to_numpy()),
+            ),
             "share": ("mode", share),
             "predicted": (dims, predicted[:, :SHOWN_MODES]),
             "observed": (dims, seen[:SHOWN_MODES, issues + ahead[:, None]].swapaxes(0, 1)),
@@ -160,13 +167,15 @@ class EofAnn:
 
     def _extended(self, weights: xr.Dataset, record: Record, anchors: Anomalies) -> xr.Dataset:
         """With every cell's mean, and its regression on the components as its patterns."""
-        components = self._components(weights, anchors.known_at_end())[:, record.mapped]
-        mean, patterns = record.gather(self._regress, np.linalg.pinv(components), axes=(0, 0))
+        components = self._components(weights, anchors.as_known_on_last_day())[:, record.has_map]
+        mean, patterns = map_tiles(self._regress, record, np.linalg.pinv(components), axes=(0, 0))
         others = weights.drop_dims("cell")
         return others.assign(mean=("cell", mean), patterns=(("mode", "cell"), patterns.T))
 
     def _regress(self, tile: Record, inverse: Values) -> list[Values]:
-        values = tile.anomalies.known_at_end().series(self._resolved().anomalies)[:, tile.mapped]
+        values = tile.anomalies.as_known_on_last_day().series(self._resolved().anomalies)[
+            :, tile.has_map
+        ]
         mean = values.mean(axis=1)
         return [mean, (values - mean[:, None]) @ inverse]
 
@@ -176,8 +185,8 @@ class EofAnn:
 
     def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Samples]:
         """The mean, the modes and the networks' samples that some days give."""
-        record = record.known_at_end()
-        values, mapped = record.series(bool(self.anomalies)), record.mapped
+        record = record.as_known_on_last_day()
+        values, mapped = record.series(bool(self.anomalies)), record.has_map
         mean = values.mean(axis=1, where=mapped, dtype=float).astype(np.float32)
         centred, weight = (
             values - mean[:, None],

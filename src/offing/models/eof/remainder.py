@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days
 from offing.models.base.validation import MIN_ISSUES
 from offing.models.eof.basis import Basis
 from offing.models.eof.components import Networks
+from offing.preprocessing.anomalies import Days
 
 Array = NDArray[np.float64]
 

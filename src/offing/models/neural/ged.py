@@ -1,34 +1,34 @@
 """`ged`: one GRU encoder-decoder with attention, for all cells."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Self
 
 import numpy as np
-import xarray as xr
 
 from offing.io.quantities import Values
-from offing.models.base.tiled import Days, Fit, TrainingSet
+from offing.models.base.history import History
+from offing.models.base.training_set import TrainingSet
 from offing.models.neural.networks import engine, ged
 from offing.models.neural.training import Neural, Trained, pack, unpack
 from offing.models.windows import Windows
-from offing.preprocessing.anomalies import Anomalies
+from offing.preprocessing.anomalies import Days
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ged(Neural):
-    name: ClassVar[str] = "ged"
+    name = "ged"
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         framing = self.framing(training)
-        windows = self.windows(framing, training.anomalies, training.leads)
+        windows = self.windows(framing, training.sampled_anomalies, training.leads)
         network = first_level(self, "ged", windows, training)
         weights = framing.assign(pack("value", "level", [network]))
-        return Fit(weights, weights)
+        return self.with_weights(weights), self.with_weights(weights)
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
-        windows, (network,) = self.windows(weights, past, leads), unpack(weights, "value")
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
+        windows, (network,) = self.windows(self.weights, past, leads), unpack(self.weights, "value")
         outputs = engine.run(ged.forward, network, windows, windows.points(issues))
-        return self.to_anomalies(outputs, weights, past, issues)
+        return self.to_anomalies(outputs, self.weights, past, issues)
 
 
 def first_level(settings: Neural, label: str, windows: Windows, training: TrainingSet) -> Trained:

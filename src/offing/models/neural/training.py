@@ -9,7 +9,8 @@ import xarray as xr
 from msgspec import Meta
 
 from offing.errors import Diverged
-from offing.models.base.tiled import TrainingSet
+from offing.models.base.tiled import Choices
+from offing.models.base.training_set import TrainingSet
 from offing.models.neural.networks import engine
 from offing.models.neural.networks.layers import Parameters
 from offing.models.windows import Points, Windowed, Windows, at_most
@@ -29,9 +30,9 @@ class Trained(NamedTuple):
     kept: int  # the step that gave these weights
 
 
-@dataclass(frozen=True)
+@dataclass
 class Neural(Windowed):
-    stops_early: ClassVar[bool] = True
+    stops_early = True
 
     hidden: Annotated[int, Meta(ge=1, le=512)] = 32
     learning_rate: Annotated[float, Meta(gt=0, le=1e30)] = 0.002
@@ -40,7 +41,7 @@ class Neural(Windowed):
     patience: Annotated[int, Meta(ge=0)] = 2000  # steps without progress; 0 never stops early
     averaging: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # 0 keeps the last weights, as the paper
 
-    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+    choices: ClassVar[Choices] = {
         "window": (7, 15, 30, 45, 75),
         "hidden": (8, 16, 32, 64),
         "learning_rate": (0.0005, 0.001, 0.002, 0.004, 0.008),
@@ -50,7 +51,9 @@ class Neural(Windowed):
     def framing(self, training: TrainingSet) -> xr.Dataset:
         """Also the range of values trained on, outside which a network cannot be trusted."""
         framing = super().framing(training)
-        early = super().windows(framing, training.anomalies[: training.validation], training.leads)
+        early = super().windows(
+            framing, training.sampled_anomalies[: training.validation], training.leads
+        )
         familiar = np.nanpercentile(early.targets, FAMILIAR)
         return framing.assign(familiar=("bound", familiar))
 

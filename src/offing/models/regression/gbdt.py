@@ -1,36 +1,37 @@
 """`gbdt`: gradient-boosted trees for the change over each lead, on a cell's window."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from msgspec import Meta
 
 from offing.executor.parallel import thread_map
 from offing.io.quantities import Values
-from offing.models.base.tiled import Fit, TrainingSet
+from offing.models.base.tiled import Choices
+from offing.models.base.training_set import TrainingSet
 from offing.models.regression.samples import Regression
 
 
-@dataclass(frozen=True)
+@dataclass
 class Gbdt(Regression):
-    name: ClassVar[str] = "gbdt"
+    name = "gbdt"
     rows_at_once: ClassVar[int] = 2048
-    stops_early: ClassVar[bool] = True
+    stops_early = True
 
     trees: Annotated[int, Meta(ge=1, le=2000)] = 100  # at most: validation picks how many to keep
     tree_depth: Annotated[int, Meta(ge=1, le=8)] = 3
     shrinkage: Annotated[float, Meta(gt=0, le=1)] = 0.1
     samples: Annotated[int, Meta(ge=10)] = 30_000
 
-    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+    choices: ClassVar[Choices] = {
         "window": (7, 15, 30, 45, 75),
         "trees": (50, 100, 200),
         "tree_depth": (2, 3, 4, 6),
         "shrinkage": (0.03, 0.1, 0.3),
     }
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         from sklearn.ensemble import GradientBoostingRegressor  # as in `svr`
 
         framing, early, late = self.tables(training, self.samples)
@@ -65,7 +66,7 @@ class Gbdt(Regression):
             split_threshold=(("lead", "tree", "node"), threshold),
             leaf_value=(("lead", "tree", "leaf"), leaf * self.shrinkage),
         )
-        return Fit(weights, weights)
+        return self.with_weights(weights), self.with_weights(weights)
 
     def changes(self, arrays: dict[str, Any], inputs: Values) -> Values:
         columns, changes = np.ascontiguousarray(inputs.T), []

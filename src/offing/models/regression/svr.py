@@ -1,34 +1,35 @@
 """`svr`: support vector regression of the change over each lead, on a cell's window."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from msgspec import Meta
 
 from offing.executor.parallel import thread_map
 from offing.io.quantities import Values
-from offing.models.base.tiled import Fit, TrainingSet
+from offing.models.base.tiled import Choices
+from offing.models.base.training_set import TrainingSet
 from offing.models.regression.samples import Regression
 
 
-@dataclass(frozen=True)
+@dataclass
 class Svr(Regression):
-    name: ClassVar[str] = "svr"
+    name = "svr"
 
     c: Annotated[float, Meta(gt=0, le=1e4)] = 1.0  # the penalty on errors
     epsilon: Annotated[float, Meta(ge=0, le=10)] = 0.1  # errors under it are free, in spreads
     gamma: Annotated[float, Meta(gt=0, le=1e3)] = 0.1  # the kernel's sharpness, times the window
     samples: Annotated[int, Meta(ge=10, le=30_000)] = 5000  # the cost grows with their square
 
-    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+    choices: ClassVar[Choices] = {
         "window": (7, 15, 30, 45, 75),
         "c": (0.1, 0.3, 1.0, 3.0, 10.0),
         "epsilon": (0.03, 0.1, 0.3),
         "gamma": (0.01, 0.03, 0.1, 0.3, 1.0),
     }
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         from sklearn.svm import SVR  # slow to import, and a saved model forecasts without it
 
         framing, (inputs, changes), _ = self.tables(training, self.samples)
@@ -50,7 +51,7 @@ class Svr(Regression):
             coefficients=(("lead", "sample"), np.array(coefficients)),
             intercept=("lead", np.array(intercepts, np.float32)),
         )
-        return Fit(weights, weights)
+        return self.with_weights(weights), self.with_weights(weights)
 
     def changes(self, arrays: dict[str, Any], inputs: Values) -> Values:
         sums: Values = arrays["coefficients"] @ self._kernel(arrays["support"], inputs)

@@ -9,11 +9,12 @@ import numpy as np
 import xarray as xr
 
 from offing.executor.parallel import batches, thread_map
+from offing.executor.tiles import Cells
 from offing.io.quantities import Values
-from offing.models.base.tiled import Needs
-from offing.preprocessing.anomalies import LEVEL_DAYS, Anomalies
+from offing.models.base.history import History, Needs
+from offing.models.baselines import LEVEL_DAYS
 from offing.preprocessing.climatology import harmonics
-from offing.preprocessing.grid import Cells, Grid
+from offing.preprocessing.grid import Grid
 from offing.preprocessing.running_sums import running_totals
 
 MEAN_DAYS = (30, 75)
@@ -55,7 +56,7 @@ class Layout(NamedTuple):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.history, self.reach + 1, max(self.level_days, default=0), window=WINDOW)
+        return Needs(self.history, WINDOW, max(self.level_days, default=0), halo=self.reach + 1)
 
     @property
     def inputs(self) -> list[Input]:
@@ -90,10 +91,10 @@ class Inputs:
     Days before the record repeat its first day as lags, and count as zero in means.
     """
 
-    def __init__(self, record: Anomalies, days: slice, layout: Layout) -> None:
+    def __init__(self, record: History, days: slice, layout: Layout) -> None:
         self.record, self.days, self.layout = record, days, layout
         self.count = days.stop - days.start
-        around, core = record.around, record.core
+        around, core = record.with_halo, record.cells_within_halo
         self.absent = max(WINDOW - 1 - days.start, 0)
         self.around = around.values[:, days.start + 1 - WINDOW + self.absent : days.stop]
         if self.absent:
@@ -169,7 +170,7 @@ def _smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
     The filter runs as two matrix products, which BLAS does faster than any convolution routine.
     """
     (rows, columns), box = grid.sea.shape, grid.box(wanted, 0)
-    at = tuple(axis[wanted] - span.start for axis, span in zip(grid.places, box, strict=True))
+    at = tuple(axis[wanted] - span.start for axis, span in zip(grid.positions, box, strict=True))
     smooth = np.empty((wanted.size, len(SIGMAS), values.shape[1]), np.float32)
     kernels = [
         (_kernel(rows, sigma, reach)[box[0]], _kernel(columns, sigma, reach)[box[1]])

@@ -1,24 +1,26 @@
 """`local`: the region's weights, and each cell's departure from them."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
 from offing.executor.parallel import batches, thread_map
+from offing.executor.tiles import ByCell
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
-from offing.models.base.tiled import Days, Fit, Needs, TrainingSet
+from offing.models.base.history import History, Needs, map_histories
+from offing.models.base.tiled import Choices, TiledModel
+from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import smoothed_over_leads
 from offing.models.ridge.inputs import Inputs, Layout
 from offing.models.ridge.moments import Moments, Sums, accumulate
 from offing.models.ridge.prior import prior_weights
 from offing.models.ridge.regional import SMOOTH_SCALE, regional_weights
-from offing.preprocessing.anomalies import Anomalies
+from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import YEAR
-from offing.preprocessing.record import ByCell, Record
 
 # The days' worth of the region's equations that may be added to each cell's. With the last, all
 # cells have the region's weights.
@@ -44,31 +46,32 @@ class Region(NamedTuple):
     weights: Sums  # (input, lead)
 
 
-@dataclass(frozen=True)
-class Local:
+@dataclass
+class Local(TiledModel):
     """Regress each lead's change in anomaly on the recent past, cell by cell."""
 
-    name: ClassVar[str] = "local"
+    name = "local"
 
     ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
 
-    choices: ClassVar[dict[str, tuple[Any, ...]]] = {
+    choices: ClassVar[Choices] = {
         "ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
         "share": (None, 300.0, 3000.0, 30_000.0, REGION_ONLY),
     }
 
-    def needs(self, weights: xr.Dataset) -> Needs:
-        return Layout.stored_in(weights).needs
+    @property
+    def needs(self) -> Needs:
+        return Layout.stored_in(self.weights).needs
 
-    def fit(self, training: TrainingSet) -> Fit:
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         """The pooled cells give the region's weights. Any others are then solved tile by tile."""
         record, pooled, reads = training.record, training.record.grid.pooled, Layout().needs
         changes = training.once(measure_changes)
         summing = [reads.history - 1, training.validation, len(record)], training.leads
         weighting = 1 - changes.smoothness  # in smooth maps a large change is an eddy, not noise
         arguments = *summing, ByCell(changes.variance[pooled]), weighting
-        arrays = record.gather(_sums, *arguments, axes=[0] * 10, reads=reads, cells=pooled)
+        arrays = map_histories(_sums, record, reads, *arguments, axes=[0] * 10, cells=pooled)
         early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
         both, prior = (early + late, early), prior_weights(record.grid, training.leads)
         expected = training.trust_in_climatology
@@ -92,20 +95,25 @@ class Local:
         else:
             del arrays, early, late, both
             arguments = *summing, ByCell(changes.variance), weighting
-            weights = record.gather(
+            weights = map_histories(
                 self._tile_weights,
+                record,
+                reads,
                 regions,
                 shares,
                 *arguments,
                 axes=(0, 0),
-                reads=reads,
                 small=True,
             )
-        return Fit(*(_packed(each, shares) for each in weights))
+        final, held_out = (self.with_weights(_packed(each, shares)) for each in weights)
+        return final, held_out
 
-    def predict(self, weights: xr.Dataset, past: Anomalies, issues: Days, leads: int) -> Values:
+    def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         days = slice(issues[0], issues[-1] + 1)
-        x, w = Inputs(past, days, Layout.stored_in(weights)), weights["weights"].to_numpy()
+        x, w = (
+            Inputs(past, days, Layout.stored_in(self.weights)),
+            self.weights["weights"].to_numpy(),
+        )
         w = np.broadcast_to(w, (len(past.values), *w.shape[-2:]))
         forecasts = np.empty((leads, len(past.values), x.count), np.float32)
 
@@ -140,7 +148,7 @@ class Local:
         return np.asarray(SHARES[smoothed_over_leads(change.T).argmin(axis=1)])
 
     def _tile_weights(
-        self, tile: Record, regions: list[Region], shares: Sums, *summing: Any
+        self, tile: History, regions: list[Region], shares: Sums, *summing: Any
     ) -> list[Values]:
         early, late = accumulate(tile, *summing)
         pairs = zip((early + late, early), regions, strict=True)
@@ -175,7 +183,7 @@ class Local:
         return np.asarray(region.weights + np.linalg.solve(gram, residual))
 
 
-def _sums(tile: Record, *summing: Any) -> list[Sums]:
+def _sums(tile: History, *summing: Any) -> list[Sums]:
     return [array for part in accumulate(tile, *summing) for array in part.arrays()]
 
 

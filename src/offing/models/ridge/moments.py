@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from offing.executor.parallel import batches, thread_map
 from offing.io.quantities import Values
+from offing.models.base.history import History
 from offing.models.ridge.inputs import Inputs, Layout
-from offing.preprocessing.anomalies import Anomalies
-from offing.preprocessing.record import Record
 
 Sums = NDArray[np.floating]
 
@@ -61,7 +60,7 @@ class Moments:
 
 
 def accumulate(
-    tile: Record, edges: Sequence[int], leads: int, variance: Values, weighting: float
+    tile: History, edges: Sequence[int], leads: int, variance: Values, weighting: float
 ) -> list[Moments]:
     """Sum each cell's moments over the issue days between each two edges.
 
@@ -78,12 +77,12 @@ def accumulate(
     weighting
         From 0, at which all days count alike, to 1 for the full `INVERSE_VARIANCE`.
     """
-    record, size = tile.anomalies, BLOCK_SIZE // len(tile.anomalies.values)
+    record, size = tile, BLOCK_SIZE // tile.grid.size
     block = partial(_block, record, leads, variance, weighting * INVERSE_VARIANCE)
     return [reduce(add, map(block, batches(stop, size, start))) for start, stop in pairwise(edges)]
 
 
-def _block(record: Anomalies, leads: int, variance: Values, share: float, days: slice) -> Moments:
+def _block(record: History, leads: int, variance: Values, share: float, days: slice) -> Moments:
     inputs, changing = Inputs(record, days, Layout()), record.changing
 
     def batch(cells: slice) -> Moments:

@@ -32,7 +32,7 @@ def prior_weights(grid: Grid, leads: int) -> Array:
     The weights of the contrasts of `local`'s inputs, as (contrast, lead).
     """
     table = _table()
-    lat, lon = grid.lat[grid.places[0]], grid.lon[grid.places[1]]
+    lat, lon = grid.lat[grid.positions[0]], grid.lon[grid.positions[1]]
     west, east, south, north = table["box"].to_numpy().T[..., None]
     inside = (lon - west + MARGIN) % 360 <= east - west + 2 * MARGIN
     inside &= (south - MARGIN <= lat) & (lat <= north + MARGIN)

@@ -1,27 +1,26 @@
 """The CENS paper's experiment, with the controls that it lacks: baselines, and a longer GED."""
 
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.io.dates import DateLike
+from offing.forecasting.training import train
 from offing.io.field import sea_cells
-from offing.models.base.tiled import Model
+from offing.models.base.tiled import TiledModel
 from offing.models.base.validation import MIN_ISSUES
-from offing.models.registry import create_models
+from offing.preprocessing.data import Data
 from offing.verification.backtest import Backtest
+from offing.verification.plan import Plan
 from offing.verification.scorecard import Scorecard
 from offing.verification.splits import split_days
 
 HORIZONS = (1, 3, 7)  # each has its own models, with the paper's window for it
 MODELS = ("svr", "gbdt", "cnn-lstm", "ged", "cens", "auto")
-PATCHES = (16, 100)  # cells
+PATCHES = (16, 100)  # the cells in the smaller seas on which the levels are scored too
 
 LONG_GED = "ged-long"
 LONG_GED_VARIANT = "as many steps as cens"
@@ -34,73 +33,73 @@ class CensExperiment:
     scorecards: dict[int, Scorecard]  # by horizon
 
 
-def run_cens_experiment(
-    field: xr.DataArray, test_from: DateLike | None, seed: int, settings: Mapping[str, Any]
-) -> CensExperiment:
-    models = {model.name: model for model in create_models(MODELS, settings)}
-    first = split_days(field, max(HORIZONS), test_from).first_test_day
-    if len(field) - first < max(HORIZONS) + MIN_ISSUES:
+def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
+    """Test the `MODELS` of a plan at each horizon, and CENS on smaller patches of the sea too."""
+    field, (cens,) = data.field, (model for model in plan.models if model.name == "cens")
+    first = split_days(data.record, max(HORIZONS), plan.test_from).first_test_day
+    if len(field) - first < (least := max(HORIZONS) + MIN_ISSUES):
         raise InputError(
-            f"Too few test days for the experiment: {len(field) - first}, not 12 or more. "
+            f"Too few test days for the experiment: {len(field) - first}, not {least} or more. "
             "Give three months of data, or an earlier --test-from."
         )
-    test_from, sea = field["time"].values[first], sea_cells(field[:first])
+    sea = sea_cells(field[:first])
+    patches = [Data(_patch(field, sea, cells)) for cells in PATCHES if cells < sea.sum()]
     scores, levels, scorecards = [], [], {}
     for days in HORIZONS:
-        trial = Backtest(field, days, test_from, seed)
-        scorecards[days], table = _compare(trial, models)
+        horizon = replace(plan, days=days, test_from=data.record.dates[first])
+        backtest = Backtest.of(data, horizon)
+        scorecards[days], table = _compare(backtest)
         scores.append(table)
-        levels.append(_by_levels(trial))
-        for cells in (size for size in PATCHES if size < sea.sum()):
-            trial = Backtest(_patch(field, sea, cells), days, test_from, seed)
-            trial.test("cens", trial.train(models["cens"]))
-            levels.append(_by_levels(trial))
+        levels.append(_by_levels(backtest))
+        for patch in patches:
+            backtest = Backtest.of(patch, horizon)
+            backtest.train_and_test(cens)
+            levels.append(_by_levels(backtest))
     return CensExperiment(
         pd.concat(scores, ignore_index=True), pd.concat(levels, ignore_index=True), scorecards
     )
 
 
-def _compare(trial: Backtest, models: Mapping[str, Any]) -> tuple[Scorecard, pd.DataFrame]:
-    extra: dict[str, dict[str, float]] = {}
+def _compare(backtest: Backtest) -> tuple[Scorecard, pd.DataFrame]:
+    """Test each model, with its cost and its gain over GED."""
+    models, costs = {model.name: model for model in backtest.plan.models}, {}
 
-    def enter(label: str, model: Model) -> None:
+    def test(label: str, model: TiledModel) -> None:
         started = time.perf_counter()
-        forecaster = trial.train(model)
+        forecaster = train(model, backtest.training)
         trained = time.perf_counter()
-        trial.test(label, forecaster)
-        extra[label] = {
+        backtest.test(label, forecaster)
+        steps = (count.sum() for k, count in forecaster.model.weights.items() if "_steps" in str(k))
+        costs[label] = {
             "train_seconds": trained - started,
             "test_seconds": time.perf_counter() - trained,
+            "steps": int(sum(steps)) or np.nan,
         }
-        steps = [
-            int(count.sum()) for name, count in forecaster.weights.items() if "_steps" in str(name)
-        ]
-        extra[label]["steps"] = sum(steps) or np.nan
 
     for label, model in models.items():
-        enter(label, model)
-    enter(LONG_GED, replace(models["ged"], steps=int(extra["cens"]["steps"]), patience=0))
+        test(label, model)
+    test(LONG_GED, models["ged"].with_settings({"steps": costs["cens"]["steps"], "patience": 0}))
 
     labels = list(models)
     labels.insert(labels.index("cens"), LONG_GED)
-    scorecard = trial.findings(labels)
-    table = _last_lead(scorecard).join(pd.DataFrame(extra).T, on="model")
-    for rival, name in (("ged", "gain_over_ged"), (LONG_GED, "gain_over_long_ged")):
-        gains = [trial.gain(label, rival, trial.days) for label in table.model]
+    scorecard = backtest.full_scorecard(labels)
+    table = _last_lead(scorecard).join(pd.DataFrame(costs).T, on="model")
+    for other, name in (("ged", "gain_over_ged"), (LONG_GED, "gain_over_long_ged")):
+        gains = [backtest.gain(label, other, backtest.plan.days) for label in table.model]
         table[[name, f"{name}_low", f"{name}_high"]] = gains
     table["variant"] = np.where(table.model == LONG_GED, LONG_GED_VARIANT, "")
     return scorecard, table.replace({"model": {LONG_GED: "ged"}})
 
 
-def _by_levels(trial: Backtest) -> pd.DataFrame:
+def _by_levels(backtest: Backtest) -> pd.DataFrame:
     """Score the tested CENS with only its first level, its first two, and so on."""
-    whole = trial.tested["cens"]
-    labels = [f"cens to level {count}" for count in range(1, whole.weights.sizes["level"])]
+    whole = backtest.tested["cens"]
+    labels = [f"cens to level {count}" for count in range(1, whole.model.weights.sizes["level"])]
     for count, label in enumerate(labels, 1):
-        fewer = replace(whole.predictor, weights=whole.weights.isel(level=slice(count)))
-        trial.test(label, replace(whole, predictor=fewer))
-    table = _last_lead(trial.scorecard([*labels, "cens"])).head(len(labels) + 1)
-    return table.assign(model="cens", cells=whole.grid.area.size, levels=np.arange(len(table)) + 1)
+        fewer = whole.model.with_weights(whole.model.weights.isel(level=slice(count)))
+        backtest.test(label, replace(whole, model=fewer))
+    table = _last_lead(backtest.scorecard([*labels, "cens"])).head(len(labels) + 1)
+    return table.assign(model="cens", cells=whole.grid.size, levels=np.arange(len(table)) + 1)
 
 
 def _last_lead(scorecard: Scorecard) -> pd.DataFrame:

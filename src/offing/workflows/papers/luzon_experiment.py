@@ -1,16 +1,18 @@
 """The Luzon Strait paper's experiment, with `auto` and the carried remainder beside its recipe."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 
-from offing.models.registry import create_models
+from offing.forecasting.training import train
+from offing.models.registry import create_model
 from offing.verification.backtest import Backtest
 from offing.verification.eddy_events import Panel, event_panels
 from offing.verification.scorecard import Scorecard
 
+MODELS = ("eof-ann", "auto")
+
+# The paper forecasts so many days, and compares these numbers of modes.
 DAYS = 30
 MODE_COUNTS = (7, 10, 14, 20, 35, 40)
 
@@ -25,27 +27,26 @@ class LuzonExperiment:
     events: list[Panel] | None  # for sea level
 
 
-def run_luzon_experiment(trial: Backtest, settings: Mapping[str, Any]) -> LuzonExperiment:
-    default: Any
-    default, auto = create_models(["eof-ann", "auto"], settings)
-    (paper,) = create_models(["eof-ann"], {"recipe": "paper", "delay": default.delay})
+def run_luzon_experiment(backtest: Backtest) -> LuzonExperiment:
+    """Test the `MODELS` of the backtest's plan, the paper's recipe, and each count of modes."""
+    default, auto = backtest.plan.models
+    paper = create_model("eof-ann", recipe="paper", delay=default.settings["delay"])
     models = {"eof-ann": default, PAPER: paper, "auto": auto}
     for label, model in models.items():
-        trial.test(label, trial.train(model))
+        backtest.train_and_test(model, label)
     variants = {"eof-ann": "", PAPER: "paper"}
 
-    # One fit serves every count: each mode has its own network.
-    widest = trial.train(replace(default, modes=max(MODE_COUNTS), remainder=True))
-    for count in (count for count in MODE_COUNTS if count <= widest.weights.sizes["mode"]):
-        cut = widest.weights.isel(mode=slice(count))
+    # One fit serves every count, since each mode has its own network.
+    most_modes = default.with_settings({"modes": max(MODE_COUNTS), "remainder": True})
+    widest = train(most_modes, backtest.training)
+    for count in (count for count in MODE_COUNTS if count <= widest.model.weights.sizes["mode"]):
+        weights = widest.model.weights.isel(mode=slice(count))
         for variant, factor in VARIANTS.items():
-            # Its intervals were sized for all 40 modes, so these have none.
-            predictor = replace(widest.predictor, weights=cut.assign(slope=factor * cut["slope"]))
-            own = replace(widest, predictor=predictor).without_intervals()
-            trial.test(label := f"{count} modes, {variant}", own)
+            fewer = widest.model.with_weights(weights.assign(slope=factor * weights["slope"]))
+            backtest.test(label := f"{count} modes, {variant}", widest.with_model(fewer))
             variants[label] = variant
 
-    shares = [trial.tested[label].weights["share"] for label in variants]
+    shares = [backtest.tested[label].model.weights["share"] for label in variants]
     kept = pd.DataFrame(
         {
             "variant": variants,
@@ -54,11 +55,12 @@ def run_luzon_experiment(trial: Backtest, settings: Mapping[str, Any]) -> LuzonE
         },
         index=list(variants),
     )
-    scores = trial.scorecard([*variants, "auto"]).scores.join(kept, on="model")
+    scores = backtest.scorecard([*variants, "auto"]).scores.join(kept, on="model")
     scores.loc[scores.model.isin(variants), "model"] = "eof-ann"
     scores = scores.assign(variant=scores.variant.fillna(""), modes=scores.modes.astype("Int64"))
-    scorecard = trial.findings(list(models))
+    scorecard = backtest.full_scorecard(list(models))
     scorecard, events = replace(scorecard, learned={"eof-ann": scorecard.learned["eof-ann"]}), None
     if scorecard.eddies is not None:
-        events = event_panels(trial.field, trial.truth, trial.tested["eof-ann"])
+        field, truth = backtest.data.field, backtest.data.truth
+        events = event_panels(field, field if truth is None else truth, backtest.tested["eof-ann"])
     return LuzonExperiment(scores, scorecard, events)

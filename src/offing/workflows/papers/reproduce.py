@@ -7,14 +7,17 @@ import pandas as pd
 import xarray as xr
 
 from offing.io.dates import DateLike
-from offing.io.field import as_field
 from offing.io.files.finding import PathLike
 from offing.io.writing.folders import Output, check_folder, write_outputs
+from offing.models.registry import create_models
+from offing.preprocessing.data import Data
 from offing.progress import step
 from offing.verification.backtest import Backtest
+from offing.verification.plan import Plan
+from offing.workflows.papers import cens_experiment, luzon_experiment
 from offing.workflows.papers.cens_experiment import HORIZONS, CensExperiment, run_cens_experiment
 from offing.workflows.papers.cens_page import render_cens_page
-from offing.workflows.papers.luzon_experiment import DAYS, LuzonExperiment, run_luzon_experiment
+from offing.workflows.papers.luzon_experiment import LuzonExperiment, run_luzon_experiment
 from offing.workflows.papers.luzon_page import render_luzon_page
 from offing.workflows.results import OPTIONAL_SCORE_FILES, result_names, score_files
 
@@ -31,20 +34,38 @@ def reproduce_cens(
     seed: int = 0,
     **settings: Any,
 ) -> CensExperiment:
-    """Run the CENS paper's experiment and write its tables and report into a folder.
+    """Run the CENS paper's experiment on any sea, and write its tables and its report.
 
-    `depth` comes from `open_depth`. Each further keyword is a setting of the models that have it.
+    It fits six models for each of three horizons, which takes minutes.
+
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps of temperature, three months or more.
+    out : str or pathlib.Path
+        The folder for the results.
+    depth : xarray.DataArray, optional
+        The sea floor from `open_depth`, with which the clusters of cells are compared.
+    test_from : str or date, optional
+        The first test day. By default the last 15% of the days are tested.
+    seed : int, default 0
+        The seed of every random choice.
+    **settings
+        Settings, each of which goes to the models that have it.
+
+    Returns
+    -------
+    CensExperiment
+        The tables `scores` and `levels`, and the `scorecards` by horizon.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(3, 4)).sst
+    >>> experiment = offing.reproduce_cens(field, "cens", steps=5)  # doctest: +SKIP
     """
-    check_folder(out, "reproduce cens", CENS_FILES)
-    experiment = run_cens_experiment(as_field(field), test_from, seed, settings)
-    scorecards = {days: card.with_depth(depth) for days, card in experiment.scorecards.items()}
-    experiment = replace(experiment, scorecards=scorecards)
-    step("Writing the report")
-    files: dict[str, Any] = {"scores.csv": experiment.scores, "levels.csv": experiment.levels}
-    files |= {LEVEL_FILES[days]: card.learned["cens"] for days, card in scorecards.items()}
-    files["report.html"] = render_cens_page(experiment).html
-    write_outputs("reproduce cens", Output(out, files))
-    return experiment
+    plan = Plan(create_models(cens_experiment.MODELS, settings), seed=seed, test_from=test_from)
+    return run_cens(replace(Data.from_arrays(field), depth=depth), plan, out)
 
 
 def reproduce_luzon(
@@ -57,20 +78,59 @@ def reproduce_luzon(
     seed: int = 0,
     **settings: Any,
 ) -> LuzonExperiment:
-    """Run the Luzon Strait paper's experiment and write its tables and report into a folder.
+    """Run the Luzon Strait paper's experiment on any sea, and write its tables and its report.
 
-    `truth` and `storms` are as for `backtest`. Further keywords are settings of `eof-ann`.
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps of sea level.
+    out : str or pathlib.Path
+        The folder for the results.
+    truth, storms, test_from, seed
+        As for `backtest`.
+    **settings
+        Settings of the model `eof-ann`.
+
+    Returns
+    -------
+    LuzonExperiment
+        The table `scores`, by the number of modes, and the `scorecard` of the whole models.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=400, shape=(12, 14)).sla
+    >>> experiment = offing.reproduce_luzon(field, "luzon")  # doctest: +SKIP
     """
-    field = as_field(field)
-    names = result_names(str(field.name), ["eof-ann"], storms is not None, False)
-    check_folder(out, "reproduce luzon", names)
-    trial = Backtest(field, DAYS, test_from, seed, truth, storms)
-    experiment = run_luzon_experiment(trial, settings)
+    models = create_models(luzon_experiment.MODELS, settings)
+    plan = Plan(models, luzon_experiment.DAYS, seed, test_from)
+    return run_luzon(Data.from_arrays(field, truth, storms), plan, out)
+
+
+def run_cens(data: Data, plan: Plan, out: PathLike) -> CensExperiment:
+    """The steps of `reproduce_cens`."""
+    check_folder(out, "reproduce cens", CENS_FILES)
+    experiment = run_cens_experiment(data, plan)
     step("Writing the report")
-    own: dict[str, Any] = {
-        "scores.csv": experiment.scores,
-        "report.html": render_luzon_page(experiment).html,
-    }
-    output = Output(out, score_files(experiment.scorecard) | own, OPTIONAL_SCORE_FILES)
-    write_outputs("reproduce luzon", output)
+    files: dict[str, Any] = {"scores.csv": experiment.scores, "levels.csv": experiment.levels}
+    for days, scorecard in experiment.scorecards.items():
+        files[LEVEL_FILES[days]] = scorecard.learned["cens"]
+    files["report.html"] = render_cens_page(experiment).html
+    write_outputs("reproduce cens", Output(out, files))
     return experiment
+
+
+def run_luzon(data: Data, plan: Plan, out: PathLike) -> LuzonExperiment:
+    """The steps of `reproduce_luzon`."""
+    check_folder(out, "reproduce luzon", luzon_files(data))
+    experiment = run_luzon_experiment(Backtest.of(data, plan))
+    step("Writing the report")
+    files = score_files(experiment.scorecard) | {"scores.csv": experiment.scores}
+    files["report.html"] = render_luzon_page(experiment).html
+    write_outputs("reproduce luzon", Output(out, files, OPTIONAL_SCORE_FILES))
+    return experiment
+
+
+def luzon_files(data: Data) -> list[str]:
+    """The names of the files that `run_luzon` writes."""
+    return result_names(str(data.field.name), ["eof-ann"], data.storms is not None, False)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from offing.models.base.tiled import TrainingSet
+from offing.models.base.training_set import TrainingSet
 from offing.models.neural.cens.past_errors import PastErrors
 from offing.models.neural.ged import first_level
 from offing.models.neural.networks import engine, ged
@@ -20,7 +20,7 @@ RUN_DAYS = 500
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rules(Neural):
     levels: Annotated[int, Meta(ge=1, le=16)] = 8  # at most
     error_target: Share = 0.9  # stop once the MAE is under this share of level 1's

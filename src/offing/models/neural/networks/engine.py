@@ -63,7 +63,7 @@ def descend(
 ) -> State:
     """Take a step of Adam on the squared error for each row of `points`.
 
-    `loss_weights` weighs the leads, and `memory` is the share of the running mean that a step keeps.
+    `loss_weights` weighs the leads. `memory` is the share of the running mean that a step keeps.
     """
     points = points.reshape(len(points), parts(), -1)
     offset = samples.offset(points)

@@ -1,0 +1,172 @@
+"""`fit` and `backtest`: each checks its arguments into `Data` and a `Plan`, and then runs them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from offing.diagnostics.heatwaves.thresholds import Baseline
+from offing.errors import InputError
+from offing.forecasting.ensemble import Numbers, Products
+from offing.forecasting.training import train
+from offing.io.ancillary.external_forecasts import ExternalForecasts, read_external_forecasts
+from offing.io.ancillary.weather_files import WeatherLike
+from offing.io.dates import DateLike
+from offing.models.base.training_set import TrainingSet
+from offing.models.protocol import Model
+from offing.models.registry import MODELS, check_name, create_models
+from offing.preprocessing.data import Data
+from offing.verification.backtest import Backtest
+from offing.verification.plan import Plan
+from offing.verification.scorecard import Scorecard
+from offing.workflows.checked import CheckedModel
+from offing.workflows.features import thresholds_for_heatwaves, thresholds_to_keep
+
+
+def fit(
+    field: xr.DataArray,
+    model: str | Model = "auto",
+    days: int = 7,
+    seed: int = 0,
+    *,
+    test_from: DateLike | None = None,
+    truth: xr.DataArray | None = None,
+    storms: pd.DataFrame | None = None,
+    weather: WeatherLike | None = None,
+    above: Numbers = None,
+    baseline: Baseline | None = None,
+    **settings: Any,
+) -> CheckedModel:
+    """Backtest a model, and then fit it again on all of the field's days.
+
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps, from `open_field` or an array of your own.
+    model : str or Model, default "auto"
+        The name of a built-in model, or an object of your own that follows `Model`.
+    days : int, default 7
+        How many days ahead to forecast, from 1 to 30.
+    seed : int, default 0
+        The seed of every random choice.
+    test_from, truth, storms, above
+        These change only the backtest. See `backtest`.
+    weather : path, xarray.Dataset or list of them, optional
+        Past weather, and any archive of weather forecasts.
+    baseline : str or pair of int, optional
+        The years that define a heatwave, such as "1983-2012". By default they are the first 30.
+    **settings
+        The model's settings, such as ``effort=2``.
+
+    Returns
+    -------
+    CheckedModel
+        The fitted model, with the scores of its backtest.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> model = offing.fit(field, days=3)
+    >>> model.forecast(field)["sst"].shape
+    (1, 3, 4, 5)
+    """
+    models = create_models([model], settings)
+    plan = Plan(models, days, seed, test_from, baseline, Products.of(above=above))
+    data = Data.from_arrays(field, truth, storms)
+    return fit_plan(data.with_weather(weather, maps=plan.reads_weather_maps), plan)
+
+
+def backtest(
+    field: xr.DataArray,
+    models: str | Model | Sequence[str | Model] = "auto",
+    days: int = 7,
+    test_from: DateLike | None = None,
+    seed: int = 0,
+    *,
+    truth: xr.DataArray | None = None,
+    storms: pd.DataFrame | None = None,
+    weather: WeatherLike | None = None,
+    hindsight: bool = False,
+    above: Numbers = None,
+    against: ExternalForecasts = (),
+    baseline: Baseline | xr.Dataset | None = None,
+    **settings: Any,
+) -> Scorecard:
+    """Score models on days that they never saw, beside the free baselines.
+
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps, from `open_field` or an array of your own.
+    models : str, Model or list of them, default "auto"
+        Names of built-in models, and objects of your own that follow `Model`. The baselines
+        (persistence, climatology and damped) are always scored too.
+    days : int, default 7
+        How many days ahead to forecast, from 1 to 30.
+    test_from : str or date, optional
+        The first test day. The models learn only from earlier days. By default the last 15% of the
+        days are tested.
+    seed : int, default 0
+        The seed of every random choice.
+    truth : xarray.DataArray, optional
+        A second field on the same grid, to score against instead of `field`.
+    storms : pandas.DataFrame, optional
+        Tracks from `read_storms`, to compare the error near storms with that elsewhere.
+    weather : path, xarray.Dataset or list of them, optional
+        Past weather, and any archive of weather forecasts.
+    hindsight : bool, default False
+        Whether the weather that followed stands for a perfect weather forecast. The scores are
+        then an upper bound, and are labelled so.
+    above : float or list of float, optional
+        Thresholds. The probability of passing each is scored too.
+    against : paths, or dict of xarray.DataArray, optional
+        Forecasts that were made elsewhere, as (issued, lead, lat, lon), to score too.
+    baseline : str, pair of int or xarray.Dataset, optional
+        The years that define a heatwave, or thresholds from `heatwave_thresholds`.
+    **settings
+        Settings, each of which goes to the models that have it.
+
+    Returns
+    -------
+    Scorecard
+        The scores by lead, by cell and by date.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+    >>> scorecard = offing.backtest(field, ["auto", "local"], days=3)
+    >>> scorecard.by_lead["rmse"].shape  # two models and three baselines, at three leads
+    (5, 3)
+    """
+    if isinstance(models, str):
+        models = [name.strip() for name in models.split(",")]
+    chosen = create_models(list(models) if isinstance(models, Iterable) else [models], settings)
+    plan = Plan(chosen, days, seed, test_from, baseline, Products.of(above=above))
+    data = Data.from_arrays(field, truth, storms)
+    data = data.with_weather(weather, maps=plan.reads_weather_maps, hindsight=hindsight)
+    return backtest_plan(data, plan, against)
+
+
+def fit_plan(data: Data, plan: Plan) -> CheckedModel:
+    """The steps of `fit`."""
+    (model,), thresholds = plan.models, thresholds_to_keep(data.field, plan.baseline)
+    scorecard = Backtest.of(data, plan, thresholds.get("heatwaves")).run()
+    forecaster = train(model, TrainingSet.of(data.record, plan.days, plan.seed))
+    return CheckedModel(forecaster, scorecard, thresholds)
+
+
+def backtest_plan(data: Data, plan: Plan, against: ExternalForecasts) -> Scorecard:
+    """The steps of `backtest`."""
+    external = read_external_forecasts(against, data.field, plan.days)
+    for name in external:
+        check_name(name, [*MODELS, *plan.names])
+    if not (plan.models or external):
+        raise InputError("No model was given.")
+    if external and plan.test_from is None:
+        plan = replace(plan, test_from=max(f["issued"].to_numpy()[0] for f in external.values()))
+    thresholds = thresholds_for_heatwaves(data.field, plan.baseline)
+    return Backtest.of(replace(data, external_forecasts=external), plan, thresholds).run()
