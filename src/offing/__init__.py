@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from offing.models.protocol import Model
     from offing.models.registry import create_model
     from offing.report import figures
+    from offing.report.blocks import Plot
+    from offing.report.section import Section
     from offing.verification.scorecard import Scorecard
     from offing.workflows.checked import CheckedModel, load
     from offing.workflows.convert import save_field
@@ -36,8 +38,10 @@ __all__ = [
     "CheckedModel",
     "InputError",
     "Model",
+    "Plot",
     "Report",
     "Scorecard",
+    "Section",
     "ServiceError",
     "__version__",
     "as_field",
@@ -71,7 +75,9 @@ __all__ = [
 
 # Imported on first use, so that `offing --help` loads no numerical library.
 _HOMES = {
+    "Plot": "offing.report.blocks",
     "Report": "offing.workflows.results",
+    "Section": "offing.report.section",
     "as_field": "offing.io.field",
     "open_field": "offing.io.reader",
     "simulate_sea": "offing.io.simulated",

@@ -21,8 +21,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PAT
 def folder(tmp_path_factory, sea):
     folder = tmp_path_factory.mktemp("pages")
     warm, level = folder / "<b onclick=x>.nc", folder / "level.nc"
-    maps(15 + fading_noise(4400, (4, 5)), "2000").to_netcdf(warm)
-    sea.sla[-300:].to_netcdf(level)
+    maps(15 + fading_noise(3800, (4, 5)), "2000").to_netcdf(warm)
+    sea.sla[-120:].to_netcdf(level)
     run(f"forecast '{warm}' --days 5 --site '{MARKUP}=12,23' --out {folder}/forecast")
     run(f"heatwaves '{warm}' --out {folder}/heatwaves")
     for name, command in {
@@ -115,7 +115,7 @@ def test_a_click_shows_the_numbers_of_the_file(visit, folder):
     assert page.locator(".plot .legend").inner_text().split("\n") == [
         "observed",
         "forecast, 90% interval",
-        "normal",
+        "climatology",
         "threshold",
     ]
 
@@ -132,7 +132,7 @@ def test_it_works_by_keyboard(visit):
 def test_users_text_stays_text_and_old_data_is_called_stale(visit):
     page = visit("forecast")
     expect(page.locator("button.site")).to_have_text(MARKUP)
-    expect(page.locator("#method")).to_contain_text("offing forecast '")
-    expect(page.locator("#method")).to_contain_text("<b onclick=x>.nc")
+    expect(page.locator("footer")).to_contain_text("offing forecast '")
+    expect(page.locator("footer")).to_contain_text("<b onclick=x>.nc")
     assert not page.locator("[onerror], [onclick]").count()
-    expect(page.locator("#stale")).to_contain_text("All its days have passed")
+    expect(page.locator("[data-issued]")).to_contain_text("All its days have passed")

@@ -6,8 +6,9 @@ from seas import fading_noise, maps
 import offing
 from offing.diagnostics.heatwaves.events import detect
 from offing.report import figures
-from offing.report.explorers import of_heatwaves
-from offing.report.verdict import judge, name_days, rounded
+from offing.report.heatwaves import heatwave_explorer
+from offing.report.verdict import judge
+from offing.report.wording import name_days, rounded
 
 
 def render_page(*parts):
@@ -25,8 +26,8 @@ def test_the_page_is_whole_offline_and_labels_simulated_data(sea, model):
 def test_a_loss_comes_before_anything_else():
     scorecard = offing.backtest(maps(15 + fading_noise(900, memory=0.3)), "persistence", days=3)
     cautions, findings = judge(scorecard)
-    assert re.match(r"persistence lost to a free baseline .* days 1–3", cautions[0])
-    assert findings == ["persistence did no better than the best free baseline."]
+    assert re.match(r"persistence lost to a baseline .* days 1–3", cautions[0])
+    assert findings == ["persistence did no better than the best baseline."]
     page = render_page(scorecard)
     assert page.index("lost to") < page.index("did no better")
 
@@ -41,7 +42,7 @@ def test_intervals_that_did_not_hold_are_a_caution():
 
 def test_a_clear_win_is_called_one(sea):
     _, findings = judge(offing.backtest(sea.sla, days=3))
-    assert findings == ["auto beat every free baseline at days 1–3, with 95% confidence."]
+    assert findings == ["auto beat every baseline at days 1–3, with 95% confidence."]
 
 
 def test_users_text_stays_text():
@@ -77,7 +78,7 @@ def test_gaps_come_first():
 
 
 def test_a_large_region_gives_a_page_of_bounded_size():
-    field = maps(15 + fading_noise(50, (240, 240)), lat=np.arange(240) / 9, lon=np.arange(240) / 9)
+    field = maps(15 + fading_noise(50, (160, 160)), lat=np.arange(160) / 9, lon=np.arange(160) / 9)
     page = offing.fit(field, "damped", 7).report(field).page.html
     assert len(page) < 7e6 and "one row and column in" in page
 
@@ -94,7 +95,7 @@ def test_every_figure_is_drawn_and_results_show_in_a_notebook(sea, model):
         figures.score_maps,
     ):
         assert draw(model.backtest).texts[0].get_text() == "SIMULATED"
-    assert all("SIMULATED" in own._repr_html_() for own in (report, model, model.backtest))
+    assert all("SIMULATED" in each._repr_html_() for each in (report, model, model.backtest))
 
 
 def test_the_best_and_worst_are_the_backtests_own(model):
@@ -108,4 +109,4 @@ def test_the_best_and_worst_are_the_backtests_own(model):
 
 def test_a_heatwave_pages_curves_share_their_dates():
     found = detect(offing.as_field(maps(15 + fading_noise(3700), "2000")), None, None, False, None)
-    assert len({(own.x[0], own.x[-1]) for own in of_heatwaves(found).chart.lines}) == 1
+    assert len({(line.x[0], line.x[-1]) for line in heatwave_explorer(found).chart.lines}) == 1

@@ -37,6 +37,7 @@ def test_the_table_and_the_figures(sea, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sea.sst[-200:].to_netcdf("sea.nc")
     line = "forecast sea.nc --days 2 --site '=SUM(1,2)=31.1,-42.6' --above 20 --figures paper"
+    monkeypatch.setattr("offing.report.plotting.PRINT_DPI", 20)
     run(line)
     table = pd.read_csv("run/sites.csv")
     cell = xr.load_dataset("run/forecast.nc").sel(lat=31.1, lon=-42.6, method="nearest").squeeze()

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from seas import fading_noise, maps
 
 import offing
-from offing.report.probabilities import describe_skill
+from offing.report.sections.overview import forecast_answer
 from offing.report.verdict import judge
 
 
@@ -32,7 +32,7 @@ def test_skill_is_over_the_best_reference(cooled):
 def test_rare_events_are_not_judged(cooled):
     table = cooled.probability_scores.query("event != 'above 12'")
     assert table.frequency.max() < 0.01 and not table.enough_events.any()
-    judged, rare, never = describe_skill(cooled)
+    judged, rare, never = offing.Report(cooled).remarks()[:3]
     assert "Brier skill" in judged
     for line in (rare, never):
         assert "too few events" in line and "Brier skill" not in line
@@ -58,7 +58,7 @@ def test_the_mean_of_a_date_has_no_anomaly_in_a_warming_sea(years):
     assert_allclose(ahead.sst - ahead.sst_anomaly, same_date, atol=0.09)
     assert "2001" in ahead.sst_anomaly.long_name
     report = model.report(field, sites={"Farm": (10, 20)})
-    assert ahead.climatology in report.answers[0].text
+    assert ahead.climatology in forecast_answer(report).text
     if years >= 10:
         heatwaves = offing.heatwave_thresholds(field).climatology[:3, 0, 0]
         assert_allclose(report.sites.normal, heatwaves, atol=1e-4)

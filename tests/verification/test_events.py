@@ -12,6 +12,12 @@ import offing
 from offing.forecasting.training import train
 from offing.models.registry import create_models
 from offing.preprocessing.record import Record
+from offing.report.sections.overview import (
+    describe_features,
+    describe_probabilities,
+    interval_answer,
+)
+from offing.report.sections.sites import describe_sites
 from offing.report.verdict import judge
 from offing.workflows.watch import Watch
 
@@ -53,7 +59,7 @@ def test_an_alert_is_for_any_day_of_the_period(warm, week):
     report = week.report(warm, ahead, SITE)
     alerts = {alert["event"]: alert for alert in Watch(passing - 0.01).alerts(report)}
     assert alerts["above 17"]["probability"] == pytest.approx(passing)
-    assert f"above 17: {passing:.0%}" in report.at_sites()[0]
+    assert f"above 17: {passing:.0%}" in describe_sites(report)[0]
 
 
 def test_there_is_one_account_of_the_heatwave_share(warm, week):
@@ -63,7 +69,9 @@ def test_there_is_one_account_of_the_heatwave_share(warm, week):
     )
     assert_allclose(ahead.heatwave_share, expected, atol=1e-5)
     assert (ahead.heatwave_share_lower < ahead.heatwave_share_upper).all()
-    (line,) = (line for line in week.report(warm).outlook() if "2015-01-08" in line)
+    report = week.report(warm)
+    lines = describe_features(report) + describe_probabilities(report)
+    (line,) = (line for line in lines if "2015-01-08" in line)
     assert f"{float(expected[-1]):.0%} of the sea is expected" in line
 
 
@@ -97,8 +105,11 @@ def test_nothing_is_claimed_for_leads_that_were_not_tested():
     field = maps(15 + fading_noise(75))
     model = offing.fit(field, days=30)
     report = model.report(field, sites=SITE)
-    assert "at days 1–6; they were not tested at days 7–30" in report.answers[1].text
-    assert "day 30 (unchecked)" in report.at_sites()[0] and "Day 30 (unchecked)" in report.page.html
+    assert "at days 1–6; they were not tested at days 7–30" in interval_answer(report).text
+    assert (
+        "day 30 (unchecked)" in describe_sites(report)[0]
+        and "Day 30 (unchecked)" in report.page.html
+    )
     assert "unchecked at days 7–30" in model.forecast(field).cautions
     assert model.backtest.examples.observed.sel(lead=6).notnull().all()
 
@@ -109,7 +120,7 @@ def test_a_comparison_describes_its_best_model_throughout(sea):
     assert result.examples.equals(alone.examples)
     report = offing.Report(result)
     assert "The forecasts of local" in report.page.html
-    assert "The error of local." in [layer.note for layer in report.explorer().layers]
+    assert "The error of local." in [layer.note for layer in report.page.explorer.layers]
 
 
 def test_intervals_are_sized_on_days_that_did_not_stop_the_training():
@@ -131,5 +142,6 @@ def test_a_day_observed_has_one_heatwave_share(warm, week):
     field = warm.copy()
     field[-3:] = 18  # too few days for an event, which any longer forecast would complete
     ahead = week.forecast(field)
-    lines = {week.report(field, ahead.isel(lead=slice(days))).outlook()[0] for days in (1, 7)}
+    reports = [week.report(field, ahead.isel(lead=slice(days))) for days in (1, 7)]
+    lines = {describe_features(report)[0] for report in reports}
     assert len(lines) == 1 and "none of the sea was in a marine heatwave" in lines.pop()

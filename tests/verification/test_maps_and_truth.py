@@ -69,7 +69,7 @@ def test_delayed_time_altimetry_is_said_to_flatter(sea, tmp_path, file, title, f
     dataset = sea.sla[:80].drop_attrs(deep=False).assign_attrs(units="m").to_dataset()
     field = offing.open_field(saved(dataset.assign_attrs(title=title), tmp_path / file))
     cautions = judge(offing.backtest(field, "persistence", 1)).cautions
-    assert any("flatter" in text for text in cautions) == flatters
+    assert any("too optimistic" in text for text in cautions) == flatters
 
 
 @needs_real_data

@@ -86,7 +86,7 @@ def test_inspect(sea):
 @pytest.mark.parametrize("var", ["sst", "sla"])
 def test_demo(tmp_path, var):
     assert run(f"demo --var {var} --days 2 --out {tmp_path}").stdout.startswith(
-        "This sea is SIMULATED"
+        "SIMULATED data. On "
     )
     assert var in xr.load_dataset(tmp_path / "forecast.nc")
     # The folder now holds results beside the data, and they are not taken for data.

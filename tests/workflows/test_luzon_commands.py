@@ -40,7 +40,7 @@ def test_shallow_cells_are_left_out(sea):
     assert summary["sea_cells"] == sea.sla[0, :, 6:].count()
     assert "needs --depth" in run("inspect sla.nc --min-depth 200", status=2).stderr
     assert (
-        "the deepest has 825 m"
+        "the deepest is 825 m"
         in run("inspect sla.nc --depth floor.nc --min-depth 900", status=2).stderr
     )
 
@@ -90,8 +90,9 @@ def test_the_experiment_on_a_record_too_short_for_most_of_it():
 
 def test_storms_and_truth_stay_with_a_saved_model(folder):
     run("train sla.nc --days 3 --truth sla.nc --storms storm*.csv --out sea.model.nc")
-    result = run("forecast sla.nc --load sea.model.nc --days 2 --out today")
-    assert "The truth is from sla.nc" in result.stdout and "of 4 storms" in result.stdout
+    run("forecast sla.nc --load sea.model.nc --days 2 --out today")
+    page = (folder / "today/report.html").read_text("utf-8")
+    assert "The truth is from sla.nc" in page and "of 4 storms" in page
     assert list(pd.read_csv("today/storm_scores.csv").lead.unique()) == [1, 2]
 
 
@@ -99,10 +100,8 @@ def test_storms_that_never_came_near(folder):
     result = run("backtest sla.nc --end 2019 --storms storm4.csv --out calm")
     assert "None of the storms" in result.stdout and "no fix on the test days" in result.stderr
     run("train sla.nc --end 2019 --storms storm4.csv --out calm.model.nc")
-    assert (
-        "None of the storms"
-        in run("forecast sla.nc --load calm.model.nc --out calm_forecast").stdout
-    )
+    run("forecast sla.nc --load calm.model.nc --out calm_forecast")
+    assert "None of the storms" in (folder / "calm_forecast/report.html").read_text("utf-8")
 
 
 def test_event_panels_show_the_papers_dates_and_the_records_own(tmp_path):

@@ -1,4 +1,7 @@
-"""Results on standard output, for people or as JSON."""
+"""Prints results on standard output, for people or as JSON.
+
+Each function imports what it needs, so that `offing --help` loads no numerical library.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,19 +16,20 @@ if TYPE_CHECKING:
     from offing.workflows.runs import Outcome
     from offing.workflows.tune import Tuning
 
-
-STALE_AGE = 3  # days
+LISTED_GAPS = 6  # as many dates as fit on a line
 
 NO_SETTINGS = "Every trial diverged or had no score, so there are no settings to recommend."
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    """Print what `offing inspect` found."""
     if as_json:
         return _print_json(summary)
-    gaps = summary["gaps"]
-    listed = f" ({', '.join(gaps[:6])}{', ...' if gaps[6:] else ''})" if gaps else ""
-    unit = ("step" if summary["refusal"] else "day") + "s" * (summary["days"] != 1)
-    steps = f"{summary['days']:,} {unit}"
+    from offing.report.wording import counted
+
+    gaps = [*summary["gaps"][:LISTED_GAPS], *(["..."] if summary["gaps"][LISTED_GAPS:] else [])]
+    listed = f" ({', '.join(gaps)})" if gaps else ""
+    steps = counted(summary["days"], "step" if summary["refusal"] else "day")
     rows = {
         "Variable": f"{summary['variable']} ({summary['long_name']})",
         "Units": summary["units"],
@@ -43,48 +47,22 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_outcome(outcome: "Outcome", as_json: bool, alerts: Sequence[dict[str, Any]] = ()) -> None:
-    from offing.report import verdict
-    from offing.workflows.watch import age_days
+    """Print the summary of a forecast, which is at most eight lines, or of a backtest."""
+    from offing.report.summary import summarise_backtest, summarise_forecast, summary_facts
 
-    report = outcome.report
-    scorecard, forecast = report.scorecard, report.forecast
-    cautions, findings = verdict.judge(scorecard, forecast)
-    files, age = list(map(str, outcome.files)), None if forecast is None else age_days(report)
-    if age is not None and age > STALE_AGE and not verdict.is_simulated(scorecard, forecast):
-        cautions.append(f"This forecast is stale: its data ended {age:,} days ago.")
+    report, paths = outcome.report, outcome.files
     if as_json:
-        attrs = (scorecard.by_lead if forecast is None else forecast).attrs
-        return _print_json(
-            {
-                "issued": None if forecast is None else str(forecast["issued"].values[-1])[:10],
-                "age_days": age,
-                "alerts": alerts,
-                "simulated": verdict.is_simulated(scorecard, forecast),
-                "hindsight": "hindsight" in attrs,
-                "cautions": cautions,
-                "findings": findings,
-                "features": report.outlook(),
-                "sites": report.sites.to_dict("records"),
-                "notices": attrs.get("notices", "").splitlines(),
-                "scores": scorecard.scores.to_dict("records"),
-                "remarks": report.remarks(),
-                "files": files,
-            }
-        )
-    outlook = [] if forecast is None else [own.text for own in report.answers[:2]]
-    outlook += report.outlook() + report.at_sites()
-    outlook += [
-        "ALERT in the cell of {site}: {event} has a {probability:.0%} chance on some day of the "
-        "forecast, and reaches the limit by {first}.".format(**own)
-        for own in alerts
-    ]
-    details = [f"  {line}" for line in verdict.describe_leads(scorecard)]
-    lines = [*cautions, *outlook, verdict.describe_test(scorecard), *findings, *details]
-    lines += report.remarks()
-    return typer.echo("\n".join([*lines, f"Wrote {', '.join(files)}"]))
+        facts = summary_facts(report) | {"alerts": alerts, "remarks": report.remarks()}
+        return _print_json(facts | {"files": list(map(str, paths))})
+    if report.forecast is None:
+        return _print_lines([*summarise_backtest(report), *report.remarks()], paths)
+    page = next(path for path in paths if path.name == "report.html")
+    written = f"Wrote {len(paths)} files. Open {page} for the maps and the details."
+    return typer.echo("\n".join([*summarise_forecast(report, alerts), written]))
 
 
 def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
+    """Print the state of a search for settings, and the best of them."""
     from offing.report.verdict import SIMULATED
     from offing.verification.tuning import best_of
     from offing.workflows.tune import FILES, as_options
@@ -102,12 +80,12 @@ def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
         f"{state}. Trials so far: {len(tuning.trials)}.",
         f"Mean skill on validation days: {best} at best, and {default} with the defaults.",
         NO_SETTINGS if best == "none" else f"Train with: {options}".rstrip(),
-        f"Wrote {', '.join(str(out / name) for name in FILES)}",
     ]
-    return typer.echo("\n".join(lines))
+    return _print_lines(lines, [out / name for name in FILES])
 
 
 def print_experiment(experiment: "CensExperiment", out: Path, as_json: bool) -> None:
+    """Print the findings of the CENS paper's experiment."""
     from offing.workflows.papers.cens_page import judge_levels
     from offing.workflows.papers.reproduce import CENS_FILES
 
@@ -117,37 +95,42 @@ def print_experiment(experiment: "CensExperiment", out: Path, as_json: bool) -> 
         return _print_json(
             {"cautions": cautions, "findings": findings, "scores": scores, "files": files}
         )
-    return typer.echo("\n".join([*cautions, *findings, f"Wrote {', '.join(files)}"]))
+    return _print_lines([*cautions, *findings], files)
 
 
 def print_fetched(fetched: "Fetched", as_json: bool) -> None:
+    """Print what a folder of downloads now holds."""
     if as_json:
         return _print_json(fetched)
-    held = "is up to date."
+    state = "is up to date."
     if fetched.first:
-        held = (
+        state = (
             f"holds {fetched.first} to {fetched.last}. Days new: {fetched.added:,}; "
             f"replaced: {fetched.replaced:,}; still provisional: {fetched.provisional:,}."
         )
-    return typer.echo(f"{fetched.path} {held}\n{fetched.credit}")
+    return typer.echo(f"{fetched.path} {state}\n{fetched.credit}")
 
 
 def print_findings(
     attrs: dict[Any, Any], lines: list[str], paths: list[Path], as_json: bool, **facts: object
 ) -> None:
-    from offing.report.cautions import cautions_in
+    """Print the cautions in `attrs`, then the findings in `lines`. `facts` go only into JSON."""
+    from offing.report.verdict import cautions_in
 
     cautions, files = cautions_in(attrs), list(map(str, paths))
     if as_json:
-        told = {"cautions": cautions, "findings": lines, "files": files}
-        return _print_json({"simulated": "simulated" in attrs, **facts, **told})
-    return typer.echo("\n".join([*cautions, *lines, f"Wrote {', '.join(files)}"]))
+        result = {"cautions": cautions, "findings": lines, "files": files}
+        return _print_json({"simulated": "simulated" in attrs, **facts, **result})
+    return _print_lines([*cautions, *lines], files)
+
+
+def _print_lines(lines: Sequence[str], written: Sequence[Path | str]) -> None:
+    typer.echo("\n".join([*lines, f"Wrote {', '.join(map(str, written))}"]))
 
 
 def _print_json(result: object) -> None:
-    typer.echo(
-        msgspec.json.format(msgspec.json.encode(result, enc_hook=_date)).decode()
-    )  # NaN becomes null
+    encoded = msgspec.json.encode(result, enc_hook=_date)  # NaN becomes null
+    typer.echo(msgspec.json.format(encoded).decode())
 
 
 def _date(stamp: Any) -> str:

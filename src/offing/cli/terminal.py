@@ -15,19 +15,21 @@ from offing.progress import logger
 
 
 class _Display(logging.Handler):
-    """A live bar on a terminal; in a log, a line for each step."""
+    """Shows progress as a live bar on a terminal, or in a log as a line for each step."""
 
     def __init__(self, bar: Progress) -> None:
         super().__init__()
         self.bar, self.task, self.step = bar, bar.add_task("Starting", total=1), ""
-        self.told: set[str] = set()
+        self.shown_notices: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno >= logging.WARNING:
-            if text not in self.told:  # a backtest and a refit have the same things to say
+            if (
+                text not in self.shown_notices
+            ):  # the backtest and the final fit give the same notices
                 self.bar.console.out(f"Note: {text}", style="yellow", highlight=False)
-                self.told.add(text)
+                self.shown_notices.add(text)
         elif record.levelno < logging.INFO:
             self.bar.update(self.task, completed=getattr(record, "done", 0))
         elif not self.bar.disable:
@@ -52,12 +54,12 @@ def reporting(cluster: str | None = None) -> Iterator[None]:
     logger.addHandler(display)
     logger.setLevel(logging.DEBUG)
     # A scheduler stops a job with this signal. Temporary files are then removed, as for Ctrl-C.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with bar, nullcontext() if cluster is None else on_cluster(cluster):
             yield
     except KeyboardInterrupt:
-        logging.getLogger("asyncio").disabled = True  # Zarr's, about the reads left unfinished
+        logging.getLogger("asyncio").disabled = True  # or Zarr logs each read left unfinished
         typer.echo("Stopped. No file was left half written.", err=True)
         raise typer.Exit(130) from None
     except (InputError, OSError, MemoryError) as error:
@@ -65,6 +67,6 @@ def reporting(cluster: str | None = None) -> Iterator[None]:
         typer.echo(f"Error: {cause}", err=True)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        signal.signal(signal.SIGTERM, previous_handler)
         logger.removeHandler(display)
         logger.setLevel(level)

@@ -1,54 +1,186 @@
-"""`offing.figures`: the report's figures, as functions that return matplotlib figures."""
+"""The figures of a report, as functions that return matplotlib figures."""
+
+from collections.abc import Callable
+from functools import partial
 
 import xarray as xr
 from matplotlib.figure import Figure
 
 from offing.errors import InputError
-from offing.report import explorers, record
-from offing.report import probabilities as chances
+from offing.report.blocks import Plot
+from offing.report.page import stamp_of
 from offing.report.plotting import draw
+from offing.report.results import Results
+from offing.report.sections import maps, probabilities, verification
 from offing.report.shapes import Explorer
-from offing.report.verdict import stamp_of
 from offing.verification.scorecard import Scorecard
 
 
 def forecast_maps(forecast: xr.Dataset, layer: str = "Forecast") -> Figure:
-    """At a few leads. Other layers are "Anomaly", "Interval width" and "Heatwave chance"."""
-    return _layer(explorers.of_forecast(forecast), layer, stamp_of(forecast))
+    """Map a forecast at its first lead, its last, and one between them.
+
+    Parameters
+    ----------
+    forecast : xarray.Dataset
+        From `CheckedModel.forecast`. Its last issue date is drawn.
+    layer : str, default "Forecast"
+        What to map: "Forecast", "Anomaly", "Interval width", or a probability that the forecast
+        holds, such as "Heatwave chance" or "Chance above 18 °C".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+    >>> forecast = offing.fit(field, "damped", days=2).forecast(field)
+    >>> figure = offing.figures.forecast_maps(forecast, "Anomaly")
+    """
+    return _draw_layer(maps.forecast_explorer(forecast.isel(issued=-1)), layer, stamp_of(forecast))
 
 
 def score_maps(scorecard: Scorecard, layer: str = "RMSE") -> Figure:
-    """At a few leads. Other layers are "Skill", "Bias" and "Coverage"."""
-    return _layer(explorers.of_backtest(scorecard), layer, stamp_of(scorecard.by_lead))
+    """Map the best model's scores at the first lead, the last, and one between them.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From `offing.backtest`, or a model's `backtest`.
+    layer : str, default "RMSE"
+        What to map: "RMSE", "Bias", "Coverage" or "Skill". If several models were compared, each
+        has its layer of skill, such as "Skill of auto".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> figure = offing.figures.score_maps(scorecard, "Bias")
+    """
+    return _draw_layer(maps.score_explorer(Results(scorecard)), layer, stamp_of(scorecard.by_lead))
 
 
 def error_by_lead(scorecard: Scorecard) -> Figure:
-    """RMSE of every model, and skill with its confidence interval."""
-    return draw(record.error_by_lead(scorecard), stamp_of(scorecard.by_lead))
+    """Chart each model's RMSE by lead, and its skill with a 95% confidence interval.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From `offing.backtest`, or a model's `backtest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> figure = offing.figures.error_by_lead(scorecard)
+    """
+    return _draw_plot(verification.error_by_lead, scorecard)
 
 
 def error_through_time(scorecard: Scorecard) -> Figure:
-    """RMSE over the test days, and by calendar month."""
-    return draw(record.error_through_time(scorecard), stamp_of(scorecard.by_lead))
+    """Chart the RMSE over the test days, and by calendar month if they span half a year.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From `offing.backtest`, or a model's `backtest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> figure = offing.figures.error_through_time(scorecard)
+    """
+    return _draw_plot(verification.error_through_time, scorecard)
 
 
 def intervals(scorecard: Scorecard) -> Figure:
-    """The coverage and the width of the 90% interval."""
-    return draw(record.intervals(scorecard), stamp_of(scorecard.by_lead))
+    """Chart the coverage and the width of the 90% interval, by lead.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From `offing.backtest`, or a model's `backtest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> figure = offing.figures.intervals(scorecard)
+    """
+    return _draw_plot(verification.intervals, scorecard)
 
 
 def best_and_worst(scorecard: Scorecard) -> Figure:
-    """The first model's best and worst forecast, each beside what happened."""
-    return draw(record.best_and_worst(scorecard), stamp_of(scorecard.by_lead))
+    """Map the best model's best and worst forecast, each beside what was observed.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From `offing.backtest`, or a model's `backtest`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> figure = offing.figures.best_and_worst(scorecard)
+    """
+    return _draw_plot(verification.best_and_worst, scorecard)
 
 
 def reliability(scorecard: Scorecard, event: str = "heatwave") -> Figure:
-    """Of an event in `scorecard.probability_scores`."""
-    return draw(chances.reliability(scorecard, event), stamp_of(scorecard.by_lead))
+    """Draw the reliability diagram of an event's probabilities, and their Brier skill by lead.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        From a backtest that scored probabilities.
+    event : str, default "heatwave"
+        One of the events in `scorecard.probability_scores`, such as "above 18".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+    >>> scorecard = offing.backtest(field, "damped", 2, above=20)
+    >>> figure = offing.figures.reliability(scorecard, "above 20")
+    """
+    if event not in (events := scorecard.probability_scores["event"].unique()):
+        raise InputError(f"Unknown event {event!r}. The events are: {', '.join(events)}.")
+    return _draw_plot(partial(probabilities.reliability, event=event), scorecard)
 
 
-def _layer(explorer: Explorer, name: str, stamp: str) -> Figure:
+def _draw_plot(make_plot: Callable[[Results], Plot], scorecard: Scorecard) -> Figure:
+    return draw(make_plot(Results(scorecard)).drawing, stamp_of(scorecard.by_lead))
+
+
+def _draw_layer(explorer: Explorer, name: str, stamp: str) -> Figure:
     layers = {layer.name: layer for layer in explorer.layers}
     if name not in layers:
         raise InputError(f"Unknown layer {name!r}. The layers are: {', '.join(layers)}.")
-    return draw(explorers.at_key_frames(explorer, layers[name]), stamp)
+    return draw(explorer.key_maps(layers[name]), stamp)

@@ -1,112 +1,220 @@
-"""Heatwaves and cold spells, in words and figures."""
+"""Heatwaves and cold spells, in words, figures and files, and the page of `offing heatwaves`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from offing.diagnostics.heatwaves.events import Heatwaves, detect, yearly_totals
+from offing.diagnostics.heatwaves.events import CATEGORIES, Heatwaves, detect, yearly_totals
 from offing.diagnostics.heatwaves.probability import LOOK_BACK
 from offing.diagnostics.heatwaves.thresholds import day_of_year
 from offing.diagnostics.timeline import observed_part, reach_unchecked_days
 from offing.executor.disk import each_block
 from offing.io.dates import DAY, date_of, dates_of, mapped_days
-from offing.report.explorers import category_layer
-from offing.report.shapes import GREY, INK, ORANGE, Chart, Layer, Line, Maps, colours_of, place_name
+from offing.io.writing.folders import Content
+from offing.report.blocks import (
+    Block,
+    Paragraph,
+    Plot,
+    Table,
+    caution_paragraphs,
+    finding_paragraphs,
+    notice_paragraphs,
+)
+from offing.report.explorers import MAPPED_DAYS, field_explorer, recent_days, reference_lines
+from offing.report.page import Page, Part, render_page
+from offing.report.shapes import (
+    DASHED,
+    GREY,
+    INK,
+    MEDIUM,
+    ORANGE,
+    THIN,
+    Chart,
+    Explorer,
+    Layer,
+    Line,
+    Maps,
+    colours_of,
+)
+from offing.report.verdict import cautions_in
+from offing.report.wording import capitalised, formatted, place_name, unchecked_mark
+
+# All three are judgements.
+LISTED_EVENTS = 10
+DAYS_AROUND_EVENT = 45  # on each side, in its chart
+WHOLE_YEAR_DAYS = 350  # a year with more days of data than this counts as whole
+
+HOBDAY_CLASSES = 5  # no event, and the four categories; a map's key always shows these
 
 
-def shares(found: Heatwaves) -> xr.DataArray:
-    """The share of the sea's area that is in an event on each day."""
-    category = found.maps["category"]
-    area = np.cos(np.deg2rad(category["lat"].to_numpy()))
-    counts = [
-        [(maps > least).sum(axis=2) @ area for least in (0, -1)] for maps in each_block(category)
+def heatwave_page(found: Heatwaves) -> Page:
+    """Render the page of `offing heatwaves`."""
+    attrs = found.maps.attrs
+    overview = [
+        *caution_paragraphs(cautions_in(attrs)),
+        *finding_paragraphs([describe_now(found), describe_record(found)]),
+        Paragraph(f"An event is {_definition(found)}.", "quiet"),
+        *notice_paragraphs(attrs),
     ]
-    inside, sea = np.hstack(counts)
-    return category["time"].copy(data=inside / np.where(sea > 0, sea, np.nan))
+    parts: list[Part] = [("", overview), ("By day", [heatwave_explorer(found)])]
+    if len(found.events):
+        parts += [("By year", _by_year(found)), ("The greatest events", _greatest_events(found))]
+    return render_page(f"{capitalised(attrs['kind'])}s", parts, found.maps)
+
+
+def heatwave_files(found: Heatwaves) -> dict[str, Content]:
+    """Return the tables and maps of `offing heatwaves`, by file name."""
+    years = yearly_totals(found.maps).assign(simulated="simulated" in found.maps.attrs)
+    events = event_table(found)
+    return {"heatwaves.csv": events, "heatwaves.nc": found.maps, "heatwave_years.csv": years}
+
+
+def event_table(found: Heatwaves) -> pd.DataFrame:
+    """Return the table of `heatwaves.csv`."""
+    events = found.events
+    if "checked" in found.line.coords:
+        events = events.assign(checked=~reach_unchecked_days(events, found.line))
+    return events.assign(simulated="simulated" in found.maps.attrs)
 
 
 def describe_now(found: Heatwaves) -> str:
-    """The last observed day. The days ahead are told as chances, from the forecast's paths."""
-    if "lead" in found.line.coords:  # a forecast must not change what is said of a day observed
-        seen = observed_part(found.line)[-2 * LOOK_BACK :].drop_vars(
-            ["issued", "lead", "checked"], errors="ignore"
-        )
-        found = detect(seen, None, None, found.maps.attrs["percentile"] < 50, found.maps)
-    day, kind = int(mapped_days(found.line)[-1]), found.maps.attrs["kind"]
+    """Say how much of the sea was in an event on the last day that was observed."""
+    if "lead" in found.line.coords:  # a forecast must not change what is said of an observed day
+        observed = observed_part(found.line)[-2 * LOOK_BACK :]
+        observed = observed.drop_vars(["issued", "lead", "checked"], errors="ignore")
+        found = detect(observed, None, None, found.maps.attrs["percentile"] < 50, found.maps)
+    day, attrs = int(mapped_days(found.line)[-1]), found.maps.attrs
+    fraction = _area_fractions(found)[day]
+    extent = f"{fraction:.0%}" if fraction >= 0.005 else "under 1%" if fraction > 0 else "none"
     return (
-        f"On {date_of(found.line[day])}, {_percent(float(shares(found)[day]))} of the sea was in a "
-        f"{kind} (baseline {found.maps.attrs['baseline']})."
+        f"On {date_of(found.line[day])}, {extent} of the sea was in a {attrs['kind']} "
+        f"(baseline {attrs['baseline']})."
     )
 
 
 def describe_record(found: Heatwaves) -> str:
-    events, kind = found.events, found.maps.attrs["kind"]
-    if events.empty:
-        return f"No cell had a {kind}."
-    top = strongest(found).iloc[0]
-    return (
-        f"{len(events):,} events, counting each cell's on its own. The greatest, at "
+    """Count the events, and describe the greatest."""
+    if found.events.empty:
+        return f"No cell had a {found.maps.attrs['kind']}."
+    top = _strongest(found, 1).iloc[0]
+    text = (
+        f"There were {len(found.events):,} events, counting each cell separately. The greatest, at "
         f"{place_name(top['lat'], top['lon'])}, lasted {top['days']} days from "
         f"{top['start']:%Y-%m-%d} and peaked at {top['intensity_max']:+.1f} °C."
-        + " It runs into forecast days that are unchecked."
-        * bool(top["unchecked"])
     )
+    return f"{text} It runs into forecast days that are unchecked." if top["unchecked"] else text
 
 
-def strongest(found: Heatwaves, count: int = 10) -> pd.DataFrame:
-    """The events of most summed intensity, with none that overlaps a greater one in time."""
-    left, chosen = found.events, list[int]()
-    while len(chosen) < count and len(left):
-        chosen.append(left.index[int(left["intensity_cumulative"].abs().argmax())])
-        top = left.loc[chosen[-1]]
-        left = left[(left["start"] > top["end"]) | (left["end"] < top["start"])]
-    events = found.events.loc[chosen]
-    return events.assign(unchecked=reach_unchecked_days(events, found.line))
+def category_layer(found: Heatwaves, dates: np.ndarray) -> Layer:
+    """Map the category of any event on each of the `dates`."""
+    category, kind = found.maps["category"].sel(time=dates).values, found.maps.attrs["kind"]
+    classes = CATEGORIES[: max(int(category.max()) + 1, HOBDAY_CLASSES)]
+    name, note = capitalised(kind.removeprefix("marine ")), f"A {kind} is {_definition(found)}."
+    values = np.where(category < 0, np.nan, category)
+    return Layer(name, note, values, "", kind, (0, len(classes)), classes)
 
 
-def summary_maps(found: Heatwaves) -> list[Maps]:
-    """The day of widest reach, and the days a year in an event."""
-    widest = dates_of(found.line)[int(np.nanargmax(shares(found)))]
-    days = found.maps["days"].sum("year", min_count=1) / (
-        int(found.maps["days_with_data"].sum()) / 365.25
-    )
-    grid = found.maps["lat"].to_numpy(), found.maps["lon"].to_numpy()
-    return [
-        Maps(*grid, [f"At its widest, {widest}"], category_layer(found, [widest])),
-        Maps(*grid, ["The mean over the years"], Layer.of("Days a year", "", [days], "", "chance")),
+def heatwave_explorer(found: Heatwaves) -> Explorer:
+    """Make the interactive map of the last days, with their categories and anomalies."""
+    recent = recent_days(found.line)
+    explorer, seasonal = field_explorer(recent), found.thresholds_on(recent["time"])
+    (field,) = explorer.layers
+    anomaly = (recent.values - seasonal["climatology"].values)[-MAPPED_DAYS:]
+    note = "The departure from the climatology."
+    layers = [
+        category_layer(found, explorer.positions),
+        Layer.scaled("Anomaly", note, anomaly, field.units, "anomaly"),
+        field,
     ]
+    lines = [*explorer.chart.lines, *reference_lines(seasonal.climatology, seasonal.threshold)]
+    return replace(explorer, layers=layers, chart=replace(explorer.chart, lines=lines))
 
 
-def yearly_chart(found: Heatwaves) -> Chart:
-    totals, colours = yearly_totals(found.maps), colours_of(found.maps.attrs["kind"])
-    whole = totals["days_with_data"] > 350
-    kinds = (("whole year", whole, colours[2]), ("part of a year", ~whole, colours[1]))
+def _by_year(found: Heatwaves) -> Iterator[Block]:
+    maps, totals = found.maps, yearly_totals(found.maps)
+    whole, colours = totals["days_with_data"] > WHOLE_YEAR_DAYS, colours_of(maps.attrs["kind"])
+    kinds = ("whole year", whole, colours[2]), ("part of a year", ~whole, colours[1])
     bars = [
-        Line(label, totals["year"][own], totals["days"][own], colour, kind="bars")
-        for label, own, colour in kinds
-        if own.any()
+        Line(label, totals["year"][years], totals["days"][years], colour, kind="bars")
+        for label, years, colour in kinds
+        if years.any()
     ]
-    return Chart("Days in an event", "", bars, (0, None))
+    chart = Chart("Days in an event", "", bars, (0, None))
+    yield Plot(chart, "The mean over the region.", "days by year")
+
+    widest = dates_of(found.line)[[np.nanargmax(_area_fractions(found))]]
+    categories = Maps(maps, [f"At its widest, {widest[0]}"], category_layer(found, widest))
+    caption = "Each category is one more multiple of the distance from climatology to threshold."
+    yield Plot(categories, caption, "widest", half_width=True)
+
+    days = maps["days"].sum("year", min_count=1) / (int(maps["days_with_data"].sum()) / 365.25)
+    layer = Layer.scaled("Days a year", "", [days], "", "probability")
+    means = Maps(maps, ["The mean over the years"], layer)
+    yield Plot(means, "Days a year in an event.", "days by cell", half_width=True)
 
 
-def event_series(found: Heatwaves) -> Chart:
-    """The greatest event in its cell, with the weeks around it."""
-    top = strongest(found, 1).iloc[0]
-    cell = {"lat": top["lat"], "lon": top["lon"]}
-    series = found.line.sel(cell).sel(time=slice(top["start"] - 45 * DAY, top["end"] + 45 * DAY))
-    days, values = dates_of(series), series.to_numpy()
-    usual, limit = (
-        found.maps[name].sel(cell).values[day_of_year(days)]
-        for name in ("climatology", "threshold")
+def _greatest_events(found: Heatwaves) -> Iterator[Block]:
+    events = _strongest(found, LISTED_EVENTS).to_dict("records")
+    caption = "The event with the greatest cumulative intensity."
+    yield Plot(_event_chart(found, events[0]), caption, "greatest event")
+    header = [
+        "Start",
+        "Days",
+        "Where it was greatest",
+        "Peak, °C",
+        "Cumulative, °C days",
+        "Category",
+    ]
+    rows = []
+    for event in events:
+        days = f"{event['days']}{'+' if event['cut_at_start'] or event['cut_at_end'] else ''}"
+        when = f"{event['start']:%Y-%m-%d}", days + unchecked_mark(not event["unchecked"])
+        peak = formatted(event["intensity_max"], "+.1f")
+        total = formatted(event["intensity_cumulative"], ".0f")
+        rows.append([*when, place_name(event["lat"], event["lon"]), peak, total, event["category"]])
+    yield Table(header, rows)
+
+
+def _event_chart(found: Heatwaves, event: dict[Any, Any]) -> Chart:
+    cell, margin = {"lat": event["lat"], "lon": event["lon"]}, DAYS_AROUND_EVENT * DAY
+    series = found.line.sel(cell).sel(time=slice(event["start"] - margin, event["end"] + margin))
+    maps, days, values = found.maps.sel(cell), dates_of(series), series.values
+    climatology, threshold = (
+        maps[name].values[day_of_year(days)] for name in ("climatology", "threshold")
     )
-    inside = found.maps["category"].sel(cell).sel(time=series["time"]).values > 0
+    excess = np.where(maps["category"].sel(time=series["time"]).values > 0, values, threshold)
     lines = [
-        Line("threshold", days, limit, ORANGE, (4, 3), 1.2, limit, np.where(inside, values, limit)),
-        Line("climatology", days, usual, GREY, (), 1.2),
-        Line(place_name(**cell), days, values, INK, (), 1.6),
+        Line("threshold", days, threshold, ORANGE, DASHED, THIN, threshold, excess),
+        Line("climatology", days, climatology, GREY, (), THIN),
+        Line(place_name(**cell), days, values, INK, (), MEDIUM),
     ]
     return Chart("°C", "", lines)
 
 
-def _percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}" if share > 0 else "none"
+def _strongest(found: Heatwaves, count: int) -> pd.DataFrame:
+    """The events of greatest cumulative intensity, leaving out any during a greater one."""
+    remaining, chosen = found.events, list[int]()
+    while len(chosen) < count and len(remaining):
+        chosen.append(remaining.index[int(remaining["intensity_cumulative"].abs().argmax())])
+        top = remaining.loc[chosen[-1]]
+        remaining = remaining[(remaining["start"] > top["end"]) | (remaining["end"] < top["start"])]
+    events = found.events.loc[chosen]
+    return events.assign(unchecked=reach_unchecked_days(events, found.line))
+
+
+def _area_fractions(found: Heatwaves) -> np.ndarray:
+    """The fraction of the sea's area that is in an event on each day. Land has category -1."""
+    category = found.maps["category"]
+    area = np.cos(np.deg2rad(category["lat"].to_numpy()))
+    in_event, sea = np.hstack(
+        [[(maps >= least).sum(axis=2) @ area for least in (1, 0)] for maps in each_block(category)]
+    )
+    return np.asarray(in_event / np.where(sea > 0, sea, np.nan))
+
+
+def _definition(found: Heatwaves) -> str:
+    percentile = found.maps.attrs["percentile"]
+    return f"five days or more past the {percentile}th percentile for the time of year"

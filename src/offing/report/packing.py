@@ -1,154 +1,141 @@
-"""Charts and maps as the data that the page's script reads, within a bound on its size."""
+"""Packs charts and maps as the JSON that the page's script reads, within a bound on its size."""
 
 import base64
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from offing.report.shapes import Chart, Explorer, Layer, Line, Maps, colours_of, edges
 
-# Values in an explorer, and in a row of maps. Each takes 2.7 bytes. A larger region is thinned.
-EXPLORER_VALUES, ROW_VALUES = 2_000_000, 120_000
+# The most values in an explorer and in a row of maps. A larger region is thinned. A value takes
+# 2.7 bytes, so these keep a page near 6 MB, which is a judgement of what can be sent by email.
+MAX_EXPLORER_VALUES, MAX_ROW_VALUES = 2_000_000, 120_000
 
-MISSING = -32768
+# Maps are stored as 16-bit integers. The least of them marks a missing value, as in maps.js.
+MISSING, MAX_RANGE = -32768, 65_000
+
+DECIMALS = {"%": 0, "°C": 2, "psu": 2, "m": 3}  # by units, as such values are commonly quoted
+MAX_DECIMALS = 20  # the most that every browser's `toFixed` takes
+COORDINATE_DIGITS, SERIES_DIGITS = 7, 4  # significant: single precision, and finer than a pixel
 
 
-def pack(drawing: Explorer | Maps | Chart | Sequence[Chart]) -> dict[str, Any]:
-    if isinstance(drawing, Maps):
-        cells = _Cells(drawing.lat, drawing.lon, [drawing.layer.values], ROW_VALUES)
-        return {
-            "kind": "maps",
-            "titles": list(drawing.titles),
-            "layer": cells.layer(drawing.layer),
-            **cells.packed(),
-        }
-    if not isinstance(drawing, Explorer):
-        charts = [drawing] if isinstance(drawing, Chart) else drawing
-        return {"kind": "charts", "charts": [_chart(own, _numbers) for own in charts]}
-    arrays = [own.values for own in drawing.layers]
-    arrays += [
-        own
-        for line in drawing.chart.lines
-        for own in (line.y, line.low, line.high)
-        if own is not None
-    ]
-    cells = _Cells(
-        drawing.lat, drawing.lon, arrays, EXPLORER_VALUES, [site[1:] for site in drawing.sites]
-    )
-    places = decimals(drawing.chart.lines[0].y, drawing.chart.title.rpartition(" ")[2])
+def pack_charts(charts: Sequence[Chart]) -> dict[str, Any]:
+    """Pack a row of charts."""
+    return {"kind": "charts", "charts": [_pack_chart(chart, _numbers) for chart in charts]}
+
+
+def pack_maps(maps: Maps) -> dict[str, Any]:
+    """Pack a row of maps."""
+    store = _MapStore(maps.grid, [maps.layer.values], MAX_ROW_VALUES)
+    layer = store.pack_layer(maps.layer)
+    return {"kind": "maps", "titles": list(maps.titles), "layer": layer, **store.packed()}
+
+
+def pack_explorer(explorer: Explorer) -> dict[str, Any]:
+    """Pack an interactive map."""
+    chart, site_cells = explorer.chart, [(row, column) for _, row, column in explorer.sites]
+    arrays = [layer.values for layer in explorer.layers]
+    arrays += [maps for line in chart.lines for maps in line.series.values()]
+    store = _MapStore(explorer.grid, arrays, MAX_EXPLORER_VALUES, site_cells)
+    decimals = _decimals(chart.lines[0].y, units=chart.ylabel.rpartition(" ")[2])
     return {
         "kind": "explorer",
-        "frames": list(drawing.frames),
-        "places": _along(drawing.places),
-        "start": drawing.start,
-        "layers": list(map(cells.layer, drawing.layers)),
-        "chart": _chart(drawing.chart, lambda maps: cells.add(maps, places)),
-        "sites": [name for name, *_ in drawing.sites],
-        "flow": drawing.flow,
-        **cells.packed(),
+        "frames": list(explorer.frames),
+        "positions": _x_values(explorer.positions),
+        "layers": [store.pack_layer(layer) for layer in explorer.layers],
+        "chart": _pack_chart(chart, lambda maps: store.add(maps, decimals)),
+        "sites": [name for name, _, _ in explorer.sites],
+        "overlay": explorer.overlay and explorer.overlay.data,
+        **store.packed(),
     }
 
 
-def decimals(values: np.ndarray, units: str = "") -> int:
-    """The places that numbers are shown to: about three digits of how far they range."""
-    known = values[np.isfinite(values)]
-    span = float(np.ptp(known) or abs(known[0]) or 1) if known.size else 1
-    usual = {"%": 0, "°C": 2, "psu": 2, "m": 3}
-    return usual.get(units, int(np.clip(2 - np.floor(np.log10(span)), -20, 20)))
-
-
-class _Cells:
-    """Every so many rows and columns of a grid's sea cells, and then each site's cell."""
+class _MapStore:
+    """Holds maps at the sea cells of every `stride`-th row and column, and at each site's cell."""
 
     def __init__(
         self,
-        lat: np.ndarray,
-        lon: np.ndarray,
+        grid: xr.Dataset | xr.DataArray,
         arrays: Sequence[np.ndarray],
-        most: int,
-        sites: Sequence[tuple[int, int]] = (),
+        max_values: int,
+        site_cells: Sequence[tuple[int, int]] = (),
     ) -> None:
-        distinct = list({id(own): own for own in arrays}.values())
-        sea = np.any([np.isfinite(own).any(axis=0) for own in distinct], axis=0)
-        self.every, frames = 1, sum(map(len, distinct))
-        while (kept := sea[:: self.every, :: self.every]).sum() * frames + kept.size > most:
-            self.every += 1
-        self.sea, self.lat, self.lon = kept, lat, lon
-        places = np.vstack([np.argwhere(kept) * self.every, np.reshape(sites, (-1, 2))])
-        self.rows, self.columns = places.T.astype(int)
-        self.arrays: dict[int, dict[str, Any]] = {}
+        distinct = {id(maps): maps for maps in arrays}.values()
+        sea = np.any([np.isfinite(maps).any(axis=0) for maps in distinct], axis=0)
+        stride, frames = 1, sum(map(len, distinct))
+        while (thinned := sea[::stride, ::stride]).sum() * frames + thinned.size > max_values:
+            stride += 1
+        self.sea, self.stride, self.site_cells = thinned, stride, site_cells
+        self.lat, self.lon = grid["lat"].values, grid["lon"].values
+        cells = np.vstack([np.argwhere(thinned) * stride, np.reshape(site_cells, (-1, 2))])
+        self.rows, self.columns = cells.T.astype(int)
+        self.arrays: dict[int, dict[str, Any]] = {}  # by `id`, so that each is stored once
 
-    def add(self, maps: np.ndarray, places: int) -> int:
-        """Keep maps as whole steps of the last place shown, and return their number."""
+    def add(self, maps: np.ndarray, decimals: int) -> int:
+        """Store maps as whole multiples of their last decimal, and return their index."""
         if id(maps) not in self.arrays:
-            steps = np.round(maps[:, self.rows, self.columns].astype(float) * 10.0**places)
-            known = steps[np.isfinite(steps)]
-            if known.size and np.ptp(known) > 65_000:
-                return self.add(maps, places - 1)
-            middle = np.round((known.min() + known.max()) / 2) if known.size else 0
-            stored = np.where(np.isfinite(steps), steps - middle, MISSING).astype("<i2")
-            self.arrays[id(maps)] = {
-                "steps": _text(stored),
-                "middle": float(middle),
-                "places": places,
-            }
+            steps = np.round(maps[:, self.rows, self.columns].astype(float) * 10.0**decimals)
+            finite = steps[np.isfinite(steps)]
+            if finite.size and np.ptp(finite) > MAX_RANGE:
+                return self.add(maps, decimals - 1)
+            offset = float(np.round((finite.min() + finite.max()) / 2)) if finite.size else 0
+            text = _base64(np.where(np.isfinite(steps), steps - offset, MISSING).astype("<i2"))
+            self.arrays[id(maps)] = {"steps": text, "offset": offset, "decimals": decimals}
         return list(self.arrays).index(id(maps))
 
-    def layer(self, layer: Layer) -> dict[str, Any]:
-        places = 0 if layer.classes else decimals(layer.values, layer.units)
-        return {
-            **{key: getattr(layer, key) for key in ("name", "note", "units", "classes")},
-            "scale": list(map(float, layer.scale)),
+    def pack_layer(self, layer: Layer) -> dict[str, Any]:
+        decimals = 0 if layer.classes else _decimals(layer.values, layer.units)
+        return vars(layer) | {
             "colours": colours_of(layer.palette),
-            "values": self.add(layer.values, places),
-            "interval": [self.add(own, places) for own in layer.interval or ()],
+            "values": self.add(layer.values, decimals),
+            "interval": [self.add(bound, decimals) for bound in layer.interval or ()],
         }
 
     def packed(self) -> dict[str, Any]:
-        lat, lon, sites = (
-            self.lat[:: self.every],
-            self.lon[:: self.every],
-            slice(self.sea.sum(), None),
-        )
+        lat, lon = self.lat[:: self.stride], self.lon[:: self.stride]
         return {
-            "lat": _numbers(lat, 7),
-            "lon": _numbers(lon, 7),
-            "edges": [_numbers(edges(own), 7) for own in (lat, lon)],
-            "sea": _text(self.sea.astype(np.uint8)),
-            "every": self.every,
-            "spots": np.column_stack(
-                [self.lat[self.rows[sites]], self.lon[self.columns[sites]]]
-            ).tolist(),
+            "lat": _numbers(lat, COORDINATE_DIGITS),
+            "lon": _numbers(lon, COORDINATE_DIGITS),
+            "edges": [_numbers(edges(axis), COORDINATE_DIGITS) for axis in (lat, lon)],
+            "sea": _base64(self.sea.astype(np.uint8)),
+            "stride": self.stride,
+            "siteCentres": [(float(self.lat[i]), float(self.lon[j])) for i, j in self.site_cells],
             "arrays": list(self.arrays.values()),
         }
 
 
-def _chart(chart: Chart, keep: Callable[[Any], Any]) -> dict[str, Any]:
-    def line(own: Line) -> dict[str, Any]:
-        series = {key: getattr(own, key) for key in ("y", "low", "high")}
-        kept = {key: None if values is None else keep(values) for key, values in series.items()}
-        return vars(own) | kept | {"x": _along(own.x)}
+def _decimals(values: np.ndarray, units: str) -> int:
+    """The decimals to show: those of the units, or else about three digits of the values' range."""
+    finite = values[np.isfinite(values)]
+    span = float(np.ptp(finite) or abs(finite[0]) or 1) if finite.size else 1
+    by_range = np.clip(2 - np.floor(np.log10(span)), -MAX_DECIMALS, MAX_DECIMALS)
+    return DECIMALS.get(units, int(by_range))
+
+
+def _pack_chart(chart: Chart, pack_series: Callable[[Any], Any]) -> dict[str, Any]:
+    def pack_line(line: Line) -> dict[str, Any]:
+        series = {name: pack_series(values) for name, values in line.series.items()}
+        return vars(line) | series | {"x": _x_values(line.x)}
 
     return vars(chart) | {
-        "lines": list(map(line, chart.lines)),
-        "dated": np.asarray(chart.lines[0].x).dtype.kind == "M",
-        "marks": [(*_along([x]), label) for x, label in chart.marks],
+        "lines": [pack_line(line) for line in chart.lines],
+        "dated": chart.dated,
+        "marks": [(*_x_values([x]), label) for x, label in chart.marks],
     }
 
 
-def _along(x: Any) -> list[float | None]:
+def _x_values(x: Any) -> list[float | None]:
     """Dates become days since 1970."""
     x = np.asarray(x)
-    return _numbers(x.astype("M8[D]").astype(int) if x.dtype.kind == "M" else x, 7)
+    return _numbers(x.astype("M8[D]").astype(int) if x.dtype.kind == "M" else x, COORDINATE_DIGITS)
 
 
-def _numbers(values: Any, digits: int = 4) -> list[float | None]:
-    return [
-        float(f"{own:.{digits}g}") if np.isfinite(own) else None
-        for own in np.asarray(values, float).tolist()
-    ]
+def _numbers(values: Any, digits: int = SERIES_DIGITS) -> list[float | None]:
+    numbers = np.asarray(values, float).tolist()
+    return [float(f"{number:.{digits}g}") if np.isfinite(number) else None for number in numbers]
 
 
-def _text(array: np.ndarray) -> str:
+def _base64(array: np.ndarray) -> str:
     return base64.b64encode(np.ascontiguousarray(array).data).decode()

@@ -1,30 +1,51 @@
-"""`report.html`: one file that works offline."""
+"""Renders titled lists of blocks as `report.html`, one file that works offline."""
 
 import base64
 import io
 import re
-from dataclasses import dataclass, field, replace
-from importlib import import_module
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import jinja2
-import numpy as np
+import pandas as pd
 import xarray as xr
 
+from offing.errors import InputError
+from offing.io.dates import dates_of
 from offing.io.grids.file_slice import credited
 from offing.io.regions import describe_grid
 from offing.io.writing.folders import GENERATOR
 from offing.progress import command
-from offing.report import explorers, record, series, verdict
-from offing.report import probabilities as chances
-from offing.report.packing import pack
-from offing.report.shapes import Chart, Explorer, Maps, place_name
-from offing.verification.scorecard import Scorecard
+from offing.report.blocks import Block, Drawing, Paragraph, Plot, Table
+from offing.report.packing import pack_charts, pack_explorer, pack_maps
+from offing.report.shapes import Chart, Explorer, Maps
+from offing.report.wording import counted, percent
 from offing.version import __version__
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Part = tuple[str, Iterable[Block]]  # a heading, and what goes under it
+
+PICTURE_DPI = 130  # makes a figure ten inches wide a little wider than the page's column
+MAX_NAME_LENGTH = 60  # of a figure's file, which may hold a site's name; a judgement
+
+# What a figure is stamped with if its data has the attribute.
+STAMPS = {"simulated": "SIMULATED", "hindsight": "HINDSIGHT: AN UPPER BOUND"}
+
+# The attributes that the foot of a page lists, with their labels.
+LISTED_ATTRS = {
+    "inputs": "Inputs",
+    "source": "Data",
+    "credit": "Credit",
+    "stream": "Stream",
+    "weights": "Weights",
+    "weather": "Weather",
+    "model": "Model",
+    "settings": "Settings",
+    "seed": "Seed",
+}
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("offing.report"),
@@ -38,77 +59,117 @@ _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 @dataclass(eq=False)
 class Page:
-    stamp: str  # what each figure must say of its data
+    """A rendered page, with the figures on it."""
+
+    stamp: str  # what each figure must say of its data, such as "SIMULATED"
     html: str = ""
-    drawings: dict[str, Any] = field(default_factory=dict)  # by name
+    drawings: dict[str, Drawing] = field(default_factory=dict)  # by name
     explorer: Explorer | None = None
 
     def figures(self) -> dict[str, "Figure"]:
-        """The page's figures by name, drawn with matplotlib."""
-        from offing.report.plotting import draw  # slow to import
+        """Draw the page's figures with matplotlib, and return them by the names of their files."""
+        from offing.report.plotting import draw  # matplotlib is slow to import
 
-        drawings: dict[str, Any] = {}
-        if own := self.explorer:
-            drawings = {
-                f"map {layer.name}": explorers.at_key_frames(own, layer) for layer in own.layers
-            }
-            drawings |= {
-                f"site {k} {name}": replace(own.chart.at(*cell), along=f"The cell of {name}")
-                for k, (name, *cell) in enumerate(own.sites, 1)
-            }
-            drawings |= {"eddies and currents": own.flow_figure()} if own.flow_figure else {}
-        return {
-            re.sub(r"[^\w.]+", "_", name.lower())[:60].strip("_."): draw(drawing, self.stamp)
-            for name, drawing in (drawings | self.drawings).items()
-        }
-
-    def _place(self, drawing: Any, name: str) -> dict[str, Any]:
-        """A drawing as data for the script, or else as a picture."""
-        if isinstance(drawing, Explorer):
-            self.explorer = drawing
-            return pack(drawing)
-        self.drawings[name or f"figure {len(self.drawings) + 1}"] = drawing
-        if isinstance(drawing, Maps | Chart | list):
-            return pack(drawing)
-        picture = words_and_figures("plotting").draw(drawing, self.stamp)
-        picture.savefig(image := io.BytesIO(), format="png", dpi=130, metadata={"Software": None})
-        return {"kind": "picture", "source": base64.b64encode(image.getvalue()).decode()}
+        stills = self.explorer.stills() if self.explorer else {}
+        drawings = (stills | self.drawings).items()
+        return {_slug(name): draw(drawing, self.stamp) for name, drawing in drawings}
 
 
-def render(template: str, subject: xr.Dataset | xr.DataArray, **context: Any) -> Page:
-    """Fill a page about `subject`, which gives it a grid and the attributes of its making."""
-    page = Page(verdict.stamp_of(subject))
-    page.html = _templates.get_template(template).render(
+def render_page(
+    title: str,
+    parts: Iterable[Part],
+    subject: xr.Dataset | xr.DataArray,
+    backtest_attrs: Mapping[Any, Any] | None = None,
+) -> Page:
+    """Render a page. A part with no blocks is left out.
+
+    `subject` gives the page its grid, its dates and the attributes that its foot lists.
+    `backtest_attrs` are the attributes of the scores, on a page that has any.
+    """
+    page, shown = Page(stamp_of(subject)), []
+    for heading, content in parts:
+        if isinstance(content, Block):  # a single paragraph must not be read letter by letter
+            content = [content]
+        if blocks := [_template_data(block, page) for block in content]:
+            shown.append({"title": heading, "id": _slug(heading), "blocks": blocks})
+    page.html = _templates.get_template("page.html").render(
         generator=GENERATOR,
-        place=page._place,
+        title=title,
+        subtitle=_subtitle(subject),
         stamp=page.stamp,
+        sections=shown,
+        provenance=_provenance(subject.attrs, backtest_attrs or {}),
         command=command.get(),
-        version=__version__,
-        verdict=verdict,
-        chances=chances,
-        explorers=explorers,
-        record=record,
-        series=series,
-        words_and_figures=words_and_figures,
-        place_name=place_name,
-        credited=credited,
-        subject=subject,
-        attrs=subject.attrs,
-        finite=np.isfinite,
-        describe_grid=describe_grid,
-        **context,
     )
     return page
 
 
-def render_scores(
-    template: str, scorecard: Scorecard, forecast: xr.Dataset | None = None, **context: Any
-) -> Page:
-    subject = scorecard.by_cell if forecast is None else forecast
-    units = verdict.units_label(scorecard)
-    return render(template, subject, scorecard=scorecard, forecast=forecast, units=units, **context)
+def stamp_of(subject: xr.Dataset | xr.DataArray) -> str:
+    """Return what each figure of `subject` must say of its data, which is mostly nothing."""
+    return ", ".join(stamp for key, stamp in STAMPS.items() if key in subject.attrs)
 
 
-def words_and_figures(name: str) -> Any:
-    """A module of this folder, imported only for the pages that use it."""
-    return import_module(f"offing.report.{name}")
+def _template_data(block: Block, page: Page) -> dict[str, Any]:
+    """Turn a block into what the template reads, and note any figure of it in `page`."""
+    if isinstance(block, str):
+        block = Paragraph(block)
+    elif isinstance(block, pd.DataFrame):
+        block = Table.of(block)
+    elif not isinstance(block, Block):
+        raise InputError(
+            f"A section cannot show a {type(block).__name__}. Its content must be strings, "
+            "pandas DataFrames, or figures as offing.Plot(figure, caption)."
+        )
+    data: dict[str, Any] = {"kind": type(block).__name__, "block": block}
+    if isinstance(block, Explorer):
+        page.explorer, data["packed"] = block, pack_explorer(block)
+    elif isinstance(block, Plot):
+        name = _slug(block.name) or f"figure_{len(page.drawings) + 1}"
+        if name in page.drawings:
+            raise InputError(f"Two figures are named {name!r}. Give each Plot its own name.")
+        page.drawings[name], data["packed"] = block.drawing, _pack(block.drawing, page.stamp)
+    return data
+
+
+def _pack(drawing: Drawing, stamp: str) -> dict[str, Any]:
+    """Pack maps and charts as data for the page's script, and any other figure as a picture."""
+    if isinstance(drawing, Maps):
+        return pack_maps(drawing)
+    if isinstance(drawing, Chart | Sequence):
+        return pack_charts([drawing] if isinstance(drawing, Chart) else drawing)
+    from offing.report.plotting import draw  # matplotlib is slow to import
+
+    image = io.BytesIO()
+    draw(drawing, stamp).savefig(image, format="png", dpi=PICTURE_DPI, metadata={"Software": None})
+    return {"kind": "picture", "source": base64.b64encode(image.getvalue()).decode()}
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^\w.]+", "_", name.lower())[:MAX_NAME_LENGTH].strip("_.")
+
+
+def _subtitle(subject: xr.Dataset | xr.DataArray) -> str:
+    grid = describe_grid(subject["lat"].values, subject["lon"].values)
+    if "time" in subject.dims:
+        first, last = dates_of(subject["time"])[[0, -1]]
+        return f"{first} to {last} · {grid}"
+    if "issued" in subject.dims:
+        issued = subject["issued"].values.astype("M8[D]")[-1]
+        return f"{counted(subject.sizes['lead'], 'day')} from {issued} · {grid}"
+    return grid
+
+
+def _provenance(attrs: Mapping[Any, Any], backtest: Mapping[Any, Any]) -> dict[str, Any]:
+    """List where a result comes from, by label."""
+    attrs = {**attrs, **credited(attrs, backtest)}
+    facts = {label: attrs[key] for key, label in LISTED_ATTRS.items() if key in attrs}
+    if "Settings" in facts:  # JSON, shown without its outer braces and its quotes
+        facts["Settings"] = facts["Settings"][1:-1].replace('"', "") or "None"
+    if "training_start" in attrs:
+        facts["Fitted on"] = f"{attrs['training_start']} to {attrs['training_end']}"
+    if backtest:
+        missing, days = backtest["missing_share"], backtest["missing_days"]
+        gaps = f"{percent(missing)} of the values, with {counted(days, 'whole day')}"
+        facts["Tested on"] = f"{backtest['test_start']} to {backtest['test_end']}"
+        facts["Gaps"] = gaps if missing or days else "None"
+    return facts | {"Offing": __version__}

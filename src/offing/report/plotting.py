@@ -1,4 +1,7 @@
-"""Charts and maps as matplotlib figures and as files. None needs a display."""
+"""Draws charts and maps with matplotlib, and saves them. None of it needs a display.
+
+The sizes and margins here are in inches or in fractions of a figure, and were chosen by eye.
+"""
 
 import io
 from collections.abc import Sequence
@@ -9,128 +12,185 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, LinearSegmentedColormap, ListedColormap, Normalize
+from matplotlib.colors import (
+    BoundaryNorm,
+    Colormap,
+    LinearSegmentedColormap,
+    ListedColormap,
+    Normalize,
+)
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from offing.errors import InputError
 from offing.io.writing.folders import MADE_BY
-from offing.report.maps import WIDTH, map_panels
-from offing.report.shapes import Chart, Maps, colours_of
+from offing.report.blocks import Drawing
+from offing.report.shapes import THIN, Chart, Line, Maps, colours_of, edges
+from offing.report.wording import axis_label, degrees
 
-Drawing = Figure | Maps | Chart | Sequence[Chart]
+WIDTH, CHART_HEIGHT, STACKED_CHART_HEIGHT = 10, 3.5, 1.9
+LAND = "#cdc8be"
+PRINT_DPI = 300  # what journals commonly ask for
+ANIMATION_DPI, FRAME_MILLISECONDS = 110, 350
+MAX_MARKED_POINTS = 15  # a line with no more points than this shows each as a dot
 
 
 def draw(drawing: Drawing, stamp: str = "") -> Figure:
-    if isinstance(drawing, Figure):
+    """Return a drawing as a figure, with `stamp`, such as "SIMULATED", in its corner."""
+    if isinstance(drawing, Maps):
+        figure = _draw_maps(drawing)
+    elif isinstance(drawing, Chart | Sequence):
+        figure = _draw_charts([drawing] if isinstance(drawing, Chart) else drawing)
+    elif isinstance(drawing, Figure):
         figure = drawing
-    elif isinstance(drawing, Maps):
-        figure = _maps(drawing)
     else:
-        figure = _charts([drawing] if isinstance(drawing, Chart) else drawing)
-    if stamp:
+        raise InputError(
+            f"A Plot takes a matplotlib Figure, not a {type(drawing).__name__}. "
+            "If you have axes, give `axes.figure`."
+        )
+    if stamp and all(text.get_text() != stamp for text in figure.texts):
         figure.text(0.003, 0.995, stamp, color="#a33", fontsize=8, va="top")
     return figure
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    metadata = (
-        {"Software": MADE_BY} if path.suffix == ".png" else {"Creator": MADE_BY, "Date": None}
-    )
-    figure.savefig(path, dpi=300, metadata=metadata, bbox_inches="tight")
+    """Save a figure as PNG or SVG, by the suffix of `path`, marked as Offing's."""
+    marks = {"Software": MADE_BY} if path.suffix == ".png" else {"Creator": MADE_BY, "Date": None}
+    figure.savefig(path, dpi=PRINT_DPI, metadata=marks, bbox_inches="tight")
 
 
 def save_animation(maps: Maps, stamp: str, path: Path) -> None:
-    """A GIF with a frame for each map."""
+    """Save a GIF with a frame for each map, and with `stamp` before each title."""
     frames = []
     for title, values in zip(maps.titles, maps.layer.values, strict=True):
-        figure = draw(replace(maps, titles=[title], layer=replace(maps.layer, values=values[None])))
-        figure.axes[0].title.set_text(f"{stamp} {title}".strip())
-        figure.savefig(image := io.BytesIO(), format="png", dpi=110, bbox_inches="tight")
+        layer, image = replace(maps.layer, values=values[None]), io.BytesIO()
+        figure = draw(Maps(maps.grid, [f"{stamp} {title}".strip()], layer))
+        figure.savefig(image, format="png", dpi=ANIMATION_DPI, bbox_inches="tight")
         frames.append(Image.open(image).convert("RGB"))
-    frames[0].save(
-        path, save_all=True, append_images=frames[1:], duration=350, loop=0, comment=MADE_BY
-    )
+    timing = {"duration": FRAME_MILLISECONDS, "loop": 0}
+    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], comment=MADE_BY, **timing)
 
 
-def dress_chart(axes: Axes, counted: str) -> None:
-    """Style a chart whose x axis counts something."""
-    axes.set_xlabel(counted)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+def map_panels(
+    grid: xr.Dataset | xr.DataArray,
+    maps: Any,
+    titles: Sequence[str],
+    colours: str | Colormap,
+    scale: Normalize,
+    label: str,
+    max_columns: int = 4,
+) -> Figure:
+    """Draw `maps`, each (lat, lon) on `grid`, at true aspect and with one colour bar, `label`.
+
+    They go in rows, or one above another if the region is wide. The figure's first axes are the
+    maps', in order, and its last is the colour bar's.
+    """
+    lat, lon, count = edges(grid["lat"].values), edges(grid["lon"].values), len(titles)
+    stretch = 1 / max(np.cos(np.deg2rad(lat.mean())), 0.1)
+    aspect = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))  # height over width
+    columns = min(count, max_columns)
+    if aspect < 0.5 and count < 8:  # a few maps of a wide region
+        columns = 1 if count <= 4 else 2
+    rows = -(-count // columns)
+    max_height = 2.4 if rows > 1 and max_columns > 2 else 4
+    panel_height = min(0.75 * WIDTH / columns * aspect, max_height)
+    height = rows * (panel_height + 0.45) + 0.4
+    top, bottom = 1 - 0.35 / height, 0.5 / height
+    right = min(0.88, 0.07 + 1.08 * columns * max(panel_height / aspect, 1.9) / WIDTH)
+
+    figure = Figure((WIDTH, height))
+    figure.subplots_adjust(0.07, bottom, right, top, wspace=0.08, hspace=0.45 / panel_height)
+    for number, (values, title) in enumerate(zip(maps, titles, strict=True), 1):
+        axes = figure.add_subplot(rows, columns, number)
+        mesh = axes.pcolorfast(lon, lat, np.asarray(values), cmap=colours, norm=scale)
+        axes.set_title(title, fontsize=10, y=1, parse_math=False)
+        axes.set(xlim=lon[[0, -1]], ylim=lat[[0, -1]], facecolor=LAND, aspect=stretch)
+        _label_degrees(axes)
+    bar_axes = figure.add_axes((right + 0.02, bottom, 0.014, top - bottom))
+    if isinstance(scale, BoundaryNorm):
+        bar = figure.colorbar(mesh, bar_axes, ticks=list(scale.boundaries[1:] - 0.5), format="%d")
+        bar.minorticks_off()
+    else:
+        bar = figure.colorbar(mesh, bar_axes, extend="both")
+    bar.set_label(label, parse_math=False)
+    return figure
+
+
+def draw_chart(axes: Axes, chart: Chart) -> dict[str, Any]:
+    """Draw a chart on `axes`, and return the artists for a legend, by label."""
+    artists = {line.label: _draw_line(axes, line) for line in chart.lines}
+    for x, label in chart.marks:
+        axes.axvline(x, color="0.6", linewidth=0.8)
+        style: dict[str, Any] = {"fontsize": 8, "rotation": 90, "ha": "right", "va": "top"}
+        axes.text(x, 1, label, transform=axes.get_xaxis_transform(), parse_math=False, **style)
+    axes.set_xlabel(chart.xlabel, parse_math=False)
+    axes.set_ylabel(chart.ylabel, parse_math=False)
+    axes.set(ylim=chart.ylim, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.9")
-    axes.set_axisbelow(True)
+    if chart.dated:
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    elif chart.ticks:
+        axes.set_xticks(range(1, len(chart.ticks) + 1), chart.ticks)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return {label: artist for label, artist in artists.items() if label}
 
 
-def dress_dates(axes: Axes) -> None:
-    dress_chart(axes, "")
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+def chart_grid(charts: Sequence[Chart], columns: int) -> Figure:
+    """Draw charts row by row, in so many `columns`, under one legend."""
+    rows, legend = len(charts) // columns, dict[str, Any]()
+    figure = Figure((WIDTH, max(CHART_HEIGHT, rows * STACKED_CHART_HEIGHT)), layout="constrained")
+    for axes, chart in zip(figure.subplots(rows, columns, squeeze=False).flat, charts, strict=True):
+        legend |= draw_chart(axes, chart)
+    if len(legend) > 1:
+        place: dict[str, Any] = {"loc": "outside upper center", "ncols": 6, "frameon": False}
+        for text in figure.legend(list(legend.values()), list(legend), **place).get_texts():
+            text.set_parse_math(False)
+    return figure
 
 
-def _maps(maps: Maps) -> Figure:
-    layer, coords = maps.layer, [("lat", maps.lat), ("lon", maps.lon)]
-    panels, colours = [xr.DataArray(own, coords) for own in layer.values], colours_of(layer.palette)
+def _draw_charts(charts: Sequence[Chart]) -> Figure:
+    """Time series go one above another, as on the page, and other charts side by side."""
+    return chart_grid(charts, 1 if all(chart.dated for chart in charts) else len(charts))
+
+
+def _draw_line(axes: Axes, line: Line) -> Any:
+    if line.low is not None:
+        axes.fill_between(line.x, line.low, line.high, color=line.colour, alpha=0.18, linewidth=0)
+    if line.kind == "bars":
+        return axes.bar(line.x, line.y, color=line.colour)
+    if line.kind == "dots":
+        return axes.plot(line.x, line.y, ".", color=line.colour)[0]
+    marker = "." if len(line.x) <= MAX_MARKED_POINTS and line.width > THIN else ""
+    style = (0, line.dash) if line.dash else "-"
+    return axes.plot(line.x, line.y, color=line.colour, ls=style, lw=line.width, marker=marker)[0]
+
+
+def _draw_maps(maps: Maps) -> Figure:
+    layer, colours = maps.layer, colours_of(maps.layer.palette)
+    panels = maps.grid, layer.values, maps.titles
     if not layer.classes:
-        scale, label = Normalize(*layer.scale), f"{layer.name}, {layer.units}".strip(", ")
+        ramp = LinearSegmentedColormap.from_list("", colours)
         return map_panels(
-            panels, maps.titles, LinearSegmentedColormap.from_list("", colours), scale, label
+            *panels, ramp, Normalize(*layer.scale), axis_label(layer.name, layer.units)
         )
     count = len(layer.classes)
     steps = BoundaryNorm(np.arange(count + 1) - 0.5, count)
-    figure = map_panels(panels, maps.titles, ListedColormap(colours[:count]), steps, "")
+    figure = map_panels(*panels, ListedColormap(colours[:count]), steps, "")
     figure.axes[-1].set_yticklabels(layer.classes, fontsize=9)
     return figure
 
 
-def _charts(charts: Sequence[Chart]) -> Figure:
-    figure, legend = Figure((WIDTH, 3.5), layout="constrained"), dict[str, Any]()
-    for axes, chart in zip(figure.subplots(1, len(charts), squeeze=False)[0], charts, strict=True):
-        for line in chart.lines:
-            style = (0, line.dash) if line.dash else "-"
-            if line.kind == "bars":
-                drawn: object = axes.bar(line.x, line.y, color=line.colour)
-            elif line.kind == "dots":
-                (drawn,) = axes.plot(line.x, line.y, ".", color=line.colour)
-            else:
-                marker = "." if len(line.x) < 16 and line.width > 1 else ""
-                (drawn,) = axes.plot(
-                    line.x,
-                    line.y,
-                    color=line.colour,
-                    linestyle=style,
-                    linewidth=line.width,
-                    marker=marker,
-                )
-            if line.low is not None:
-                axes.fill_between(line.x, line.low, line.high, color=line.colour, alpha=0.18, lw=0)
-            legend |= {line.label: drawn} if line.label else {}
-        for x, label in chart.marks:
-            axes.axvline(x, color="0.6", linewidth=0.8)
-            axes.text(
-                x,
-                1,
-                label,
-                transform=axes.get_xaxis_transform(),
-                fontsize=8,
-                rotation=90,
-                ha="right",
-                va="top",
-                parse_math=False,
-            )
-        axes.set_ylabel(chart.title, parse_math=False)
-        axes.set_ylim(*chart.bounds)
-        dress_dates(axes) if np.asarray(chart.lines[0].x).dtype.kind == "M" else dress_chart(
-            axes, chart.along
-        )
-        axes.set_xlabel(chart.along, parse_math=False)
-        if chart.ticks:
-            axes.set_xticks(range(1, len(chart.ticks) + 1), chart.ticks)
-    if len(legend) > 1:
-        key = figure.legend(
-            list(legend.values()), list(legend), loc="outside upper center", ncols=6, frameon=False
-        )
-        for text in key.get_texts():
-            text.set_parse_math(False)
-    return figure
+def _label_degrees(axes: Axes) -> None:
+    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    west, east = axes.get_xlim()
+    # A label at the very edge would run into the next panel's.
+    axes.set_xticks([lon for lon in axes.get_xticks() if west <= lon < east - 0.04 * (east - west)])
+    axes.xaxis.set_major_formatter(lambda lon, _: degrees((lon + 180) % 360 - 180, "WE"))
+    axes.yaxis.set_major_formatter(lambda lat, _: degrees(lat, "SN"))
+    axes.tick_params(labelsize=8)
+    axes.label_outer()

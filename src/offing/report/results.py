@@ -1,132 +1,153 @@
-"""What the report on a backtest or a forecast holds."""
+"""What the sections of a report on a backtest or a forecast are given."""
 
+import datetime
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.heatwaves.events import Heatwaves
-from offing.report import explorers, series, verdict
-from offing.report import probabilities as chances
-from offing.report.answers import Answer, answers
-from offing.report.page import Page, render_scores, words_and_figures
-from offing.report.shapes import Explorer
-from offing.report.sites import ANY_DAY, Site, site_table
+from offing.errors import InputError
+from offing.io.quantities import SEA_LEVELS
+from offing.report.site_table import site_table
+from offing.report.sites import Site
+from offing.report.wording import pretty_units, unchecked_mark
 from offing.verification.scorecard import Scorecard
 
 if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
 
-# Where the words are for what each model learned.
-DESCRIBED = {
-    "auto": ("probabilities", "describe_blend"),
-    "cens": ("levels", "describe_levels"),
-    "eof-ann": ("modes", "describe_networks"),
-}
+SHOWN_LEAD = 15  # days; the lead that the Luzon Strait paper's figures show
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:
+    """A backtest's scores, and any forecast with its features and sites."""
+
     scorecard: Scorecard
     forecast: xr.Dataset | None = None
     features: "Heatwaves | Survey | None" = None
     history: xr.Dataset | None = None  # `observed`, `normal` and any `threshold`, around the issue
     places: Sequence[Site] = ()
 
-    @cached_property
-    def sites(self) -> pd.DataFrame:
-        """The table of `sites.csv`."""
-        return (
-            pd.DataFrame()
-            if self.forecast is None
-            else site_table(self.places, self.forecast, self.history)
-        )
-
     @property
-    def site_events(self) -> dict[str, str]:
-        """Each event, such as "above 18", and the column with its chance on any day so far."""
-        columns = (str(name) for name in self.sites if str(name).endswith(ANY_DAY))
-        return {
-            name.removesuffix(ANY_DAY).replace("probability", "").replace("_", " ").strip(): name
-            for name in columns
-        }
-
-    @cached_property
-    def page(self) -> Page:
-        scores = self.scorecard.scores
-        return render_scores(
-            "report.html",
-            self.scorecard,
-            self.forecast,
-            results=self,
-            quantity=self.scorecard.by_lead.attrs["long_name"],
-            models=verdict.models_asked(self.scorecard),
-            featured=self.scorecard.best_model,
-            scores=scores,
-            rmse=scores.pivot(index="lead", columns="model", values="rmse")[scores.model.unique()],
-        )
-
-    @property
-    def answers(self) -> list[Answer]:
-        return answers(self.scorecard, self.forecast)
+    def heatwaves(self) -> Heatwaves | None:
+        """The heatwaves in the forecast, if they were looked for."""
+        return self.features if isinstance(self.features, Heatwaves) else None
 
     @property
     def survey(self) -> "Survey | None":
+        """The eddies in the forecast, and any path of the Kuroshio, if they were looked for."""
         return None if isinstance(self.features, Heatwaves) else self.features
 
-    def explorer(self) -> Explorer:
-        if self.forecast is None:
-            return explorers.of_backtest(self.scorecard)
-        own = explorers.of_forecast(self.forecast, self.scorecard, self.history)
-        if isinstance(self.features, Heatwaves):
-            own = replace(
-                own, layers=[*own.layers, explorers.category_layer(self.features, own.places)]
-            )
-        elif self.features is not None:
-            own = words_and_figures("eddies").with_flow(own, self.features)
-        return replace(own, sites=[(site.name, site.row, site.column) for site in self.places])
-
-    def outlook(self) -> list[str]:
-        """The forecast's heatwaves or eddies, and its probabilities, in words."""
-        lines = [] if self.forecast is None else chances.describe_chances(self.forecast)
-        if isinstance(self.features, Heatwaves):
-            return [words_and_figures("heatwaves").describe_now(self.features), *lines]
-        return (
-            [*words_and_figures("eddies").describe_survey(self.features), *lines]
-            if self.features
-            else lines
-        )
-
-    def at_sites(self) -> list[str]:
-        """Each site's last day, in words."""
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """The table of `sites.csv`, with a row for each site and lead. Empty without sites."""
         if self.forecast is None or not self.places:
-            return []
-        name, lines = self.forecast.attrs["variable"], []
-        for row in self.sites.groupby("site", sort=False).tail(1).to_dict("records"):
-            value, low, high = (verdict.rounded(row[key]) for key in (name, "lower", "upper"))
-            value = f"{value} {verdict.units_label(self.scorecard)}".strip()
-            day = f"day {row['lead']}{verdict.unchecked_mark(row['checked'])}"
-            events = "".join(
-                f" Chance on any day until then, {event}: {row[column]:.0%}."
-                for event, column in self.site_events.items()
-                if pd.notna(row[column])
-            )
-            lines.append(f"{row['site']}'s cell, {day}: {value} ({low} to {high}).{events}")
-        return lines
+            return pd.DataFrame()
+        return site_table(self.places, self.forecast, self.history)
 
-    def remarks(self) -> list[str]:
-        """A line from each of the page's further sections."""
-        card = self.scorecard
-        lines = series.describe_horizons(card) if verdict.is_sea_level(card) else []
-        if card.eddies is not None and card.eddies["hits"].any():
-            lines += words_and_figures("eddies").describe_scores(card)
-        lines += chances.describe_skill(card)
-        for name, learned in card.learned.items():
-            module, describe = DESCRIBED[name]
-            lines.append(f"{name}: {getattr(words_and_figures(module), describe)(learned)}")
-        if card.storms is not None:
-            lines += [series.describe_storms(card, model) for model in verdict.models_asked(card)]
-        return lines
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The table of `scores.csv`, with a row for each model and lead."""
+        return self.scorecard.scores
+
+    @cached_property
+    def latest(self) -> xr.Dataset:
+        """The forecast from the last issue date, with the dimensions (lead, lat, lon)."""
+        if self.forecast is None:
+            raise InputError("This report is on a backtest, and has no forecast.")
+        return self.forecast.isel(issued=-1)
+
+    @property
+    def subject(self) -> xr.Dataset:
+        """The forecast, or else the scores by cell. Its grid and attributes are the report's."""
+        return self.scorecard.by_cell if self.forecast is None else self.forecast
+
+    @property
+    def attrs(self) -> dict[Any, Any]:
+        """The attributes of the forecast, or else of the backtest."""
+        return self.subject.attrs
+
+    @property
+    def variable(self) -> str:
+        """The name of the variable, such as "sst"."""
+        return str(self.scorecard.by_lead.attrs["variable"])
+
+    @property
+    def quantity(self) -> str:
+        """The long name of the variable, such as "sea surface temperature"."""
+        return str(self.scorecard.by_lead.attrs["long_name"])
+
+    @property
+    def units(self) -> str:
+        """The units of the variable as the page writes them, such as "°C"."""
+        return pretty_units(self.scorecard.by_lead.attrs["units"])
+
+    @property
+    def is_sea_level(self) -> bool:
+        """Whether the variable is a sea level."""
+        return self.variable in SEA_LEVELS
+
+    @property
+    def models(self) -> list[str]:
+        """The names of the models that were asked for, without the baselines that were added."""
+        return str(self.scorecard.by_lead.attrs["model"]).split(",")
+
+    @cached_property
+    def best_model(self) -> str:
+        """The model that the report is mainly about: the best of those that were asked for."""
+        return self.scorecard.best_model
+
+    @cached_property
+    def checked_leads(self) -> np.ndarray:
+        """The leads, in days, that the backtest had enough issue dates to test."""
+        return np.unique(self.scores.lead[self.scores.checked])
+
+    @property
+    def unchecked_leads(self) -> np.ndarray:
+        """The leads, in days, that the backtest could not test."""
+        return np.unique(self.scores.lead[~self.scores.checked])
+
+    @property
+    def shown_lead(self) -> int:
+        """The lead of the figures that show only one: day 15, or the last one tested before it."""
+        return int(min(SHOWN_LEAD, self.checked_leads[-1]))
+
+    @property
+    def last_date(self) -> str:
+        """The last date that is forecast, marked if the backtest could not test its lead."""
+        date = self.latest["valid"].to_numpy().astype("M8[D]")[-1]
+        return f"{date}{unchecked_mark(self.latest['checked'][-1])}"
+
+    @property
+    def issued(self) -> np.datetime64:
+        """The issue date of the forecast, which is the last day of the data that it read."""
+        return np.datetime64(str(self.latest["issued"].values), "D")
+
+    @property
+    def age_days(self) -> int:
+        """The number of days from the issue date to today."""
+        today = np.datetime64(datetime.datetime.now(datetime.UTC).date())
+        return int((today - self.issued).astype(int))
+
+    @cached_property
+    def checked_scores(self) -> dict[str, pd.DataFrame]:
+        """For each model that was asked for, its scores at the leads that were tested, by lead."""
+        checked = self.scores[self.scores.checked].set_index("lead")
+        return {model: checked[checked.model == model] for model in self.models}
+
+
+def event_probabilities(latest: xr.Dataset) -> dict[str, xr.DataArray]:
+    """Name each event of a forecast in words, and give its probability as (lead, lat, lon)."""
+    events = {}
+    for probability in latest.get("probability_above", []):
+        value = probability["above"]
+        events[f"being above {float(value):g} {pretty_units(value.attrs['units'])}"] = probability
+    if "heatwave_probability" in latest:
+        events["a marine heatwave"] = latest["heatwave_probability"]
+    return {event: maps for event, maps in events.items() if maps.notnull().any()}

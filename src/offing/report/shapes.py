@@ -1,97 +1,86 @@
-"""Charts and maps as plain data, which the page's script and `plotting` both draw."""
+"""Charts and maps as plain data, which both the page's script and matplotlib can draw."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from offing.models.registry import BASELINES
+from offing.report.wording import key_leads
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
+# After Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREY, INK = "#0b6e99", "#d55e00", "#77848c", "#1c2a33"
 MODEL_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
-DASHES = {"persistence": (5, 3), "damped": (), "climatology": (1, 2.5)}
+
+# The lengths of dashes and gaps, and the widths of lines, in pixels. All were chosen by eye.
+DASHED, DOTTED = (5, 3), (1, 2.5)
+BASELINE_DASHES = {"persistence": DASHED, "climatology": DOTTED}
+THICK, MEDIUM, THIN = 2.2, 1.5, 1.0
+
+LEAD_AXIS = "Days ahead"
 
 # Viridis and inferno, by van der Walt and Smith; the rest from Brewer's ColorBrewer.
 PALETTES = {
-    "heat": "1b0c41 4a0c6b 781c6d a52c60 cf4446 ed6925 fb9b06 f7d13d fcffa4",
-    "amount": "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
-    "signed": "2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b",
-    "level": "4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d",  # pale enough to draw eddies on
-    "gain": "8c510a bf812d dfc27d f6e8c3 f5f5f5 c7eae5 80cdc1 35978f 01665e",
-    "doubt": "f7fcfd e0ecf4 bfd3e6 9ebcda 8c96c6 8c6bb1 88419d 810f7c 4d004b",
-    "chance": "fffff0 ffeda0 fed976 feb24c fd8d3c fc4e2a e31a1c bd0026 800026",
+    "temperature": "1b0c41 4a0c6b 781c6d a52c60 cf4446 ed6925 fb9b06 f7d13d fcffa4",
+    "sequential": "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
+    "anomaly": "2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b",
+    "sea level": "4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d",  # pale, to draw eddies on
+    "skill": "8c510a bf812d dfc27d f6e8c3 f5f5f5 c7eae5 80cdc1 35978f 01665e",
+    "error": "f7fcfd e0ecf4 bfd3e6 9ebcda 8c96c6 8c6bb1 88419d 810f7c 4d004b",
+    "probability": "fffff0 ffeda0 fed976 feb24c fd8d3c fc4e2a e31a1c bd0026 800026",
     "marine heatwave": "eef4f8 ffc866 ff6900 9e0000 2d0000 8f7bb8",
     "cold spell": "f7f4ee a8d3e6 5496c4 24508f 0b1433 8f7bb8",
 }
+CENTRED_PALETTES = ("anomaly", "skill")  # their middle colour stands for zero
 
+# A colour scale spans these percentiles, so that a few outliers do not wash out the map. They are
+# estimated from about this many values. Both are judgements.
+SCALE_PERCENTILES, SCALE_SAMPLE = (0.3, 99.7), 200_000
 
-def colours_of(palette: str) -> list[str]:
-    return [f"#{code}" for code in PALETTES[palette].split()]
+LONE_CELL_DEGREES = 0.25  # the size at which a grid of one row or column is drawn: OISST's
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """`x` is numbers or dates. In an explorer's chart, the others are (x, lat, lon)."""
+    """A series in a chart, with a band from `low` to `high` if they are given.
+
+    `x` is numbers or dates. In an explorer's chart, `y`, `low` and `high` are (x, lat, lon).
+    """
 
     label: str
     x: Any
     y: Any
     colour: str = BLUE
     dash: tuple[float, ...] = ()
-    width: float = 2.2
+    width: float = THICK
     low: Any = None
     high: Any = None
     kind: Literal["line", "dots", "bars"] = "line"
 
+    @property
+    def series(self) -> dict[str, Any]:
+        """Those of `y`, `low` and `high` that it has, by name."""
+        series = {"y": self.y, "low": self.low, "high": self.high}
+        return {name: values for name, values in series.items() if values is not None}
+
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    title: str  # what the upright axis shows
-    along: str
+    """Lines on one pair of axes."""
+
+    ylabel: str
+    xlabel: str
     lines: Sequence[Line]
-    bounds: tuple[float | None, float | None] = (None, None)  # of the upright axis
-    marks: Sequence[tuple[Any, str]] = ()  # upright lines, each with any label
-    ticks: Sequence[str] = ()  # names for x = 1, 2, ...
+    ylim: tuple[float | None, float | None] = (None, None)
+    marks: Sequence[tuple[Any, str]] = ()  # the x and the label of each vertical line
+    ticks: Sequence[str] = ()  # labels for x = 1, 2, ...
 
-    def at(self, row: int, column: int) -> "Chart":
-        """An explorer's chart in one cell."""
-
-        def pick(line: Line) -> Line:
-            maps = {name: getattr(line, name) for name in ("y", "low", "high")}
-            return replace(line, **{k: v[:, row, column] for k, v in maps.items() if v is not None})
-
-        return replace(self, lines=list(map(pick, self.lines)))
-
-
-def model_lines(
-    x: Any, values: xr.DataArray, low: Any = None, high: Any = None, skip: str = ""
-) -> list[Line]:
-    """A line for each model of (model, x) values. The baselines are grey, and have no band."""
-    lines = []
-    for number, name in enumerate(map(str, values["model"].to_numpy())):
-        y, band = (
-            values[number].to_numpy(),
-            [None if own is None else own[number].values for own in (low, high)],
-        )
-        if name != skip and name in BASELINES:
-            lines.append(Line(name, x, y, GREY, DASHES[name], 1.4))
-        elif name != skip:
-            lines.append(
-                Line(
-                    name,
-                    x,
-                    y,
-                    MODEL_COLOURS[number % len(MODEL_COLOURS)],
-                    (),
-                    2.2,
-                    band[0],
-                    band[1],
-                )
-            )
-    return lines
+    @property
+    def dated(self) -> bool:
+        """Whether x is dates."""
+        return np.asarray(self.lines[0].x).dtype.kind == "M"
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,66 +94,103 @@ class Layer:
     palette: str
     scale: tuple[float, float]
     classes: Sequence[str] = ()  # names for the values 0, 1, ...
-    interval: tuple[np.ndarray, np.ndarray] | None = None
+    interval: tuple[np.ndarray, np.ndarray] | None = None  # the 90% interval of the values
 
     @classmethod
-    def of(
-        cls, name: str, note: str, values: Any, units: str, palette: str, **more: Any
-    ) -> "Layer":
-        """On a scale that holds nearly all the values, about zero if they have two signs."""
+    def scaled(cls, name: str, note: str, values: Any, units: str, palette: str) -> "Layer":
+        """Make a layer whose colour scale holds nearly all of the values."""
         values = np.asarray(values)
-        known = values[np.isfinite(values)]
-        low, high = (
-            np.percentile(known[:: 1 + known.size // 200_000], [0.3, 99.7])
-            if known.size
-            else (0, 0)
-        )
-        if palette in ("signed", "gain"):
+        finite = values[np.isfinite(values)]
+        sample = finite[:: 1 + finite.size // SCALE_SAMPLE] if finite.size else [0]
+        low, high = map(float, np.percentile(sample, SCALE_PERCENTILES))
+        if palette in CENTRED_PALETTES:
             low, high = -max(-low, high), max(-low, high)
-        scale = (float(low), float(high)) if high - low > 1e-6 * abs(high) else (low - 1, high + 1)
-        return cls(name, note, values, units, palette, scale, **more)
+        constant = np.isclose(low, high, rtol=1e-6, atol=0)
+        scale = (low - 1, high + 1) if constant else (low, high)
+        return cls(name, note, values, units, palette, scale)
 
 
 @dataclass(frozen=True, eq=False)
 class Maps:
-    """A layer's frames, side by side."""
+    """A layer's frames, side by side. `grid` is anything with the coordinates `lat` and `lon`."""
 
-    lat: np.ndarray
-    lon: np.ndarray
+    grid: xr.Dataset | xr.DataArray
     titles: Sequence[str]
     layer: Layer
 
 
+class Overlay(NamedTuple):
+    """Eddies and currents over an explorer's map."""
+
+    data: dict[str, Any]  # for the page's script
+    caption: str
+    draw_still: Callable[[], Any]  # draws the same as a matplotlib figure
+
+
 @dataclass(frozen=True, eq=False)
 class Explorer:
-    """Layers with a slider over their frames, and a chart for the cell that is clicked."""
+    """An interactive map: layers with a slider over their frames, and a chart for a chosen cell."""
 
-    lat: np.ndarray
-    lon: np.ndarray
-    frames: Sequence[str]
+    grid: xr.Dataset | xr.DataArray
+    frames: Sequence[str]  # their titles
     layers: Sequence[Layer]
     chart: Chart
-    places: Sequence[Any]  # each frame's on the chart's axis
-    start: int = 0  # the frame first shown
-    sites: Sequence[tuple[str, int, int]] = ()  # name, row and column
-    flow: dict[str, Any] = field(default_factory=dict)  # eddies, tracks and currents
-    flow_figure: Callable[[], Any] | None = None  # the same, for a paper
+    positions: np.ndarray  # of the frames on the chart's x axis
+    first_frame: int = 0  # the one that is shown when the page is opened
+    sites: Sequence[tuple[str, int, int]] = ()  # the name, row and column of each
+    overlay: Overlay | None = None
 
-    def maps(self, layer: Layer, frames: Sequence[int]) -> Maps:
+    def key_maps(self, layer: Layer) -> Maps:
+        """Pick a layer's first frame, its last, and one between them."""
+        frames = [lead - 1 for lead in key_leads(np.arange(len(self.frames)) + 1)]
         titles = [self.frames[frame] for frame in frames]
-        return Maps(self.lat, self.lon, titles, replace(layer, values=layer.values[list(frames)]))
+        return Maps(self.grid, titles, replace(layer, values=layer.values[frames]))
+
+    def stills(self) -> dict[str, Any]:
+        """Return what it shows as drawings for print, by name: each layer, site and overlay."""
+        stills: dict[str, Any] = {f"map {each.name}": self.key_maps(each) for each in self.layers}
+        for number, (name, row, column) in enumerate(self.sites, 1):
+            lines = [
+                replace(line, **{key: maps[:, row, column] for key, maps in line.series.items()})
+                for line in self.chart.lines
+            ]
+            stills[f"site {number} {name}"] = Chart(self.chart.ylabel, f"The cell of {name}", lines)
+        if self.overlay:
+            stills["eddies and currents"] = self.overlay.draw_still()
+        return stills
+
+
+def model_lines(
+    x: Any, scores: xr.DataArray, band: Sequence[xr.DataArray] = (), skip: str = ""
+) -> list[Line]:
+    """Make a line for each model but `skip`, from `scores` as (model, x).
+
+    `band` is the lower and the upper bound of the scores. Baselines are grey, and have no band.
+    """
+    lines = []
+    for index, name in enumerate(map(str, scores["model"].values)):
+        y, colour = scores[index].values, MODEL_COLOURS[index % len(MODEL_COLOURS)]
+        if name in BASELINES:
+            lines.append(Line(name, x, y, GREY, BASELINE_DASHES.get(name, ()), MEDIUM))
+        else:
+            low, high = (bound[index].values for bound in band) if band else (None, None)
+            lines.append(Line(name, x, y, colour, low=low, high=high))
+    return [line for line in lines if line.label != skip]
+
+
+def lead_chart(ylabel: str, scores: xr.DataArray, lowest: float | None = None) -> Chart:
+    """Chart `scores`, as (model, lead), on a y axis that starts at `lowest` if that is given."""
+    return Chart(ylabel, LEAD_AXIS, model_lines(scores["lead"].values, scores), (lowest, None))
+
+
+def colours_of(palette: str) -> list[str]:
+    """Return the colours of one of the `PALETTES`."""
+    return [f"#{code}" for code in PALETTES[palette].split()]
 
 
 def edges(centres: np.ndarray) -> np.ndarray:
+    """Return the bounds of the cells that have these centres along one axis."""
     if centres.size == 1:
-        return np.array([centres[0] - 0.125, centres[0] + 0.125])
+        return np.asarray(centres[0] + np.array([-0.5, 0.5]) * LONE_CELL_DEGREES)
     padded = np.pad(centres, 1, "reflect", reflect_type="odd")
     return np.asarray((padded[1:] + padded[:-1]) / 2)
-
-
-def place_name(lat: float, lon: float) -> str:
-    return f"{degrees(round(lat, 2), 'SN')} {degrees(round((lon + 180) % 360 - 180, 2), 'WE')}"
-
-
-def degrees(value: float, sides: str) -> str:
-    return f"{abs(round(value, 4)):g}°{sides[int(value > 0)] if round(value, 4) % 180 else ''}"

@@ -1,176 +1,139 @@
-"""Named places: their cells, and the table of `sites.csv`."""
+"""Named places, and the grid cells that stand for them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import xarray as xr
 
 from offing.errors import InputError
 from offing.io.regions import describe_grid
 from offing.io.sphere import KM_PER_DEGREE, to_points
-from offing.report.shapes import edges, place_name
-from offing.report.verdict import rounded
+from offing.report.shapes import edges
+from offing.report.wording import place_name, rounded
 
 SitesLike = Mapping[str, tuple[float, float]] | Sequence[str]  # or texts, as "Farm=43.5,-69.8"
 
-MOST_SITES = 500
-OUTSIDE_CELLS = 2  # how far past a region's edge a site may lie, as one on its shore does
+MAX_SITES = 500  # a judgement: each site adds a button, a row and a figure to the report
 
-# A site on land is moved at most so many cells, or so many km on a finer grid. Further off, the
-# cell may be another body of water.
-FURTHEST_CELLS, FURTHEST_KM = 1.5, 10
+# How far past the region's edge a site may lie, as one on its shore does. A judgement.
+MAX_CELLS_OUTSIDE = 2
 
-ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
+# A site on land is moved by at most this many cells, or this many km on a finer grid. A cell that
+# is further off may be in another body of water. Both are judgements.
+MAX_MOVE_CELLS, MAX_MOVE_KM = 1.5, 10
 
 
 class Site(NamedTuple):
+    """A place as the user gave it, and the row and column of the sea cell that stands for it."""
+
     name: str
     lat: float
     lon: float
     row: int
     column: int
-    moved_km: float  # 0 if it lies in a sea cell
-    note: str
+    moved_km: float = 0.0  # 0 if it lies in a sea cell
+    note: str = ""  # a caution, if it was moved
 
 
 def parse_sites(sites: SitesLike) -> dict[str, tuple[float, float]]:
-    given: list[tuple[str, Any]]
+    """Check the sites, and return the latitude and longitude of each by its name."""
+    pairs: list[tuple[str, Any]]
     if isinstance(sites, Mapping):
-        given = list(sites.items())
+        pairs = list(sites.items())
     else:
-        texts = [sites] if isinstance(sites, str) else sites
-        given = [
-            (name or place, place.split(","))
-            for name, _, place in (own.rpartition("=") for own in texts)
-        ]
-    places = {}
-    for name, place in given:
+        parts = (text.rpartition("=") for text in ([sites] if isinstance(sites, str) else sites))
+        pairs = [(name or position, position.split(",")) for name, _, position in parts]
+    positions = {}
+    for name, position in pairs:
         try:
-            lat, lon = (float(str(own).replace("−", "-")) for own in place)
+            lat, lon = (float(str(angle).replace("−", "-")) for angle in position)
         except (TypeError, ValueError):
             lat = lon = np.nan
         if not (abs(lat) <= 90 and abs(lon) <= 360):
             raise InputError(
                 f"Give the site {name!r} as NAME=LAT,LON in degrees, such as Farm=43.5,-69.8."
             )
-        if (name := str(name).strip()) in places:
-            raise InputError(f"Two sites are named {name!r}.")
-        places[name] = lat, lon
-    if len(places) > MOST_SITES:
-        raise InputError(f"{len(places):,} sites are over the limit of {MOST_SITES}.")
-    return places
+        if (name := str(name).strip()) in positions:
+            raise InputError(f"Two sites are named {name!r}. Give each site its own name.")
+        positions[name] = lat, lon
+    if len(positions) > MAX_SITES:
+        raise InputError(f"{len(positions):,} sites are over the limit of {MAX_SITES}.")
+    return positions
 
 
 def locate(sites: SitesLike, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray) -> list[Site]:
-    """Each site's cell, or the nearest sea cell to one on land."""
-    found, (rows, columns) = [], np.nonzero(sea)
-    for name, (north, east) in parse_sites(sites).items():
-        if not (lat.any() or lon.any()) and (north or east):
-            raise InputError(
-                f"The input gives no position, so the site {name!r} cannot be found in it. If it "
-                f"was measured there, add --region={east:g},{east:g},{north:g},{north:g}."
-            )
-        turned = east + 360 * round((lon.mean() - east) / 360)
-        at = [_position(axis, own) for axis, own in ((lat, north), (lon, turned))]
-        if not all(
-            -OUTSIDE_CELLS <= own <= size + OUTSIDE_CELLS
-            for own, size in zip(at, sea.shape, strict=True)
-        ):
-            raise InputError(
-                f"The site {name!r}, at {place_name(north, east)}, is outside the data: "
-                f"{describe_grid(lat, lon)}. Latitude comes first."
-            )
-        row, column = (
-            min(int(np.floor(own)), size - (own == size))
-            for own, size in zip(at, sea.shape, strict=True)
-        )
-        moved, note = 0.0, ""
-        if not (0 <= row < lat.size and 0 <= column < lon.size and sea[row, column]):
-            km = np.linalg.norm(to_points(lat[rows], lon[columns]) - to_points(north, east), axis=1)
-            row, column, moved = int(rows[km.argmin()]), int(columns[km.argmin()]), float(km.min())
-            if moved > (limit := max(FURTHEST_CELLS * cell_km(lat), FURTHEST_KM)):
-                raise InputError(
-                    f"The site {name!r} is on land or has no data. The nearest sea cell is "
-                    f"{moved:.0f} km away, over the limit of {limit:.0f} km, and may be other "
-                    f"water. To use it all the same, put the site at {lat[row]:g},{lon[column]:g}."
-                )
-            note = (
-                f"{name} is on land or has no data, and was moved {moved:.0f} km to the nearest "
-                f"sea cell, at {place_name(lat[row], lon[column])}."
-                if sea.size > 1
-                else f"{name} is {moved:.0f} km from where the input was measured."
-            )
-        found.append(Site(name, north, east, row, column, moved, note))
-    return found
+    """Find each site's grid cell, or the nearest sea cell if the site is on land.
 
-
-def cell_km(lat: np.ndarray) -> float:
-    """A cell's length from south to north."""
-    return float(np.diff(edges(lat)).mean() * KM_PER_DEGREE)
+    `lat` and `lon` are the centres of the grid's cells, and `sea` is its mask as (lat, lon).
+    """
+    positions = parse_sites(sites).items()
+    return [_locate_site(name, *position, lat, lon, sea) for name, position in positions]
 
 
 def site_cautions(sites: Sequence[Site], lat: np.ndarray, lon: np.ndarray) -> list[str]:
-    """What the sites' numbers are about, and which sites were moved."""
-    size = f", about {rounded(cell_km(lat), 2)} km across" if lat.size > 1 else ""
+    """Say what the sites' numbers describe on the grid `lat`, `lon`, and which sites were moved."""
+    if not sites:
+        return []
+    size = f", about {rounded(_cell_km(lat), 2)} km across" if lat.size > 1 else ""
     scope = (
         f"A site's forecast, interval and chances describe its grid cell{size}. The water at "
         "the site itself can lie far outside that interval, most of all near the shore."
     )
-    if lat.size == lon.size == 1:  # it may be the site's own logger
+    if lat.size == lon.size == 1:  # the input may be the site's own logger
         scope = (
             f"A site's numbers describe the input's one series, at {place_name(lat[0], lon[0])}. "
             "Unless that was measured at the site, its water can lie far outside the interval."
         )
-    return [scope] * bool(sites) + [site.note for site in sites if site.note]
+    return [scope, *(site.note for site in sites if site.note)]
 
 
-def site_table(
-    sites: Sequence[Site], forecast: xr.Dataset, history: xr.Dataset | None
-) -> pd.DataFrame:
-    """A row for each site and lead of the newest forecast."""
-    name, last, tables = forecast.attrs["variable"], forecast.isel(issued=-1), []
-    for site in sites:
-        cell = {"lat": site.row, "lon": site.column}
-        own = last.isel(cell)
-        columns: dict[str, Any] = {"site": site.name, "lat": site.lat, "lon": site.lon}
-        columns |= {
-            "cell_lat": float(own["lat"]),
-            "cell_lon": float(own["lon"]),
-            "moved_km": round(site.moved_km, 1),
-        }
-        columns |= {
-            key: own[key].values for key in ("issued", "lead", "valid", name, "lower", "upper")
-        }
-        columns["normal"] = own[name].values - own[f"{name}_anomaly"].values
-        if history is not None and "threshold" in history:
-            columns["heatwave_threshold"] = (
-                history["threshold"].isel(cell).values[-own.sizes["lead"] :]
-            )
-        if "heatwave_probability" in own:
-            columns["heatwave_probability"] = own["heatwave_probability"].values
-        for key, dim, label in (
-            ("probability_above", "above", "probability_above"),
-            ("quantiles", "quantile", "quantile"),
-        ):
-            columns |= {f"{label}_{float(part[dim]):g}": part.values for part in own.get(key, [])}
-        columns |= {"checked": own["checked"].values, "simulated": "simulated" in forecast.attrs}
-        columns["source"] = "cell"
-        if f"heatwave_probability{ANY_DAY}" in own:
-            columns[f"heatwave_probability{ANY_DAY}"] = own[f"heatwave_probability{ANY_DAY}"].values
-        for part in own.get(f"probability_above{ANY_DAY}", []):
-            columns[f"probability_above_{float(part['above']):g}{ANY_DAY}"] = part.values
-        tables.append(
-            pd.DataFrame({k: np.broadcast_to(v, own.sizes["lead"]) for k, v in columns.items()})
+def _locate_site(
+    name: str, north: float, east: float, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray
+) -> Site:
+    if not (lat.any() or lon.any()) and (north or east):
+        raise InputError(
+            f"The input gives no position, so the site {name!r} cannot be found in it. If it "
+            f"was measured there, add --region={east:g},{east:g},{north:g},{north:g}."
         )
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    row = _cell_index(lat, north)
+    column = _cell_index(lon, east + 360 * round((lon.mean() - east) / 360))
+    if row is None or column is None:
+        raise InputError(
+            f"The site {name!r}, at {place_name(north, east)}, is outside the data: "
+            f"{describe_grid(lat, lon)}. Latitude comes first."
+        )
+    if 0 <= row < lat.size and 0 <= column < lon.size and sea[row, column]:
+        return Site(name, north, east, row, column)
 
-
-def _position(centres: np.ndarray, value: float) -> float:
-    """In cells from the first edge, going on past the ends."""
-    ends = edges(centres)
-    beyond = min(value - ends[0], 0) / (ends[1] - ends[0]) + max(value - ends[-1], 0) / (
-        ends[-1] - ends[-2]
+    rows, columns = np.nonzero(sea)
+    km = np.linalg.norm(to_points(lat[rows], lon[columns]) - to_points(north, east), axis=1)
+    row, column, moved = int(rows[km.argmin()]), int(columns[km.argmin()]), float(km.min())
+    if moved > (limit := max(MAX_MOVE_CELLS * _cell_km(lat), MAX_MOVE_KM)):
+        raise InputError(
+            f"The site {name!r} is on land or has no data. The nearest sea cell is "
+            f"{moved:.0f} km away, over the limit of {limit:.0f} km, and may be other "
+            f"water. To use it all the same, put the site at {lat[row]:g},{lon[column]:g}."
+        )
+    note = (
+        f"{name} is on land or has no data, and was moved {moved:.0f} km to the nearest "
+        f"sea cell, at {place_name(lat[row], lon[column])}."
     )
-    return float(np.interp(value, ends, np.arange(ends.size)) + beyond)
+    if sea.size == 1:
+        note = f"{name} is {moved:.0f} km from where the input was measured."
+    return Site(name, north, east, row, column, moved, note)
+
+
+def _cell_index(centres: np.ndarray, angle: float) -> int | None:
+    """The index of the cell that holds `angle`: out of range just off the grid, None far off it."""
+    bounds = edges(centres)
+    margins = MAX_CELLS_OUTSIDE * np.diff(bounds)[[0, -1]]
+    if not bounds[0] - margins[0] <= angle <= bounds[-1] + margins[1]:
+        return None
+    if angle == bounds[-1]:
+        return centres.size - 1
+    return int(np.searchsorted(bounds, angle, side="right")) - 1
+
+
+def _cell_km(lat: np.ndarray) -> float:
+    """The length of a cell from south to north."""
+    return float(np.diff(edges(lat)).mean() * KM_PER_DEGREE)

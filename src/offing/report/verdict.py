@@ -1,240 +1,192 @@
-"""What a backtest says, in words. Whatever should lower the reader's trust comes first."""
+"""Whether a model can be trusted: the cautions and the findings of its backtest, in words.
 
+A caution's first sentence must stand alone, because the summary of a forecast shows no more of it.
+"""
+
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.io.files.origins import DELAYED_TIME
-from offing.io.quantities import SEA_LEVELS
+from offing.report.results import Results
+from offing.report.wording import counted, name_days, name_event
 from offing.verification.probabilities import FREQUENCY
 from offing.verification.scorecard import Scorecard
 
-# A loss smaller than this rounds to 0.0% and counts as a tie.
-TIE = 0.0005
+TIE = 0.0005  # a gain or a loss smaller than this is written as 0.0%, and counts as a tie
 
-# A baseline is exact, to rounding, if a model has this many times its error.
-EXACT, ROUNDING = 1000, 1e-5
+# A baseline counts as exact if a model has EXACT_RATIO times its error, and an RMSE above
+# ROUNDING_ERROR, which is about the precision of single-precision temperatures.
+EXACT_RATIO, ROUNDING_ERROR = 1000, 1e-5
 
-BRIER_TIE = 0.05
-
-# Stated chances are far off if their mean misses the frequency by this much, and its odds by this
-# factor.
-FAR_OFF, FAR_OFF_ODDS = 0.03, 1.6
-
-LEAST_COVERAGE = 0.8
-MANY_GAPS = 0.1  # as a share of the values
-
+# The limits below are judgements of when a reader should be cautioned. None was tuned.
+BRIER_TIE = 0.05  # a Brier skill below minus this is a loss
+MAX_PROBABILITY_BIAS = 0.03  # between the mean probability and the observed frequency,
+MAX_ODDS_RATIO = 1.6  # and between their odds; a caution needs both to be passed
+MIN_COVERAGE = 0.8  # of the 90% interval
+MAX_MISSING = 0.1  # as a fraction of the values
+MAX_CREDIBLE_GAIN = 0.95  # over the best baseline at the last lead; more suggests a leak
+MAX_AGE_DAYS = 3  # a forecast from older data is called stale
 
 SIMULATED = "This sea is SIMULATED: nothing here describes a real one."
 
 
 class Verdict(NamedTuple):
+    """What should lower the reader's trust, and how each model did against the baselines."""
+
     cautions: list[str]
     findings: list[str]
 
 
 def judge(scorecard: Scorecard, forecast: xr.Dataset | None = None) -> Verdict:
-    """Judge each model that was asked for against the best free baseline at each lead."""
-    attrs, scores = scorecard.by_lead.attrs, scorecard.scores
-    cautions, findings = [], []
-    if is_simulated(scorecard, forecast):
-        cautions.append(SIMULATED)
+    """Judge each model that was asked for against the best baseline at each lead."""
+    results = Results(scorecard, forecast)
+    return Verdict(find_cautions(results), find_standings(results))
+
+
+def find_cautions(results: Results) -> list[str]:
+    """List all that should lower the reader's trust: in the data, the models and the leads."""
+    cautions = list(_data_cautions(results))
+    for model, scores in results.checked_scores.items():
+        cautions += describe_losses(model, scores)
+        cautions += [*_score_cautions(model, scores), *_probability_cautions(results, model)]
+    return list(dict.fromkeys([*cautions, *_lead_cautions(results), *cautions_in(results.attrs)]))
+
+
+def find_standings(results: Results) -> list[str]:
+    """Say how each model that could be tested did against the baselines."""
+    tested = results.checked_scores.items()
+    return [describe_standing(model, scores) for model, scores in tested if scores.size]
+
+
+def cautions_in(attrs: Mapping[Any, Any]) -> list[str]:
+    """List the cautions that data or a forecast carries in its attributes `attrs`."""
+    simulated = [SIMULATED] if "simulated" in attrs else []
+    return list(dict.fromkeys(simulated + attrs.get("cautions", "").splitlines()))
+
+
+def staleness(results: Results) -> list[str]:
+    """Caution if a real forecast is stale today. The page does so itself when it is opened."""
+    if results.forecast is None or "simulated" in results.attrs or results.age_days <= MAX_AGE_DAYS:
+        return []
+    return [f"This forecast is stale: its data ended {counted(results.age_days, 'day')} ago."]
+
+
+def describe_standing(model: str, scores: pd.DataFrame) -> str:
+    """Say at which leads `model` beat every baseline. `scores` are its rows, indexed by lead."""
+    if (scores.baseline == model).all():
+        return f"{model} was the best of the baselines."
+    significant = scores.index[scores.gain_low > 0]
+    uncertain = scores.index[scores.gain > TIE].difference(significant)
+    wins = [
+        f"{name_days(leads)}, {confidence}"
+        for leads, confidence in (
+            (significant, "with 95% confidence"),
+            (uncertain, "but by a margin that could be chance"),
+        )
+        if leads.size
+    ]
+    if not wins:
+        return f"{model} did no better than the best baseline."
+    return f"{model} beat every baseline at {'; and at '.join(wins)}."
+
+
+def describe_losses(model: str, scores: pd.DataFrame) -> list[str]:
+    """Say at which leads `model` lost to a baseline. `scores` are its rows, indexed by lead."""
+    losses = scores[scores.gain.between(-EXACT_RATIO, -TIE)]
+    exact = scores[~(scores.gain > -EXACT_RATIO) & (scores.rmse > ROUNDING_ERROR)]
+    return [
+        f"{model} lost to a baseline ({' or '.join(rows.baseline.unique())}) at "
+        f"{name_days(rows.index)}, {margin}."
+        for rows, margin in (
+            (losses, f"with up to {-losses.gain.min():.1%} more error"),
+            (exact, "where that had no error at all"),
+        )
+        if rows.size
+    ]
+
+
+def describe_split(scorecard: Scorecard) -> str:
+    """Say which days trained the models and which tested them, and against what."""
+    attrs = scorecard.by_lead.attrs
+    sentences = [
+        f"The backtest was trained on {attrs['training_start']} to {attrs['training_end']} only, "
+        f"and tested on {attrs['test_start']} to {attrs['test_end']}.",
+        f"The truth is from {attrs['truth']}." if "truth" in attrs else "",
+        attrs.get("weather_use", ""),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def name_reference(reference: str) -> str:
+    """Write the name of the forecast that a Brier skill score is measured against."""
+    return "the event's frequency on the test days" if reference == FREQUENCY else reference
+
+
+def _data_cautions(results: Results) -> Iterator[str]:
+    attrs = results.scorecard.by_lead.attrs
+    if "simulated" in results.attrs:
+        yield SIMULATED
     if "hindsight" in attrs:
-        cautions.append(attrs["hindsight"])
+        yield attrs["hindsight"]
     if "simulated_weather" in attrs:
-        cautions.append("The weather is SIMULATED, and so is whatever it adds to the scores.")
+        yield "The weather is SIMULATED, and so is whatever it adds to the scores."
     if DELAYED_TIME in attrs.get("stream", ""):
-        cautions.append(
-            "These scores flatter. The input is delayed-time altimetry: each map draws on "
-            "observations from weeks after its date, so it already holds part of the answer. "
-            "A live forecast starts from near-real-time maps, and will do worse."
+        yield (
+            "These scores are too optimistic, because the input is delayed-time altimetry. Each "
+            "map draws on observations from weeks after its date, so it already holds part of the "
+            "answer. A live forecast starts from near-real-time maps, and will do worse."
         )
-    if attrs["missing_share"] > MANY_GAPS:
-        cautions.append(
-            f"The data is full of gaps: {attrs['missing_share']:.0%} of its values are missing."
+    if (missing := attrs["missing_share"]) > MAX_MISSING:
+        yield f"The data is full of gaps: {missing:.0%} of its values are missing."
+    if (missing := results.attrs.get("recent_missing_share", 0)) > MAX_MISSING:
+        yield f"In the month before this forecast, {missing:.0%} of the values are missing."
+
+
+def _score_cautions(model: str, scores: pd.DataFrame) -> Iterator[str]:
+    if (narrow := scores.coverage[scores.coverage < MIN_COVERAGE]).size:
+        yield (
+            f"The 90% interval of {model} was too narrow at {name_days(narrow.index)}. It held "
+            f"as few as {narrow.min():.0%} of the test values."
         )
-    if forecast is not None and (share := forecast.attrs["recent_missing_share"]) > MANY_GAPS:
-        cautions.append(
-            f"In the month before this forecast, {share:.0%} of the values are missing."
-        )
-    for model in models_asked(scorecard):
-        rows = scores[(scores.model == model) & scores.checked].set_index("lead")
-        exact = rows[~(rows.gain > -EXACT) & (rows.rmse > ROUNDING)]
-        if (losses := rows[rows.gain.between(-EXACT, -TIE)]).size:
-            cautions.append(
-                f"{model} lost to a free baseline ({' or '.join(losses.baseline.unique())}) at "
-                f"{name_days(losses.index)}, with up to {-losses.gain.min():.1%} more error."
+    if scores.size and scores.gain.iloc[-1] > MAX_CREDIBLE_GAIN:
+        yield f"{model} is too good to be true. Did it see the days that it forecast?"
+
+
+def _probability_cautions(results: Results, model: str) -> Iterator[str]:
+    if results.scorecard.probabilities is None:
+        return
+    table = results.scorecard.probability_scores
+    for event, rows in table[(table.model == model) & table.enough_events].groupby("event"):
+        subject = f"For {name_event(str(event), results.units)}, the probabilities from {model}"
+        if (losses := rows[rows.brier_skill < -BRIER_TIE]).size:
+            better = " or ".join(map(name_reference, losses.reference.unique()))
+            yield f"{subject} lost to a baseline ({better}) at {name_days(losses.lead)}."
+        stated, seen = rows.mean_probability, rows.frequency
+        odds_ratio = stated * (1 - seen) / (seen * (1 - stated))
+        bias = (stated - seen).abs().where(~odds_ratio.between(1 / MAX_ODDS_RATIO, MAX_ODDS_RATIO))
+        if (biased := bias > MAX_PROBABILITY_BIAS).any():
+            worst: Any = rows.iloc[bias.argmax()]
+            yield (
+                f"{subject} were far from what happened at {name_days(rows.lead[biased])}. "
+                f"At day {worst.lead}, {worst.mean_probability:.0%} was stated on average and "
+                f"{worst.frequency:.0%} was seen."
             )
-        if exact.size:
-            cautions.append(
-                f"{model} lost to a free baseline ({' or '.join(exact.baseline.unique())}) at "
-                f"{name_days(exact.index)}, where that had no error at all."
-            )
-        if (narrow := rows[rows.coverage < LEAST_COVERAGE]).size:
-            cautions.append(
-                f"The 90% interval of {model} was too narrow at {name_days(narrow.index)}: it held "
-                f"as few as {narrow.coverage.min():.0%} of the test values."
-            )
-        if rows.size > 1 and rows.gain.iloc[-1] > 0.95:
-            cautions.append(
-                f"{model} is too good to be true. Did it see the days that it forecast?"
-            )
-        cautions += _poor_chances(scorecard, model)
-        if rows.size:
-            findings.append(standing(model, rows))
-    if (unchecked := scores.lead[~scores.checked].unique()).size:
-        cautions.append(
-            f"The forecast is unchecked at {name_days(unchecked)}: the test days, "
+
+
+def _lead_cautions(results: Results) -> Iterator[str]:
+    attrs, forecast = results.scorecard.by_lead.attrs, results.forecast
+    if (unchecked := results.unchecked_leads).size:
+        yield (
+            f"The forecast is unchecked at {name_days(unchecked)}. The test days, "
             f"{attrs['test_start']} to {attrs['test_end']}, are too few to test that far ahead."
         )
     if forecast is not None and "heatwave_probability" in forecast:
         lacking = forecast["heatwave_probability"].isnull() & forecast["lower"].notnull()
         if (leads := forecast["lead"].to_numpy()[lacking.any(["issued", "lat", "lon"])]).size:
-            cautions.append(
-                f"In some cells, heatwaves are not watched for at {name_days(leads)}: the baseline "
-                "has too few values at that time of year."
+            yield (
+                f"In some cells, heatwaves are not watched for at {name_days(leads)}. The baseline "
+                "period has too few values at that time of year."
             )
-    cautions += (attrs if forecast is None else forecast.attrs).get("cautions", "").splitlines()
-    return Verdict(list(dict.fromkeys(cautions)), findings)
-
-
-def describe_leads(scorecard: Scorecard) -> list[str]:
-    """A line on each of a few leads, for each model that was asked for."""
-    scores, units = scorecard.scores, units_label(scorecard)
-    lines = []
-    for model in models_asked(scorecard):
-        rows = scores[(scores.model == model) & scores.checked].set_index("lead")
-        for lead in key_leads(rows.index.to_numpy()):
-            row: Any = rows.loc[lead]
-            rivals = {"persistence": row.skill, row.baseline: row.gain}
-            against = [
-                f"{abs(gain):.1%} {'over' if gain < 0 else 'under'} {rival}"
-                for rival, gain in rivals.items()
-                if rival != model and np.isfinite(gain)
-            ]
-            error = f"{model}, day {lead}: RMSE {rounded(row.rmse)} {units}".rstrip()
-            lines.append(", ".join([error, *against]))
-    return lines
-
-
-def describe_test(scorecard: Scorecard) -> str:
-    attrs = scorecard.by_lead.attrs
-    return (
-        f"Tested on {attrs['test_start']} to {attrs['test_end']}, "
-        f"after learning from {attrs['training_start']} to {attrs['training_end']} only."
-        + (f" The truth is from {attrs['truth']}." if "truth" in attrs else "")
-        + (f" {attrs['weather_use']}" if "weather_use" in attrs else "")
-    )
-
-
-def shown_lead(scorecard: Scorecard) -> int:
-    """The lead of a figure that shows one: the Luzon paper's day 15, or the last checked before."""
-    return int(min(15, checked_leads(scorecard)[-1]))
-
-
-def stamp_of(subject: xr.Dataset | xr.DataArray) -> str:
-    """What each figure must say of its data."""
-    labels = {"simulated": "SIMULATED", "hindsight": "HINDSIGHT: AN UPPER BOUND"}
-    return ", ".join(label for key, label in labels.items() if key in subject.attrs)
-
-
-def is_simulated(scorecard: Scorecard, forecast: xr.Dataset | None) -> bool:
-    return "simulated" in (scorecard.by_lead if forecast is None else forecast).attrs
-
-
-def checked_leads(scorecard: Scorecard) -> np.ndarray:
-    leads: np.ndarray = scorecard.by_lead["lead"].values[scorecard.by_lead["checked"].values[0]]
-    return leads
-
-
-def is_sea_level(scorecard: Scorecard) -> bool:
-    return scorecard.by_lead.attrs["variable"] in SEA_LEVELS
-
-
-def models_asked(scorecard: Scorecard) -> list[str]:
-    return str(scorecard.by_lead.attrs["model"]).split(",")
-
-
-def key_leads(leads: np.ndarray) -> list[int]:
-    """The first lead, the last, and a round one between them."""
-    between = [lead for lead in (2, 3, 7) if lead in leads and lead <= (leads[-1] + 1) / 2]
-    return sorted({int(lead) for lead in (*leads[:1], *between[-1:], *leads[-1:])})
-
-
-def name_days(leads: pd.Index | np.ndarray) -> str:
-    """Leads in words, such as "days 1–3, 7"."""
-    parts = np.split(np.asarray(leads), np.flatnonzero(np.diff(leads) > 1) + 1)
-    spans = ", ".join(f"{part[0]}–{part[-1]}" if part.size > 1 else str(part[0]) for part in parts)
-    return f"day{'s' if len(leads) > 1 else ''} {spans}"
-
-
-def unchecked_mark(checked: object) -> str:
-    """What follows a figure for a lead that the backtest could not test."""
-    return "" if checked else " (unchecked)"
-
-
-def rounded(value: float, digits: int = 3) -> str:
-    """A number to so many significant digits, with no exponent."""
-    size = np.floor(np.log10(abs(value))) if value and np.isfinite(value) else 0
-    return f"{value:.{max(digits - 1 - int(size), 0)}f}"
-
-
-def percent(share: float) -> str:
-    return f"{share:z.1%}".replace("-", "−") if np.isfinite(share) else "–"
-
-
-def pretty_units(units: str) -> str:
-    return {"degC": "°C", "1e-3": "psu"}.get(units, units)
-
-
-def units_label(scorecard: Scorecard) -> str:
-    return pretty_units(scorecard.by_lead.attrs["units"])
-
-
-def _poor_chances(scorecard: Scorecard, model: str) -> list[str]:
-    if scorecard.probabilities is None:
-        return []
-    table, cautions = scorecard.probability_scores, []
-    for event, rows in table[(table.model == model) & table.enough_events].groupby("event"):
-        subject = f"For {name_event(scorecard, str(event))}"
-        if (losses := rows[rows.brier_skill < -BRIER_TIE]).size:
-            better = " or ".join(map(name_reference, losses.reference.unique()))
-            cautions.append(
-                f"{subject}, a free reference ({better}) gave better chances than {model} at "
-                f"{name_days(losses.lead.to_numpy())}."
-            )
-        stated, seen = rows.mean_probability, rows.frequency
-        odds = stated * (1 - seen) / (seen * (1 - stated))
-        miss = (stated - seen).abs().where(~odds.between(1 / FAR_OFF_ODDS, FAR_OFF_ODDS))
-        if (far := miss > FAR_OFF).any():
-            worst: Any = rows.iloc[miss.argmax()]
-            cautions.append(
-                f"{subject}, the chances from {model} were far from what happened at "
-                f"{name_days(rows.lead[far].to_numpy())}: {worst.mean_probability:.0%} was stated "
-                f"on average and {worst.frequency:.0%} was seen at day {worst.lead}."
-            )
-    return cautions
-
-
-def name_reference(reference: str) -> str:
-    return "the test days' own frequency" if reference == FREQUENCY else reference
-
-
-def name_event(scorecard: Scorecard, event: str) -> str:
-    return (
-        "a heatwave" if event == "heatwave" else f"being {event} {units_label(scorecard)}".strip()
-    )
-
-
-def standing(model: str, rows: pd.DataFrame) -> str:
-    if (rows.baseline == model).all():
-        return f"{model} was the best of the free baselines."
-    clear, ahead = rows.index[rows.gain_low > 0], rows.index[rows.gain > TIE]
-    unsure = ahead.difference(clear)
-    if not (clear.size or unsure.size):
-        return f"{model} did no better than the best free baseline."
-    parts = [f"{name_days(clear)}, with 95% confidence"] if clear.size else []
-    parts += [f"{name_days(unsure)}, but by a margin that could be chance"] if unsure.size else []
-    return f"{model} beat every free baseline at {'; and at '.join(parts)}."

@@ -9,6 +9,7 @@ from offing.io.writing.authors import read_authors
 from offing.io.writing.folders import FIGURE_SUFFIXES, Output, files_of_others
 from offing.progress import notice, step
 from offing.report.page import Page
+from offing.report.shapes import Maps
 
 
 def check_figure_folder(out: PathLike | None) -> None:
@@ -20,25 +21,25 @@ def check_figure_folder(out: PathLike | None) -> None:
 def figure_output(
     out: PathLike | None, command: str, page: Page, *, animated: bool = False
 ) -> Output | None:
-    """The figures of `page` for the folder `out`, or None if that is None.
+    """Prepare the figures of `page` for the folder `out`, unless that is None.
 
     They replace all the earlier figures of `command`. A figure whose name another command has taken
     gets its own command's name first. With `animated`, the page's first layer is also a GIF.
     """
     if out is None:
         return None
-    from offing.report.plotting import save_animation, save_figure  # slow to import
+    from offing.report.plotting import save_animation, save_figure  # matplotlib is slow to import
 
     step("Drawing the figures")
     files: dict[str, Writer] = {}
     for name, figure in page.figures().items():
         files |= dict.fromkeys((f"{name}.png", f"{name}.svg"), partial(save_figure, figure))
-    if animated and (own := page.explorer):
-        maps = own.maps(own.layers[0], range(len(own.frames)))
+    if animated and (explorer := page.explorer):
+        maps = Maps(explorer.grid, explorer.frames, explorer.layers[0])
         files["forecast.gif"] = partial(save_animation, maps, page.stamp)
     folder = Path(out).expanduser()
     if taken := files_of_others(folder, command, files):
-        files = {f"{command}_{name}" if name in taken else name: own for name, own in files.items()}
+        files |= {f"{command}_{name}": files.pop(name) for name in taken}
         notice(
             f"{folder} holds another command's figures. They are kept, and those of this run that "
             f"have the same names begin with {command}_."

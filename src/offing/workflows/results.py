@@ -1,22 +1,28 @@
-"""The folder of results that `forecast` and `backtest` leave."""
+"""The report on a forecast or a backtest, and the folder of results that it writes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
+import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.heatwaves.events import Heatwaves
+from offing.errors import InputError
 from offing.io.files.finding import PathLike
 from offing.io.quantities import SEA_LEVELS
-from offing.io.writing.folders import Output, write_outputs
+from offing.io.writing.folders import Content, Output, write_outputs
 from offing.progress import step
-from offing.report.results import DESCRIBED, Results
+from offing.report.page import Page, render_page
+from offing.report.results import Results
+from offing.report.section import Section
+from offing.report.sections import SECTIONS
+from offing.report.wording import capitalised
 from offing.verification.scorecard import Scorecard
 from offing.workflows.figures import figure_output
-from offing.workflows.heatwaves import heatwave_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,73 +30,195 @@ if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
 
 SCORE_FILES = ("scores.csv", "scores_by_cell.nc", "scores_by_date.nc", "report.html")
-FEATURE_FILES = (
-    *("heatwaves.csv", "heatwaves.nc", "eddies.csv", "eddies.geojson", "tracks.csv"),
-    *("kuroshio.csv", "currents.nc", "sites.csv"),
-)
-
-
-# Scores that only some runs have.
-OPTIONAL_SCORE_FILES = (
-    *(f"{kind}_scores.csv" for kind in ("storm", "eddy", "probability")),
-    *(f"learned_{name}.nc" for name in DESCRIBED),
-)
-
-
-def result_names(
-    variable: str, learned: Iterable[str], with_storms: bool, with_forecast: bool
-) -> list[str]:
-    """The files that a run may write, so that one in the way is found before any fitting."""
-    names = [*SCORE_FILES, *(f"learned_{name}.nc" for name in learned)]
-    names += ["storm_scores.csv"] * with_storms + ["eddy_scores.csv"] * (variable in SEA_LEVELS)
-    if with_forecast:
-        names += ["forecast.nc"] + ["heatwaves.csv", "heatwaves.nc"] * (variable == "sst")
-        names += ["eddies.csv", "eddies.geojson", "tracks.csv", "currents.nc"] * (
-            variable in SEA_LEVELS
-        )
-    return names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Results):
-    """A backtest, or a forecast with its record, as a page, figures and files."""
+    """A backtest, or a forecast with its backtest, as a page, figures and files.
 
-    def figures(self) -> dict[str, "Figure"]:
-        """The page's figures by name, drawn with matplotlib."""
-        return self.page.figures()
+    `CheckedModel.report` makes one for a forecast, and `Report(scorecard)` for a backtest. In a
+    notebook, a report shows as its page.
+
+    Parameters
+    ----------
+    scorecard : Scorecard
+        The backtest.
+    forecast : xarray.Dataset, optional
+        From `CheckedModel.forecast`. The page shows its last issue date.
+    features : optional
+        The heatwaves or eddies in the forecast, from `CheckedModel.features`.
+    history : xarray.Dataset, optional
+        Daily maps around the issue date: `observed`, the climatology as `normal`, and any heatwave
+        `threshold`. `CheckedModel.report` supplies it.
+    places : sequence, optional
+        The sites with their grid cells. `CheckedModel.report` supplies them.
+    sections : sequence of Section, optional
+        The parts of the report, in order. By default they are Offing's own.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+    >>> report = offing.fit(field, "damped", days=2).report(field, sites={"Farm": (30.4, -44.4)})
+    >>> report.sites[["site", "lead"]]
+       site  lead
+    0  Farm     1
+    1  Farm     2
+    """
+
+    sections: Sequence[Section] = SECTIONS
+
+    @cached_property
+    def page(self) -> Page:
+        """The rendered page. Its `html` is the text of `report.html`."""
+        parts = [(section.title, section.content(self)) for section in self._applicable]
+        title = f"{capitalised(self.quantity)} {self.command}"
+        return render_page(title, parts, self.subject, self.scorecard.by_lead.attrs)
 
     @property
     def command(self) -> str:
         """The command that writes the same files, and so may replace them."""
         return "backtest" if self.forecast is None else "forecast"
 
+    def with_sections(self, *sections: Section) -> Self:
+        """Return a copy of the report with more sections at its end.
+
+        Parameters
+        ----------
+        *sections : Section
+            Instances of subclasses of `offing.Section`.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> import offing
+        >>> class Contact(offing.Section):
+        ...     def content(self, report):
+        ...         yield "Ask the harbour office."
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> report = offing.Report(offing.backtest(field, "damped", 2)).with_sections(Contact())
+        >>> "harbour office" in report.page.html
+        True
+        """
+        for section in sections:
+            if not isinstance(section, Section):
+                raise InputError(
+                    f"{section!r} is not a section. Subclass offing.Section, and give an instance "
+                    "of your class, as in with_sections(MySection())."
+                )
+        return replace(self, sections=(*self.sections, *sections))
+
+    def remarks(self) -> list[str]:
+        """Return the findings of the sections, as sentences.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> offing.Report(offing.backtest(field, days=2)).remarks()[0][:14]
+        'auto: day 1 is'
+        """
+        return [remark for section in self._applicable for remark in section.remarks(self)]
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Draw the page's figures with matplotlib.
+
+        Returns
+        -------
+        dict of matplotlib.figure.Figure
+            By the names that `save_figures` gives their files.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> figure = offing.Report(offing.backtest(field, "damped", 2)).figures()["error_by_lead"]
+        """
+        return self.page.figures()
+
     def save_figures(self, out: PathLike) -> list[Path]:
-        """Write each figure in `out` as PNG and SVG, and a forecast as `forecast.gif`."""
+        """Write each figure as PNG and SVG, and a forecast as `forecast.gif`.
+
+        Parameters
+        ----------
+        out : str or path
+            The folder. Figures that an earlier run wrote there are replaced.
+
+        Returns
+        -------
+        list of pathlib.Path
+            The files that were written.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> report = offing.Report(offing.backtest(field, "damped", 2))
+        >>> paths = report.save_figures("figures")  # doctest: +SKIP
+        """
         return write_outputs(self.command, self.figure_output(out))
 
     def save(self, out: PathLike) -> list[Path]:
-        """Write the scores, the page, any forecast and its features in `out`. Return the paths."""
+        """Write the page and the files of every section, as `offing forecast` or `backtest` does.
+
+        Parameters
+        ----------
+        out : str or path
+            The folder. Results that an earlier run wrote there are replaced, and no other file.
+
+        Returns
+        -------
+        list of pathlib.Path
+            The files that were written.
+
+        Examples
+        --------
+        >>> import offing, tempfile
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     paths = offing.Report(offing.backtest(field, "damped", 2)).save(folder)
+        >>> [path.name for path in paths]
+        ['scores.csv', 'scores_by_cell.nc', 'scores_by_date.nc', 'report.html']
+        """
         return write_outputs(self.command, self.output(out))
 
     def figure_output(self, out: PathLike | None) -> Output | None:
-        """What `save_figures` writes in the folder `out`, or None if that is None."""
+        """Prepare what `save_figures` writes in the folder `out`, unless that is None."""
         return figure_output(out, self.command, self.page, animated=self.forecast is not None)
 
-    def output(self, out: PathLike) -> Output:
-        """What `save` writes in the folder `out`."""
+    def output(self, out: PathLike, page: Page | None = None) -> Output:
+        """Prepare what `save` writes in the folder `out`, or the same with another `page`."""
         step("Writing the report")
-        forecast, features = self.forecast, self.features
-        files: dict[str, Any] = {} if forecast is None else {"forecast.nc": forecast}
-        files |= {"sites.csv": self.sites} if self.places else {}
-        if isinstance(features, Heatwaves):
-            files |= heatwave_files(features, forecast_only=True)
-        elif features is not None and forecast is not None:
-            from offing.diagnostics.currents import geostrophic_currents
-            from offing.workflows.eddies import survey_files
+        files = self._section_files() | {"report.html": (page or self.page).html}
+        return Output(out, files, [name for each in self.sections for name in each.optional_files])
 
-            files |= survey_files(features) | {"currents.nc": geostrophic_currents(forecast)}
-        files |= score_files(self.scorecard) | {"report.html": self.page.html}
-        return Output(out, files, (*OPTIONAL_SCORE_FILES, *FEATURE_FILES))
+    @property
+    def _applicable(self) -> list[Section]:
+        return [section for section in self.sections if section.applies(self)]
+
+    def _section_files(self) -> dict[str, Content]:
+        files: dict[str, Content] = {}
+        for section in self._applicable:
+            for name, content in section.files(self).items():
+                if name in (*files, "report.html") or Path(name).name != name or name[:1] in ".":
+                    raise InputError(
+                        f"{type(section).__name__} cannot write {name!r}. Give a plain file name, "
+                        "with no folder, that no other section of the report uses."
+                    )
+                if not (isinstance(content, str | pd.DataFrame | xr.Dataset) or callable(content)):
+                    raise InputError(
+                        f"{name} cannot be written from a {type(content).__name__}. Give a pandas "
+                        "DataFrame, an xarray Dataset or a string."
+                    )
+                files[name] = content
+        return files
 
     def _repr_html_(self) -> str:
         frame = 'iframe sandbox="allow-scripts" width="100%" height="800"'
@@ -103,15 +231,52 @@ def write_results(
     forecast: xr.Dataset | None = None,
     features: "Heatwaves | Survey | None" = None,
 ) -> list[Path]:
-    """Write the scores, the report, any forecast and its features. Return the paths."""
+    """Write the scores, the page, and any forecast and its features into a folder.
+
+    Parameters
+    ----------
+    out : str or path
+        The folder. Results that an earlier run wrote there are replaced, and no other file.
+    scorecard : Scorecard
+        The backtest.
+    forecast : xarray.Dataset, optional
+        From `CheckedModel.forecast`.
+    features : optional
+        The heatwaves or eddies in the forecast, from `CheckedModel.features`.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files that were written.
+
+    Examples
+    --------
+    >>> import offing, tempfile
+    >>> scorecard = offing.backtest(offing.simulate_sea(days=90, shape=(4, 5)).sst, "damped", 2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     paths = offing.write_results(folder, scorecard)
+    >>> paths[-1].name
+    'report.html'
+    """
     return Report(scorecard, forecast, features).save(out)
 
 
-def score_files(scorecard: Scorecard) -> dict[str, Any]:
-    files = {
-        "scores.csv": scorecard.scores,
-        "scores_by_cell.nc": scorecard.by_cell,
-        "scores_by_date.nc": scorecard.by_date,
-        **{f"learned_{name}.nc": own for name, own in scorecard.learned.items()},
-    }
-    return files | scorecard.tables
+def result_names(
+    variable: str, learned: Iterable[str], with_storms: bool, with_forecast: bool
+) -> list[str]:
+    """List the files that a run may write, so that one in the way is found before any fitting.
+
+    `learned` names the models that describe what they learned.
+    """
+    names = [*SCORE_FILES, *(f"learned_{name}.nc" for name in learned)]
+    if with_storms:
+        names.append("storm_scores.csv")
+    if variable in SEA_LEVELS:
+        names.append("eddy_scores.csv")
+    if with_forecast:
+        names.append("forecast.nc")
+        if variable == "sst":
+            names += ["heatwaves.csv", "heatwaves.nc"]
+        if variable in SEA_LEVELS:
+            names += ["eddies.csv", "eddies.geojson", "tracks.csv", "currents.nc"]
+    return names

@@ -3,8 +3,8 @@
 const DAY_MS = 864e5;
 
 function element(tag, attributes = {}, ...children) {
-  const drawn = ["svg", "path", "line", "rect", "circle", "text"].includes(tag);
-  const node = drawn
+  const isSvg = ["svg", "path", "line", "rect", "circle", "text"].includes(tag);
+  const node = isSvg
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -12,6 +12,7 @@ function element(tag, attributes = {}, ...children) {
   return node;
 }
 
+// Calls `draw` with the width of `node`, once it has one and whenever it changes.
 function whenSized(node, draw) {
   let width = 0;
   new ResizeObserver(() => {
@@ -22,7 +23,7 @@ function whenSized(node, draw) {
   }).observe(node);
 }
 
-const short = (value) => String(+value.toPrecision(6)).replace("-", "−");
+const tickLabel = (value) => String(+value.toPrecision(6)).replace("-", "−");
 
 function extent(values) {
   const known = values.filter(Number.isFinite);
@@ -65,30 +66,30 @@ function runs(values) {
 
 function chartSvg(chart, width, cursor) {
   const height = Math.min(250, Math.max(190, 0.55 * width));
-  const [left, right, top, bottom] = [44, width - 12, 8, height - (chart.along ? 38 : 22)];
+  const [left, right, top, bottom] = [44, width - 12, 8, height - (chart.xlabel ? 38 : 22)];
   const bars = chart.lines.some((line) => line.kind === "bars");
   let [x0, x1] = extent(chart.lines.flatMap((line) => line.x));
   if (bars || x0 === x1) [x0, x1] = [x0 - 0.6, x1 + 0.6];
   let [y0, y1] = extent(chart.lines.flatMap((line) => [...line.y, ...(line.low ?? []), ...(line.high ?? [])]));
-  const room = 0.05 * (y1 - y0) || 0.5;
-  [y0, y1] = [chart.bounds[0] ?? y0 - room, chart.bounds[1] ?? y1 + room];
+  const padding = 0.05 * (y1 - y0) || 0.5;
+  [y0, y1] = [chart.ylim[0] ?? y0 - padding, chart.ylim[1] ?? y1 + padding];
   const X = (x) => (left + ((x - x0) / (x1 - x0)) * (right - left)).toFixed(1);
   const Y = (y) => (bottom - Math.min(Math.max((y - y0) / (y1 - y0), 0), 1) * (bottom - top)).toFixed(1);
 
-  const svg = element("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": chart.title });
+  const svg = element("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": chart.ylabel });
   const add = (...parts) => svg.append(element(...parts));
   for (const y of ticks(y0, y1, 5)) {
     add("line", { x1: left, x2: right, y1: Y(y), y2: Y(y), stroke: y ? "#e4e9ec" : "#aab5bb" });
-    add("text", { x: left - 7, y: +Y(y) + 4, "text-anchor": "end" }, short(y));
+    add("text", { x: left - 7, y: +Y(y) + 4, "text-anchor": "end" }, tickLabel(y));
   }
   const count = Math.max((right - left) / (chart.dated ? 70 : 50), 2);
   const labels = chart.ticks.length
     ? chart.ticks.map((name, k) => [k + 1, name])
-    : chart.dated ? dateTicks(x0, x1, count) : ticks(x0, x1, count, 1).map((x) => [x, short(x)]);
+    : chart.dated ? dateTicks(x0, x1, count) : ticks(x0, x1, count, 1).map((x) => [x, tickLabel(x)]);
   for (const [x, name] of labels) {
     if (+X(x) + 3 * name.length < width) add("text", { x: X(x), y: bottom + 16, "text-anchor": "middle" }, name);
   }
-  add("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, chart.along);
+  add("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, chart.xlabel);
   for (const [x, name] of [...chart.marks, ...(cursor === undefined ? [] : [[cursor, ""]])]) {
     add("line", { x1: X(x), x2: X(x), y1: top, y2: bottom, stroke: "#b9c2c8" });
     add("text", { transform: `translate(${X(x) - 3} ${top}) rotate(-90)`, "text-anchor": "end" }, name);
@@ -126,11 +127,11 @@ function legend(charts) {
 }
 
 function showCharts(holder, { charts }) {
-  const long = charts.every((chart) => chart.dated);
-  const row = element("div", { class: `charts of-${long ? 1 : charts.length}` });
+  const stacked = charts.every((chart) => chart.dated);
+  const row = element("div", { class: `charts of-${stacked ? 1 : charts.length}` });
   for (const chart of charts) {
     const plot = element("div");
-    row.append(element("div", {}, element("h4", {}, chart.title), plot));
+    row.append(element("div", {}, element("h4", {}, chart.ylabel), plot));
     whenSized(plot, (width) => plot.replaceChildren(chartSvg(chart, width)));
   }
   holder.append(row, legend(charts));

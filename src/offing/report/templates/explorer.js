@@ -1,14 +1,14 @@
 // The map with a slider, its layers, and the numbers of the cell that is chosen.
 
-function drawFlow({ pen, X, Y, width }, flow, day, frame, shown) {
+function drawOverlay({ pen, X, Y, width }, overlay, day, frame, shown) {
   const trace = (points) => {
     pen.beginPath();
     for (const [lon, lat] of points) pen.lineTo(X(lon), Y(lat));
     pen.stroke();
   };
   if (shown("currents")) {
-    const { lat, lon, u, v, usual } = flow.currents;
-    const size = (1.3 * width) / lon.length / usual;
+    const { lat, lon, u, v, spacingSpeed } = overlay.currents;
+    const size = width / lon.length / spacingSpeed;
     Object.assign(pen, { strokeStyle: "#1c2a33b0", lineWidth: 0.8 });
     lat.forEach((north, row) => lon.forEach((east, column) => {
       const [dx, dy] = [size * u[frame][row][column], -size * v[frame][row][column]];
@@ -21,16 +21,18 @@ function drawFlow({ pen, X, Y, width }, flow, day, frame, shown) {
       pen.stroke();
     }));
   }
-  for (const eddy of shown("eddies") ? flow.eddies.filter((own) => own.day === day) : []) {
-    Object.assign(pen, { strokeStyle: flow.colours[eddy.polarity], lineWidth: 1.6 });
-    trace(eddy.outline);
-    const { days, way } = flow.tracks[eddy.track] ?? { way: [] };
+  if (!shown("eddies")) return;
+  overlay.eddies.forEach((eddy, index) => {
+    if (eddy.day !== day) return;
+    Object.assign(pen, { strokeStyle: overlay.colours[eddy.polarity], lineWidth: 1.6 });
+    trace(overlay.outlines[index]);
+    const { days, path } = overlay.tracks[eddy.track] ?? { path: [] };
     pen.lineWidth = 1;
-    trace(way.filter((_, k) => days[k] <= day && days[k] >= day - flow.trail));
-  }
+    trace(path.filter((_, k) => days[k] <= day && days[k] >= day - overlay.trailDays));
+  });
 }
 
-function drawSpot({ pen, X, Y, width }, [lat, lon], name, chosen) {
+function drawMarker({ pen, X, Y, width }, [lat, lon], name, chosen) {
   const [x, y] = [X(lon), Y(lat)];
   for (const [strokeStyle, lineWidth] of [["#fff", 4.5], ["#111", 1.8]]) {
     Object.assign(pen, { strokeStyle, lineWidth }).beginPath();
@@ -53,20 +55,20 @@ function showExplorer(holder, data) {
   let drawn, timer;
 
   function showCell(frame) {
-    const [lat, lon] = sea.places[cell];
+    const [lat, lon] = sea.centres[cell];
     const site = data.sites[cell - sea.count];
     part("where").textContent = `${site ? `${site}: ` : ""}${degrees(lat, "SN")} ${degrees(wrapped(lon), "WE")}`;
-    part("numbers").replaceChildren(...data.layers.flatMap((own) => {
+    part("numbers").replaceChildren(...data.layers.flatMap((each) => {
       const text = (array) => sea.text(array, frame, cell);
-      const rows = [[own.name, own.classes[sea.value(own.values, frame, cell)] ?? `${text(own.values)} ${own.units}`]];
-      if (own.interval.length) rows.push(["90% interval", `${own.interval.map(text).join(" to ")} ${own.units}`]);
+      const rows = [[each.name, each.classes[sea.value(each.values, frame, cell)] ?? `${text(each.values)} ${each.units}`]];
+      if (each.interval.length) rows.push(["90% interval", `${each.interval.map(text).join(" to ")} ${each.units}`]);
       return rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
     }));
     const lines = data.chart.lines.map((line) => {
       const series = (array) => (array === null ? null : line.x.map((_, k) => sea.value(array, k, cell)));
       return { ...line, y: series(line.y), low: series(line.low), high: series(line.high) };
     });
-    const plot = chartSvg({ ...data.chart, lines }, part("plot").clientWidth, data.places[frame]);
+    const plot = chartSvg({ ...data.chart, lines }, part("plot").clientWidth, data.positions[frame]);
     part("plot").replaceChildren(plot, legend([data.chart]));
   }
 
@@ -74,11 +76,11 @@ function showExplorer(holder, data) {
     const frame = slider.value - 1;
     part("frame").textContent = slider.ariaValueText = data.frames[frame];
     drawn = drawMap(canvas, sea, layer, frame, part("stage").clientWidth, 520);
-    if (data.flow.eddies) drawFlow(drawn, data.flow, data.places[frame], frame, (name) => part(name).checked);
-    data.sites.forEach((name, k) => drawSpot(drawn, sea.places[sea.count + k], k < 12 ? name : "", false));
+    if (data.overlay) drawOverlay(drawn, data.overlay, data.positions[frame], frame, (name) => part(name).checked);
+    data.sites.forEach((name, k) => drawMarker(drawn, sea.centres[sea.count + k], k < 12 ? name : "", false));
     part("key").replaceChildren(colourBar(layer), element("p", { class: "quiet" }, layer.note));
     if (cell < 0) return;
-    drawSpot(drawn, sea.places[cell], "", true);
+    drawMarker(drawn, sea.centres[cell], "", true);
     showCell(frame);
   }
 
@@ -90,17 +92,17 @@ function showExplorer(holder, data) {
 
   canvas.addEventListener("click", ({ offsetX, offsetY }) => {
     const [lat, lon] = drawn.place(offsetX, offsetY);
-    const under = sea.cell(span(sea.north, lat), span(sea.east, lon));
+    const under = sea.cell(cellIndex(sea.north, lat), cellIndex(sea.east, lon));
     cell = under < 0 ? sea.nearest(lat, lon) : under;
     show();
   });
   canvas.addEventListener("keydown", (event) => {
-    const way = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
-    if (!way || cell < 0) return;
+    const step = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+    if (!step || cell < 0) return;
     event.preventDefault();
-    let [row, column] = [span(sea.north, sea.places[cell][0]), span(sea.east, sea.places[cell][1])];
+    let [row, column] = [cellIndex(sea.north, sea.centres[cell][0]), cellIndex(sea.east, sea.centres[cell][1])];
     let next = -1;
-    while (next !== null && next < 0) next = sea.cell((row += way[0]), (column += way[1]));
+    while (next !== null && next < 0) next = sea.cell((row += step[0]), (column += step[1]));
     cell = next ?? cell;
     show();
   });
@@ -111,20 +113,6 @@ function showExplorer(holder, data) {
   holder.querySelectorAll(".site").forEach((button, k) =>
     button.addEventListener("click", () => ((cell = sea.count + k), show())));
   play.addEventListener("click", togglePlay);
-  part("panes").classList.toggle("wide", sea.shape < 0.55);
+  part("panes").classList.toggle("wide", sea.aspect < 0.55);
   whenSized(part("stage"), show);
-}
-
-for (const script of document.querySelectorAll("script[type='application/json']")) {
-  const data = JSON.parse(script.textContent);
-  ({ charts: showCharts, maps: showMaps, explorer: showExplorer })[data.kind](script.parentElement, data);
-}
-
-// A forecast grows stale in the reader's hands, so that is judged when the page is opened.
-const stale = document.getElementById("stale");
-const age = stale && Math.floor((Date.now() - Date.parse(stale.dataset.issued)) / DAY_MS);
-if (age > 3 || age > +stale?.dataset.days) {
-  const passed = age > +stale.dataset.days ? "All its days have passed." : "Newer data would give a better one.";
-  stale.textContent = `This forecast is stale: its data ends on ${stale.dataset.issued}, ${age.toLocaleString("en")} days ago. ${passed}`;
-  stale.hidden = false;
 }

@@ -9,8 +9,8 @@ const channels = (colour) => [1, 3, 5].map((k) => parseInt(colour.slice(k, k + 2
 const wrapped = (lon) => ((((lon + 180) % 360) + 360) % 360) - 180;
 const degrees = (value, sides) => `${+Math.abs(value).toFixed(3)}°${value % 180 ? sides[+(value > 0)] : ""}`;
 
-// The span between two edges that holds a value, or the nearest.
-function span(edges, value) {
+// The index of the cell that holds a value, or of the nearest one, given the cells' edges.
+function cellIndex(edges, value) {
   const next = edges.findIndex((edge) => edge > value);
   return Math.max((next < 0 ? edges.length - 1 : next) - 1, 0);
 }
@@ -19,11 +19,11 @@ function span(edges, value) {
 class Sea {
   constructor(data) {
     Object.assign(this, { lat: data.lat, lon: data.lon, north: data.edges[0], east: data.edges[1] });
-    this.places = [];
+    this.centres = [];
     this.numbers = Int32Array.from(bytes(data.sea), (wet, k) =>
-      wet ? this.places.push([this.lat[Math.floor(k / this.lon.length)], this.lon[k % this.lon.length]]) - 1 : -1);
-    this.count = this.places.length;
-    this.places.push(...data.spots);
+      wet ? this.centres.push([this.lat[Math.floor(k / this.lon.length)], this.lon[k % this.lon.length]]) - 1 : -1);
+    this.count = this.centres.length;
+    this.centres.push(...data.siteCentres);
     this.arrays = data.arrays.map((array) => ({ ...array, steps: new Int16Array(bytes(array.steps).buffer) }));
   }
 
@@ -33,24 +33,24 @@ class Sea {
   }
 
   value(array, frame, cell) {
-    const { steps, middle, places } = this.arrays[array];
-    const step = steps[frame * this.places.length + cell];
-    return step === MISSING ? NaN : (step + middle) / 10 ** places;
+    const { steps, offset, decimals } = this.arrays[array];
+    const step = steps[frame * this.centres.length + cell];
+    return step === MISSING ? NaN : (step + offset) / 10 ** decimals;
   }
 
   text(array, frame, cell) {
     const value = this.value(array, frame, cell);
-    return Number.isNaN(value) ? "–" : value.toFixed(Math.max(this.arrays[array].places, 0)).replace("-", "−");
+    return Number.isNaN(value) ? "–" : value.toFixed(Math.max(this.arrays[array].decimals, 0)).replace("-", "−");
   }
 
   nearest(lat, lon) {
-    const squeeze = Math.cos((lat * Math.PI) / 180);
-    const away = this.places.slice(0, this.count).map(([y, x]) => Math.hypot(y - lat, (x - lon) * squeeze));
-    return away.indexOf(extent(away)[0]);
+    const cosLat = Math.cos((lat * Math.PI) / 180);
+    const distances = this.centres.slice(0, this.count).map(([y, x]) => Math.hypot(y - lat, (x - lon) * cosLat));
+    return distances.indexOf(extent(distances)[0]);
   }
 
   // Height over width.
-  get shape() {
+  get aspect() {
     const middle = (((this.north[0] + this.north.at(-1)) / 2) * Math.PI) / 180;
     const across = (this.east.at(-1) - this.east[0]) * Math.max(Math.cos(middle), 0.1);
     return Math.min(Math.max((this.north.at(-1) - this.north[0]) / across, 0.04), 25);
@@ -64,18 +64,18 @@ function colourOf(layer) {
     if (Number.isNaN(value)) return LAND;
     if (layer.classes.length) return stops[value];
     const at = Math.min(Math.max((value - low) / (high - low), 0), 0.99999) * (stops.length - 1);
-    return stops[Math.floor(at)].map((own, k) => own + (at % 1) * (stops[Math.floor(at) + 1][k] - own));
+    return stops[Math.floor(at)].map((start, k) => start + (at % 1) * (stops[Math.floor(at) + 1][k] - start));
   };
 }
 
-// Draws one frame, and returns the pen with the ways between degrees and pixels, for more on top.
-function drawMap(canvas, sea, layer, frame, room, tallest) {
+// Draws one frame. Returns the pen and the conversions between degrees and pixels, to draw on top.
+function drawMap(canvas, sea, layer, frame, maxWidth, maxHeight) {
   const { left, top, right, bottom } = MARGIN;
-  const width = Math.round(Math.min(room - left - right, tallest / sea.shape));
-  const height = Math.round(width * sea.shape);
-  const sharp = Math.max(devicePixelRatio, 2);
-  canvas.width = (width + left + right) * sharp;
-  canvas.height = (height + top + bottom) * sharp;
+  const width = Math.round(Math.min(maxWidth - left - right, maxHeight / sea.aspect));
+  const height = Math.round(width * sea.aspect);
+  const pixelRatio = Math.max(devicePixelRatio, 2);
+  canvas.width = (width + left + right) * pixelRatio;
+  canvas.height = (height + top + bottom) * pixelRatio;
   canvas.style.width = `${width + left + right}px`;
   const [west, east, south, north] = [sea.east[0], sea.east.at(-1), sea.north[0], sea.north.at(-1)];
   const X = (lon) => left + ((lon - west) / (east - west)) * width;
@@ -84,7 +84,7 @@ function drawMap(canvas, sea, layer, frame, room, tallest) {
   const pen = canvas.getContext("2d");
   const colour = colourOf(layer);
   const coast = new Path2D();
-  const pixel = (position) => Math.round(position * sharp);
+  const pixel = (position) => Math.round(position * pixelRatio);
   sea.lat.forEach((_, row) => sea.lon.forEach((_, column) => {
     const [x0, x1] = [X(sea.east[column]), X(sea.east[column + 1])];
     const [y0, y1] = [Y(sea.north[row + 1]), Y(sea.north[row])];
@@ -95,7 +95,7 @@ function drawMap(canvas, sea, layer, frame, room, tallest) {
       if (next !== null && next < 0 !== cell < 0) coast.moveTo(x, y), coast.lineTo(x1, y0);
     }
   }));
-  pen.scale(sharp, sharp);
+  pen.scale(pixelRatio, pixelRatio);
   Object.assign(pen, { strokeStyle: "#4d4a44", lineWidth: 0.8, fillStyle: "#586973", font: "11px system-ui, sans-serif" });
   pen.stroke(coast);
   pen.strokeRect(left, top, width, height);
@@ -124,7 +124,7 @@ function colourBar(layer) {
   }
   const [low, high] = layer.scale;
   const marks = ticks(low, high, 5).map((value) => {
-    const mark = element("span", {}, short(value));
+    const mark = element("span", {}, tickLabel(value));
     mark.style.left = `${(100 * (value - low)) / (high - low)}%`;
     return mark;
   });
@@ -134,12 +134,12 @@ function colourBar(layer) {
 
 function showMaps(holder, data) {
   const sea = new Sea(data);
-  const row = element("div", { class: `maps${sea.shape < 0.6 ? " wide" : ""}` });
+  const row = element("div", { class: `maps${sea.aspect < 0.6 ? " wide" : ""}` });
   data.titles.forEach((title, frame) => {
     const canvas = element("canvas", { role: "img", "aria-label": title });
     const panel = element("div", {}, element("h4", {}, title), canvas);
     row.append(panel);
-    whenSized(panel, (room) => drawMap(canvas, sea, data.layer, frame, room, 340));
+    whenSized(panel, (width) => drawMap(canvas, sea, data.layer, frame, width, 340));
   });
   holder.append(row, colourBar(data.layer));
 }

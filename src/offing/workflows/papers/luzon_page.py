@@ -1,7 +1,28 @@
 """The report on the Luzon Strait paper's experiment."""
 
-from offing.report.page import Page, render_scores
-from offing.workflows.papers.luzon_experiment import VARIANTS, LuzonExperiment
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from offing.report.blocks import (
+    Block,
+    Heading,
+    Paragraph,
+    Plot,
+    Table,
+    caution_paragraphs,
+    finding_paragraphs,
+)
+from offing.report.page import Page, Part, render_page
+from offing.report.results import Results
+from offing.report.sections.eddies import EddyScores
+from offing.report.sections.learned import EofModes
+from offing.report.sections.map_scores import MapScores
+from offing.report.sections.storms import Storms
+from offing.report.sections.verification import error_by_lead
+from offing.report.verdict import describe_split, find_cautions, find_standings
+from offing.report.wording import formatted
+from offing.verification.eddy_events import Panel
+from offing.workflows.papers.luzon_experiment import LuzonExperiment
 
 TABLE_DAYS = (1, 5, 10, 15, 16, 20, 30)
 
@@ -25,23 +46,96 @@ PUBLISHED = {
 }
 # fmt: on
 
+INTRODUCTION = (
+    "eof-ann forecasts the leading principal components with a linear term each, and a small "
+    "network where that helps. It carries the rest of the map forward. eof-ann-paper is the "
+    "paper's exact recipe: up to 35 modes, networks alone, its optimiser, and no remainder. auto "
+    "is Offing's default."
+)
+VARIANT_HEADINGS = {
+    "no remainder": "With no remainder, as in the paper's table",
+    "with remainder": "With the remainder carried forward",
+}
+PUBLISHED_CAUTION = (
+    "These are the paper's figures, from other data: delayed-time altimetry of the Luzon Strait, "
+    "tested on 2014 to 2017. Nothing above reproduces them."
+)
+PUBLISHED_NOTE = (
+    "RMSE is in metres. At day 15 the paper gives persistence an RMSE of about 0.08 m and a skill "
+    "score of −0.18, against its model's 0.48. Its model loses to persistence up to day 3."
+)
+
+
+class _LuzonResults(Results):
+    best_model = "eof-ann"  # the page is about the paper's model, whichever did best
+
 
 def render_luzon_page(experiment: LuzonExperiment) -> Page:
-    scorecard, scores = experiment.scorecard, experiment.scores
-    tables = {
-        variant: {
-            count: (rows.variance_share.iloc[0], rows.map_correlation, rows.map_rmse)
-            for count, rows in scores[
-                (scores.variant == variant) & scores.lead.isin(TABLE_DAYS)
-            ].groupby("modes")
+    """Render the page of `offing reproduce luzon`."""
+    results = _LuzonResults(experiment.scorecard)
+    title = f"The Luzon Strait experiment on {results.quantity}"
+    return render_page(title, _parts(experiment, results), results.subject, results.attrs)
+
+
+def _parts(experiment: LuzonExperiment, results: Results) -> Iterator[Part]:
+    yield "", [*caution_paragraphs(find_cautions(results)), INTRODUCTION]
+    yield "", finding_paragraphs(find_standings(results))
+    yield "", [Paragraph(describe_split(results.scorecard), "quiet")]
+    if results.checked_leads.size:
+        yield "Against persistence, by lead", [error_by_lead(results)]
+        yield MapScores.title, MapScores().content(results)
+    if experiment.events is not None:
+        yield "Eddy events", _events(experiment.events)
+        yield EddyScores.title, EddyScores().content(results)
+    yield "Scores by the number of modes", _scores_by_modes(experiment, results.units)
+    caution, note = Paragraph(PUBLISHED_CAUTION, "caution"), Paragraph(PUBLISHED_NOTE, "quiet")
+    yield "The published table", [caution, _mode_table(PUBLISHED), note]
+    yield EofModes.title, EofModes().content(results)
+    if results.scorecard.storms is None:
+        yield Storms.title, ["No tracks were given. Add them with --storms."]
+    else:
+        yield Storms.title, Storms().content(results)
+
+
+def _events(panels: Sequence[Panel]) -> Iterator[Block]:
+    from offing.report.eddy_maps import event_maps  # matplotlib is slow to import
+
+    if not panels:
+        yield "The test days hold no eddy with 15 days of maps around it."
+    for panel in panels:
+        yield Heading(panel.event.title)
+        if not panel.unseen:
+            yield Paragraph(
+                "The model learned from these days, so this is no test of it.", "caution"
+            )
+        marks = "The cross is the event on day 10."
+        if not panel.event.place:
+            levels = " and ".join(map(str, panel.event.contours or ()))
+            marks = (
+                f"Only the dates are the paper's. Its contours, {levels} m, are dashed where a "
+                "sea level anomaly reaches them."
+            )
+        caption = f"Observed above, eof-ann below, with eddy outlines and currents. {marks}"
+        yield Plot(event_maps(panel), caption)
+
+
+def _scores_by_modes(experiment: LuzonExperiment, units: str) -> Iterator[Block]:
+    yield f"Each map's spatial correlation and RMSE ({units}), averaged over the test days."
+    scores = experiment.scores[experiment.scores.lead.isin(TABLE_DAYS)]
+    for variant, heading in VARIANT_HEADINGS.items():
+        by_modes = {
+            modes: (rows.variance_share.iloc[0], rows.map_correlation, rows.map_rmse)
+            for modes, rows in scores[scores.variant == variant].groupby("modes")
         }
-        for variant in VARIANTS
-    }
-    return render_scores(
-        "luzon.html",
-        scorecard,
-        tables=tables,
-        published=PUBLISHED,
-        days=TABLE_DAYS,
-        events=experiment.events,
-    )
+        yield Heading(heading)
+        yield _mode_table(by_modes)
+
+
+def _mode_table(by_modes: Mapping[Any, Any]) -> Table:
+    """Lay out scores that have the form of `PUBLISHED`."""
+    rows = []
+    for modes, (variance, correlations, errors) in by_modes.items():
+        correlation, rmse = ([formatted(x, ".4f") for x in row] for row in (correlations, errors))
+        rows.append([f"{modes:.0f}", f"{variance:.0%}", "Correlation", *correlation])
+        rows.append(["", "", "RMSE", *rmse])
+    return Table(["Modes", "Variance", "", *(f"Day {day}" for day in TABLE_DAYS)], rows)

@@ -19,7 +19,7 @@ from offing.workflows.papers.cens_experiment import HORIZONS, CensExperiment, ru
 from offing.workflows.papers.cens_page import render_cens_page
 from offing.workflows.papers.luzon_experiment import LuzonExperiment, run_luzon_experiment
 from offing.workflows.papers.luzon_page import render_luzon_page
-from offing.workflows.results import OPTIONAL_SCORE_FILES, result_names, score_files
+from offing.workflows.results import Report, result_names
 
 LEVEL_FILES = {days: f"learned_cens_day{days}.nc" for days in HORIZONS}
 CENS_FILES = ("scores.csv", "levels.csv", "report.html", *LEVEL_FILES.values())
@@ -124,10 +124,9 @@ def run_luzon(data: Data, plan: Plan, out: PathLike) -> LuzonExperiment:
     """The steps of `reproduce_luzon`."""
     check_folder(out, "reproduce luzon", luzon_files(data))
     experiment = run_luzon_experiment(Backtest.of(data, plan))
-    step("Writing the report")
-    files = score_files(experiment.scorecard) | {"scores.csv": experiment.scores}
-    files["report.html"] = render_luzon_page(experiment).html
-    write_outputs("reproduce luzon", Output(out, files, OPTIONAL_SCORE_FILES))
+    output = Report(experiment.scorecard).output(out, render_luzon_page(experiment))
+    files = {**output.contents, "scores.csv": experiment.scores}
+    write_outputs("reproduce luzon", Output(out, files, output.outdated))
     return experiment
 
 

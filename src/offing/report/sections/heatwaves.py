@@ -1,0 +1,21 @@
+"""The heatwaves in a forecast. The overview describes them, and the map shows them."""
+
+import pandas as pd
+import xarray as xr
+
+from offing.report.heatwaves import event_table
+from offing.report.results import Results
+from offing.report.section import Section
+
+
+class HeatwavesAhead(Section):
+    """`heatwaves.csv` and `heatwaves.nc`, for the days from the issue date on."""
+
+    optional_files = ("heatwaves.csv", "heatwaves.nc")
+
+    def files(self, report: Results) -> dict[str, pd.DataFrame | xr.Dataset]:
+        if (found := report.heatwaves) is None:
+            return {}
+        days = found.maps[["category"]].sel(time=slice(found.maps["issued"], None))
+        maps = days.assign(found.thresholds_on(days["time"]))
+        return {"heatwaves.csv": event_table(found), "heatwaves.nc": maps}
