@@ -2,20 +2,43 @@
 
 
 class InputError(ValueError):
-    """A fault in the user's files, arrays or options. The message names its cause."""
+    """A fault in your files, arrays or options.
+
+    The message names the cause, and says what to do about it. The command line prints the message
+    and exits with status 2.
+
+    Examples
+    --------
+    >>> import offing
+    >>> try:
+    ...     offing.open_field("absent.nc")
+    ... except offing.InputError as error:
+    ...     print(error)
+    No such file or folder: absent.nc
+    """
 
 
 class NotThere(InputError):
-    """A file is sound, but holds something other than what was asked for."""
+    """A file is readable, but does not hold the variable or the kind of data that is wanted."""
 
 
 class NotDaily(InputError):
-    """An input can be described, but its steps are not days."""
-
-
-class ServiceError(OSError):
-    """A service could not be reached, or would not give what was asked for."""
+    """An input can be described but not forecast, because its time steps are not days."""
 
 
 class Diverged(InputError):
-    """A model's settings made its training or its forecasts blow up."""
+    """A model's settings made its training or its forecasts diverge."""
+
+
+class ServiceError(OSError):
+    """A data service could not be reached, or refused a request.
+
+    Trying again later often helps. It is an `OSError`, so a handler for failures of the network or
+    the disk catches it too.
+
+    Examples
+    --------
+    >>> import offing
+    >>> issubclass(offing.ServiceError, OSError)
+    True
+    """

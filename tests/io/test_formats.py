@@ -211,7 +211,7 @@ def test_what_cannot_be_forecast_is_still_described(name, cause, tmp_path):
 
 
 def test_other_processes_read_the_same_and_a_bad_file_is_still_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("offing.io.files.lookalikes.WORTH_PROCESSES", 0)
+    monkeypatch.setattr("offing.io.files.templates.WORTH_PROCESSES", 0)
     for number in range(1, 6):
         saved(day(number)[:, :: 1 if number != 3 else -1], tmp_path / f"{number}.nc")
     assert_allclose(open_field(tmp_path)[:, 0, 0], [1, 2, 3, 4, 5])

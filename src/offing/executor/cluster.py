@@ -1,4 +1,4 @@
-"""`--cluster`: a Dask client for the length of a command."""
+"""Connect to a Dask cluster for the length of a command, as `--cluster` asks."""
 
 import logging
 import os
@@ -11,51 +11,54 @@ from typing import Any
 from offing.errors import InputError
 from offing.progress import step
 
-# By default Dask has the allocator hand memory back at once, so that each new array faults its
-# pages in, and it samples every thread a hundred times a second.
+# These turn off two of Dask's defaults that slow array work down. It has the allocator return memory
+# to the system at once, so that every new array causes page faults, and it profiles every thread a
+# hundred times a second.
 SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
 }
 
+# Seconds to wait for a scheduler to answer. A judgement.
+CONNECT_TIMEOUT = 10
+
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
-    """`local` starts a worker for each core. Anything else is a scheduler's address."""
+    """Run the block's jobs on the scheduler at `address`. "local" starts a worker for each core."""
     if not find_spec("distributed"):
         raise InputError("--cluster needs an extra: pip install 'offing[cluster]'")
     import dask
-    from distributed import Client, KilledWorker
+    from distributed import KilledWorker
 
     step("Reaching the cluster")
-    with dask.config.set(SETTINGS):
-        if address == "local":
-            client = _local_client()
-        else:
-            try:
-                client = Client(address, timeout=10)
-            except ValueError:
-                raise InputError(
-                    f"--cluster takes local or an address such as tcp://host:8786, not {address!r}."
-                ) from None
-        with client:
-            if not client.nthreads():
-                step("Waiting for the cluster's first worker")
-                client.wait_for_workers(1)
-            try:
-                yield
-            except KilledWorker:
-                raise OSError(
-                    "The cluster's workers keep dying. Give each 3 GB a thread."
-                ) from None
+    with dask.config.set(SETTINGS), _start() if address == "local" else _connect(address) as client:
+        if not client.nthreads():
+            step("Waiting for the cluster's first worker")
+            client.wait_for_workers(1)
+        try:
+            yield
+        except KilledWorker:
+            raise OSError("The cluster's workers keep dying. Give each 3 GB a thread.") from None
 
 
-def _local_client() -> Any:
-    """Its workers start deaf to Ctrl-C, which a terminal sends them too. The client stops them."""
+def _connect(address: str) -> Any:
     from distributed import Client
 
-    earlier = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        return Client(address, timeout=CONNECT_TIMEOUT)
+    except ValueError:
+        raise InputError(
+            f"--cluster takes local or an address such as tcp://host:8786, not {address!r}."
+        ) from None
+
+
+def _start() -> Any:
+    """Start local workers that ignore Ctrl-C, so that the client can shut them down in order."""
+    from distributed import Client
+
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         return Client(
             n_workers=os.cpu_count(),
@@ -66,4 +69,4 @@ def _local_client() -> Any:
             silence_logs=logging.CRITICAL,
         )
     finally:
-        signal.signal(signal.SIGINT, earlier)
+        signal.signal(signal.SIGINT, handler)

@@ -1,7 +1,8 @@
-"""Maps too large for memory: kept in a temporary folder, and read a part at a time.
+"""Keep maps that are too large for memory in a temporary folder, and read them a part at a time.
 
-Providers store whole maps, and models read whole series. So a large input is read once and laid out
-to suit both: a file for each block of days, in which each cell's days lie together.
+Providers store whole maps, but models read each cell's whole time series. A large input is therefore
+read once and stored in a layout that suits both: there is a file for each block of days, in the
+order (lat, lon, day). Zarr stores the same maps, but took over twice the CPU time to read tiles.
 """
 
 import errno
@@ -17,18 +18,23 @@ import numpy as np
 import xarray as xr
 from numpy.typing import DTypeLike
 from xarray.backends import BackendArray
-from xarray.core import indexing
+from xarray.core import indexing  # as in xarray's guide "How to add a new backend"
 
 from offing.executor.limits import is_large
 from offing.executor.parallel import batches, cluster
 
+# The values in one block of days or one band of rows, which is 128 MB as float32. A judgement.
 BLOCK_VALUES = 32_000_000
 
 Maps = xr.DataArray | xr.Variable  # (day, lat, lon)
 
 
 class DiskMaps(BackendArray):
-    """The folder goes when the last array that reads it does. A pickled copy only borrows it."""
+    """A (day, lat, lon) array in a temporary folder.
+
+    The folder is deleted with the last variable that reads it. A pickled copy, such as a worker's,
+    uses the same folder and does not delete it.
+    """
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
         self.shape, self.dtype = shape, np.dtype(dtype)
@@ -37,29 +43,31 @@ class DiskMaps(BackendArray):
         if needed > shutil.disk_usage(parent := tempfile.gettempdir()).free:
             raise OSError(
                 errno.ENOSPC,
-                f"This input takes {needed / 1e9:.1f} GB in {parent}. Set TMPDIR to a roomier one",
+                f"This input needs {needed / 1e9:.1f} GB in {parent}. "
+                "Set TMPDIR to a folder with more free space",
             )
         self.folder = Path(tempfile.mkdtemp(prefix="offing-"))
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
         for block in self.blocks:
-            (self.folder / str(block.start)).touch()
+            self._file(block).touch()
 
     def __deepcopy__(self, memo: object) -> "DiskMaps":
+        """Copies of a variable share the folder, which must last as long as any of them."""
         return self
 
     def lazy(self) -> Any:
-        """The data of a variable that reads only what it is indexed for."""
+        """The data for an xarray variable that reads only the part that is indexed."""
         return indexing.LazilyIndexedArray(self)
 
     def write(self, values: np.ndarray, day: int = 0, row: int = 0) -> None:
-        """Whole rows of whole blocks, from that day and row on."""
+        """Store `values` from that day and row on. They must span whole rows and whole blocks."""
         for block in self.blocks:
             if day <= block.start < day + len(values):
-                part = values[block.start - day : block.stop - day]
+                maps = values[block.start - day : block.stop - day]
                 with self._file(block).open("r+b") as file:
-                    file.seek(row * self.shape[2] * len(part) * self.dtype.itemsize)
-                    for one in part.swapaxes(0, 1):
-                        file.write(np.ascontiguousarray(one.T, self.dtype).data)
+                    file.seek(row * self.shape[2] * len(maps) * self.dtype.itemsize)
+                    for one_row in maps.swapaxes(0, 1):
+                        file.write(np.ascontiguousarray(one_row.T, self.dtype).data)
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         return indexing.explicit_indexing_adapter(
@@ -67,65 +75,92 @@ class DiskMaps(BackendArray):
         )
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        days, place = np.atleast_1d(np.arange(self.shape[0])[key[0]]), key[1:]
-        series = np.empty((*np.empty(self.shape[1:], "V0")[place].shape, days.size), self.dtype)
-        for block in self.blocks:  # xarray asks for rising days only
+        """`key` holds an integer or a slice for each dimension. xarray passes only ascending slices."""
+        time, *cells = key
+        days = np.atleast_1d(np.arange(self.shape[0])[time])
+        cells_shape = np.broadcast_to(0, self.shape[1:])[*cells].shape
+        series = np.empty((*cells_shape, days.size), self.dtype)
+        for block in self.blocks:
             first, stop = np.searchsorted(days, (block.start, block.stop))
             if first < stop:
                 shape = (*self.shape[1:], block.stop - block.start)
                 stored = np.memmap(self._file(block), self.dtype, "r", shape=shape)
                 start, last = days[[first, stop - 1]] - block.start
-                series[..., first:stop] = stored[
-                    (*place, slice(start, last + 1, getattr(key[0], "step", 1)))
-                ]
-        return np.moveaxis(series, -1, 0) if isinstance(key[0], slice) else series[..., 0]
+                within_block = slice(start, last + 1, getattr(time, "step", 1))
+                series[..., first:stop] = stored[*cells, within_block]
+        return np.moveaxis(series, -1, 0) if isinstance(time, slice) else series[..., 0]
 
     def _file(self, block: slice) -> Path:
         if not self.folder.is_dir():
-            raise OSError(
-                f"{self.folder} is not here. On a cluster, set TMPDIR to a shared folder."
-            )
+            raise OSError(f"Cannot find {self.folder}. On a cluster, set TMPDIR to a shared folder.")
         return self.folder / str(block.start)
 
 
+def is_in_memory(variable: xr.Variable) -> bool:
+    """Whether the values are in a NumPy array, and not in a file or a Dask graph.
+
+    xarray has no public test for this. Two reads of one element share their memory only if both
+    are views of an array that is already loaded.
+    """
+    if variable.chunks is not None:
+        return False
+    corner = (slice(1),) * variable.ndim
+    return np.shares_memory(variable[corner].to_numpy(), variable[corner].to_numpy())
+
+
 def day_blocks(shape: tuple[int, ...]) -> list[slice]:
+    """Split the days of (day, lat, lon) maps into blocks that each fit in memory."""
     return batches(shape[0], BLOCK_VALUES // math.prod(shape[1:]))
 
 
 def row_bands(shape: tuple[int, ...], least: int = 1) -> list[slice]:
-    """For work that takes each cell's whole series. Maps in memory make the `least` bands."""
-    rows = BLOCK_VALUES // (shape[0] * shape[2]) if is_large(math.prod(shape)) else shape[1]
-    return batches(shape[1], min(rows, -(-shape[1] // max(least, 1))))
+    """Split the rows into bands that each fit in memory, for work on whole time series.
+
+    `least` asks for about so many bands even if fewer would fit, to have work for each worker.
+    """
+    days, rows, columns = shape
+    rows_that_fit = BLOCK_VALUES // (days * columns) if is_large(math.prod(shape)) else rows
+    return batches(rows, min(rows_that_fit, math.ceil(rows / max(least, 1))))
 
 
 def each_block(maps: Maps) -> Iterator[np.ndarray]:
-    plain = maps.variable if isinstance(maps, xr.DataArray) else maps
-    return (plain[days].to_numpy() for days in day_blocks(maps.shape) or [slice(0)])
+    """Yield the values by blocks of days. Maps with no days yield one empty block."""
+    variable = maps.variable if isinstance(maps, xr.DataArray) else maps
+    return (variable[days].to_numpy() for days in day_blocks(maps.shape) or [slice(0)])
 
 
 def built(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
-    """The data of a variable, from a function that gives any run of its days."""
+    """The data for a float32 variable: an array if it is small, and otherwise maps on disk.
+
+    `make` returns the maps of any slice of the days.
+    """
     if not is_large(math.prod(shape)):
         return make(slice(0, shape[0]))
-    maps = DiskMaps(shape, np.float32)
-    for days in maps.blocks:
-        maps.write(make(days), days.start)
-    return maps.lazy()
+    store = DiskMaps(shape, np.float32)
+    for days in store.blocks:
+        store.write(make(days), days.start)
+    return store.lazy()
 
 
 def with_rows(data: Any, rows: slice, values: np.ndarray) -> Any:
-    """What `built` gave, with one of its `row_bands` replaced. Maps on disk change in place."""
-    if values.shape == data.shape and isinstance(data, np.ndarray):
+    """Replace one of the `row_bands` in `data` from `built`, and return the result.
+
+    An array in memory is left as it was, but maps on disk change in place.
+    """
+    if not isinstance(data, np.ndarray):
+        data.array.write(values, row=rows.start)
+        return data
+    if values.shape == data.shape:
         return values
-    if isinstance(data, np.ndarray):
-        return np.concatenate([data[:, : rows.start], values, data[:, rows.stop :]], axis=1)
-    data.array.write(values, row=rows.start)
-    return data
+    return np.concatenate([data[:, : rows.start], values, data[:, rows.stop :]], axis=1)
 
 
 def for_workers(maps: xr.Variable) -> xr.Variable:
-    """On disk if a cluster can read it there: sending tiles at each pass is far slower."""
-    if not (client := cluster()) or not maps._in_memory:
+    """Move maps to disk if a cluster's workers can read them there.
+
+    That is much faster than sending the tiles over the network on every pass.
+    """
+    if not (client := cluster()) or not is_in_memory(maps):
         return maps
     store = DiskMaps(maps.shape, maps.dtype)
     if not all(client.run(store.folder.is_dir, on_error="ignore").values()):

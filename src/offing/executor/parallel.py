@@ -1,4 +1,9 @@
-"""IntervalPass array work over the machine's cores, or over a Dask cluster if one is active."""
+"""Spread work over threads, over processes, or over a Dask cluster if one is active.
+
+The pools are those of `concurrent.futures`, joblib and Dask. This module chooses among them, and
+limits how many jobs are under way, which is what bounds the memory of a large run. Dask's threaded
+scheduler holds more results at once, and costs about five times as much for each job.
+"""
 
 import os
 import pickle
@@ -17,18 +22,27 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Past this many, threads only queue for the interpreter lock.
+# Beyond about this many, threads only wait for the interpreter lock. A judgement.
 MAX_THREADS = 8
 
-# Jobs that one process runs at once. Each holds a tile, so this bounds its memory.
+# The jobs that one process runs at once. Each holds a tile, so this bounds the memory. A judgement.
 JOBS_AT_ONCE = 2
 
+# The jobs submitted ahead for each thread of a cluster, so that no worker waits. A judgement.
+JOBS_PER_CLUSTER_THREAD = 3
+
 _blas = cache(ThreadpoolController)
-_job = threading.local()  # within a job: its `threads`, and the event that it is `abandoned`
+
+# While a thread runs a job, this holds the number of `threads` that the job may use, and an event,
+# `abandoned`, which is set once the job's result is no longer wanted.
+_job = threading.local()
 
 
 class cached(Generic[Result]):
-    """`cached_property`, without the one lock for all instances that it has in Python 3.11."""
+    """Like `functools.cached_property`, which in Python 3.11 has one lock for all instances.
+
+    That lock would make threads compute their tiles one after another.
+    """
 
     def __init__(self, compute: Callable[[Any], Result]) -> None:
         self.compute, self.__doc__ = compute, compute.__doc__
@@ -41,11 +55,12 @@ class cached(Generic[Result]):
 
 
 def workers() -> int:
+    """The number of threads that the caller may use. A job has only its part of the machine."""
     return getattr(_job, "threads", min(os.cpu_count() or 1, MAX_THREADS))
 
 
 def cluster() -> Any:
-    """The active Dask client, if any. A job has none: it is already where it runs."""
+    """The active Dask client, or None. It is None inside a job, which submits no further jobs."""
     if "distributed" not in sys.modules or hasattr(_job, "threads"):
         return None
     from distributed import default_client
@@ -57,16 +72,22 @@ def cluster() -> Any:
 
 
 def cluster_threads() -> int:
-    """Zero without a cluster."""
+    """The number of threads of all the cluster's workers, or zero if there is no cluster."""
     return max(sum(client.nthreads().values()), 1) if (client := cluster()) else 0
+
+
+def batches(stop: int, size: int, start: int = 0) -> list[slice]:
+    """Cut `range(start, stop)` into slices of at most `size`."""
+    size = max(size, 1)
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `work` to each item, in threads, and return the results in order.
 
-    BLAS is held to one thread meanwhile: on matrices this small, its own threads gain nothing.
+    BLAS is limited to one thread meanwhile, since more gain nothing on matrices this small.
     """
-    if getattr(_job, "abandoned", None) and _job.abandoned.is_set():
+    if hasattr(_job, "abandoned") and _job.abandoned.is_set():
         raise CancelledError
     items = list(items)
     threads = min(workers(), len(items))
@@ -76,61 +97,70 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return list(pool.map(work, items))
 
 
+def process_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Apply `work` to each item, in other processes, and yield the results in order.
+
+    This is for libraries that are not thread-safe. The processes take about a second to start.
+    """
+    from joblib import Parallel, delayed  # slow to import
+
+    return iter(Parallel(workers(), return_as="generator")(map(delayed(work), items)))
+
+
 def run_jobs(
     work: Callable[[Item], Callable[[], Result]], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """Run the job that `work` makes of each item, a few at a time, and give the results in order.
+    """Run a job for each item, a few at a time, and yield the results in order.
 
-    A job may travel to a worker, so it must pickle, and change nothing here.
+    Parameters
+    ----------
+    work
+        Makes an item's job, which is a function of no arguments. It is called only when that job is
+        about to run. A job may be sent to a worker, so it must be picklable and must not rely on
+        changing the caller's objects.
+    items
+        What to make the jobs from, such as tiles or blocks of days.
     """
-    items, client, threads = list(items), cluster(), workers()
-    if len(items) < 2 or not (client or threads > 1):
+    items, client = list(items), cluster()
+    if len(items) < 2 or not (client or workers() > 1):
         yield from (work(item)() for item in items)
         return
     pending: deque[Any] = deque()
-    submit: Callable[..., Any]
     with ExitStack() as stack:
-        if client:
-            ahead, submit = 3 * cluster_threads(), partial(_submit, client)
-        else:
-            stack.enter_context(_blas().limit(limits=1))
-            pool, abandoned = (
-                stack.enter_context(ThreadPoolExecutor(JOBS_AT_ONCE)),
-                threading.Event(),
-            )
-            stack.callback(abandoned.set)
-            run: Any = partial(_run, threads // JOBS_AT_ONCE, abandoned)
-            ahead, submit = JOBS_AT_ONCE, lambda job: pool.submit(run, job)
+        submit = partial(_submit_to_cluster, client) if client else _start_threads(stack)
+        most_pending = JOBS_PER_CLUSTER_THREAD * cluster_threads() if client else JOBS_AT_ONCE
         stack.callback(lambda: [future.cancel() for future in pending])
         for item in items:
             pending.append(submit(work(item)))
-            if len(pending) > ahead:
+            if len(pending) > most_pending:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
-def batches(stop: int, size: int, start: int = 0) -> list[slice]:
-    """Cut `range(start, stop)` into slices of at most `size`."""
-    size = max(size, 1)
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+def _start_threads(stack: ExitStack) -> Callable[[Callable[[], Any]], Any]:
+    """Return a function that submits a job to a pool of threads, which closes with the stack."""
+    stack.enter_context(_blas().limit(limits=1))
+    pool, abandoned = stack.enter_context(ThreadPoolExecutor(JOBS_AT_ONCE)), threading.Event()
+    stack.callback(abandoned.set)
+    return partial(pool.submit, partial(_run, workers() // JOBS_AT_ONCE, abandoned))
 
 
-def _submit(client: Any, job: Callable[[], object]) -> Any:
+def _submit_to_cluster(client: Any, job: Callable[[], object]) -> Any:
     import cloudpickle
 
-    # Dask would have data scattered, but scattered data is lost with a worker that dies.
+    # Dask advises scattering large data, but scattered data is lost if its worker dies.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(_run_pickled, cloudpickle.dumps(job), pure=False)
 
 
 def _run_pickled(job: bytes) -> object:
-    """Each job gets a copy of its own, even from a client in the same process."""
-    return _run(1, None, pickle.loads(job))
+    """Unpickling gives each job a private copy of its data, even on a worker in this process."""
+    return _run(1, threading.Event(), pickle.loads(job))
 
 
-def _run(threads: int, abandoned: threading.Event | None, job: Callable[[], Result]) -> Result:
+def _run(threads: int, abandoned: threading.Event, job: Callable[[], Result]) -> Result:
     _job.threads, _job.abandoned = threads, abandoned
     try:
         return job()

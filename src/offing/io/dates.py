@@ -1,4 +1,4 @@
-"""Dates as users write them and as files store them."""
+"""Parse dates and periods, and find which days of a field have data."""
 
 import datetime
 import re
@@ -16,20 +16,25 @@ DateLike = str | datetime.date | np.datetime64
 
 DAY = np.timedelta64(1, "D")
 
+# A year, with an optional month and day. Any time of day is ignored.
+DATE_PATTERN = r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ].*)?)?)?"
+
 
 def parse_date(date: DateLike, *, last: bool = False) -> np.datetime64:
-    """Read a date. A year or a month stands for its first day, or for its `last`."""
-    match = re.fullmatch(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ].*)?)?)?", str(date).strip())
+    """Read a date. A year or a month stands for its first day, or for its last if `last` is set."""
+    refusal = InputError(f"{str(date)!r} is not a date. Write it as YYYY-MM-DD.")
+    if not (match := re.fullmatch(DATE_PATTERN, str(date).strip())):
+        raise refusal
     try:
-        period = np.datetime64("-".join(p.zfill(2) for p in match.groups() if p) if match else "?")
+        span = np.datetime64("-".join(part.zfill(2) for part in match.groups() if part))
     except ValueError:
-        raise InputError(f"{str(date)!r} is not a date. Write it as YYYY-MM-DD.") from None
-    day: np.datetime64 = (period + 1).astype("M8[D]") - DAY if last else period.astype("M8[D]")
+        raise refusal from None
+    day: np.datetime64 = (span + 1).astype("M8[D]") - DAY if last else span.astype("M8[D]")
     return day
 
 
 class Period(NamedTuple):
-    """A run of days with both ends included. None leaves an end open."""
+    """A range of days that includes both ends. None leaves an end open."""
 
     start: np.datetime64 | None = None
     end: np.datetime64 | None = None
@@ -41,60 +46,63 @@ class Period(NamedTuple):
 
     @classmethod
     def parse(cls, start: DateLike | None, end: DateLike | None) -> "Period":
-        period = cls(
-            None if start is None else parse_date(start),
-            None if end is None else parse_date(end, last=True),
-        )
-        if period.start is not None and period.end is not None and period.start > period.end:
-            raise InputError(f"The start, {period.start}, is after the end, {period.end}.")
-        return period
+        """Read a period as the user gave it. A year or a month is included whole."""
+        first = None if start is None else parse_date(start)
+        last = None if end is None else parse_date(end, last=True)
+        if first is not None and last is not None and first > last:
+            raise InputError(f"The start, {first}, is after the end, {last}.")
+        return cls(first, last)
 
     @classmethod
     def nothing(cls) -> "Period":
+        """A period with no days. Reading it gives a file's grid and times without its values."""
         return cls(np.datetime64("9999-01-01"), np.datetime64("0001-01-01"))
 
-    def last(self, days: int, stamps: Dates) -> "Period":
-        """Cut to so many days, up to the last of the stamps that it holds."""
-        if not (inside := stamps[self.holds(stamps)].astype("M8[D]")).size:
+    def last(self, days: int, times: Dates) -> "Period":
+        """Shorten the period to so many days, counted back from the last of the `times` in it."""
+        if not (inside := times[self.holds(times)].astype("M8[D]")).size:
             return self
-        return self._replace(start=max(inside.min(), inside.max() - (days - 1) * DAY))
+        return Period(max(inside.min(), inside.max() - (days - 1) * DAY), self.end)
 
-    def holds(self, stamps: Dates) -> NDArray[np.bool_]:
-        inside = np.ones(stamps.shape, bool)
+    def holds(self, times: Dates) -> NDArray[np.bool_]:
+        """Which of the times fall on a day of the period."""
+        inside = np.ones(times.shape, bool)
         if self.start is not None:
-            inside &= stamps >= self.start
+            inside &= times >= self.start
         if self.end is not None:
-            inside &= stamps < self.end + DAY
+            inside &= times < self.end + DAY
         return inside
 
 
 def dates_of(field: xr.DataArray) -> Dates:
+    """A field's time axis, in whole days."""
     return field["time"].to_numpy().astype("M8[D]")
 
 
-def date_of(one: xr.DataArray) -> str:
-    """Of a single map."""
-    return str(one["time"].to_numpy().astype("M8[D]"))
+def date_of(single_map: xr.DataArray) -> str:
+    """The date of one map, as YYYY-MM-DD."""
+    return str(dates_of(single_map))
 
 
 def has_map(field: xr.DataArray) -> NDArray[np.bool_]:
-    """Which days have any value."""
-    highest = [np.fmax.reduce(maps, axis=(1, 2)) for maps in each_block(field)]
-    return np.asarray(np.isfinite(np.concatenate(highest)))
+    """Which days have a value in any cell."""
+    maxima = [np.fmax.reduce(maps, axis=(1, 2)) for maps in each_block(field)]
+    return np.asarray(np.isfinite(np.concatenate(maxima)))
 
 
 def mapped_days(field: xr.DataArray) -> NDArray[np.intp]:
-    """The positions of the days that have any value."""
+    """The indices of the days that have a value in any cell."""
     return np.flatnonzero(has_map(field))
 
 
 def runs(dates: Dates) -> list[str]:
-    """Rising dates as runs of consecutive days, in words."""
-    parts = np.split(dates, np.flatnonzero(np.diff(dates) > DAY) + 1) if dates.size else []
-    return [f"{part[0]} to {part[-1]}" if part.size > 1 else str(part[0]) for part in parts]
+    """Describe sorted dates as ranges of consecutive days, such as "2020-01-03 to 2020-01-05"."""
+    ranges = np.split(dates, np.flatnonzero(np.diff(dates) > DAY) + 1) if dates.size else []
+    return [f"{days[0]} to {days[-1]}" if days.size > 1 else str(days[0]) for days in ranges]
 
 
 def list_dates(dates: Dates, most: int = 4) -> str:
-    named = runs(dates)
-    rest = f" and {len(named) - most} more gaps" if len(named) > most else ""
-    return ", ".join(named[:most]) + rest
+    """Describe the sorted dates of gaps for a message, naming at `most` so many ranges."""
+    ranges = runs(dates)
+    rest = f" and {len(ranges) - most} more gaps" if len(ranges) > most else ""
+    return ", ".join(ranges[:most]) + rest

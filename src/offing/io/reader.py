@@ -1,26 +1,24 @@
-"""`open_field`: from files as providers publish them to a field."""
+"""Open files, as their providers publish them, as one field."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import netCDF4
 import numpy as np
 import xarray as xr
 
-from offing.errors import InputError, NotThere
+from offing.errors import InputError
 from offing.executor.disk import each_block
 from offing.io.ancillary.depth import read_depth, without_shallows
 from offing.io.ancillary.topography import with_mdt
-from offing.io.dates import DateLike, Dates, Period
+from offing.io.dates import DateLike, Period
 from offing.io.field import assemble, cut_to
-from offing.io.files.finding import OUTPUT_MARK, Inputs, PathLike, find_files, input_names
-from offing.io.files.formats import format_of, naming
-from offing.io.files.gathering import TooLarge, gather, whole_globe
+from offing.io.files.finding import OUTPUT_MARK, Inputs, PathLike
+from offing.io.files.formats import errors_naming, format_of
+from offing.io.files.gathering import Archive, TooLargeError
 from offing.io.files.recent import recent_files
 from offing.io.grids.file_slice import FileSlice
 from offing.io.regions import RegionLike, parse_region
-from offing.io.sphere import circles_globe
 
 
 def open_field(
@@ -37,20 +35,61 @@ def open_field(
     last: int | None = None,
     clean: bool = True,
 ) -> xr.DataArray:
-    """Read NetCDF, GRIB or CSV files, folders, globs or Zarr stores as one field.
+    """Read daily maps from files, as one field.
 
-    `region` is a name or west, east, south, north; it and the dates include both ends. `var` and
-    `units` are needed only where the files leave them in doubt. Cells shallower than `min_depth`
-    metres in the file `depth` are left out. A sea level anomaly gets the coordinate `mdt`, its mean
-    dynamic topography, from the file `mdt`, or else from any `adt` beside it. With `last`, only
-    so many of the last days are read. With `clean=False`, spikes, false zeros and flagged or
-    impossible values stay, here and wherever the field is used. A large field is kept in a
-    temporary folder.
+    Only the cells and days that you ask for are read. A field of over 100 million values is kept
+    in a temporary folder, and is loaded a part at a time.
+
+    Parameters
+    ----------
+    inputs : str, path, or a list of them
+        NetCDF, GRIB, CSV or Excel files, Zarr stores, folders (searched at any depth) or globs.
+    var : str, optional
+        The variable's name in the files, or one of ``sst``, ``sla``, ``adt`` and ``sss``. The
+        default is the first of those four that the files hold, or else their only variable.
+    region : str or four numbers, optional
+        A name such as ``"bohai"``, or west, east, south and north in degrees. The bounds are
+        included. A region whose west is greater than its east crosses the dateline.
+    start, end : str or date, optional
+        The first and last day. ``"2016"`` or ``"2016-02"`` stands for the whole year or month.
+    units : str, optional
+        The true units of the values, if the files give none or wrong ones.
+    depth : str or path, optional
+        A grid of depth or elevation, for `min_depth`.
+    min_depth : float, optional
+        Treat the cells that are shallower than this, in metres, as land.
+    mdt : str or path, optional
+        A mean dynamic topography, which a sea level anomaly gets as its coordinate ``mdt``. By
+        default it is derived from any ``adt`` that the same files hold.
+    last : int, optional
+        Read only this many of the last days.
+    clean : bool, default True
+        Whether to remove spikes, false zeros, and flagged or impossible values. If False, they
+        also stay wherever the field is used later.
+
+    Returns
+    -------
+    xarray.DataArray
+        A field, as `as_field` describes it. Its attribute ``notices`` says what was assumed or
+        removed, if anything was.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read, or the files do not make up one record of daily maps.
+
+    Examples
+    --------
+    >>> import offing
+    >>> offing.simulate_sea(days=60, shape=(8, 10)).sst.to_netcdf("sst.nc")
+    >>> field = offing.open_field("sst.nc", region="-44,-43,30,31", start="2020-09")
+    >>> dict(field.sizes)
+    {'time': 15, 'lat': 4, 'lon': 4}
     """
     if min_depth is not None and depth is None:
         raise InputError("--min-depth needs --depth, a grid of depth or elevation.")
     period = Period.parse(start, end)
-    field = _read(_Archive(inputs, var, region, units, clean), period, last)
+    field = _read_field(Archive.find(inputs, var, region, units, clean), period, last)
     if not any(np.isfinite(np.fmax.reduce(maps, axis=None)) for maps in each_block(field)):
         where = f" in region {parse_region(region)}" if region is not None else ""
         raise InputError(
@@ -66,67 +105,31 @@ def open_field(
 def read_slices(
     inputs: Inputs, var: str | None, region: RegionLike | None, period: Period, units: str | None
 ) -> list[FileSlice]:
-    archive = _Archive(inputs, var, region, units)
-    return archive.pieces(archive.paths, period)
+    """Read each file as `open_field` does, but do not join them. They need not be daily."""
+    return Archive.find(inputs, var, region, units).read(period)
 
 
-class _Archive:
-    def __init__(
-        self,
-        inputs: Inputs,
-        var: str | None,
-        region: RegionLike | None,
-        units: str | None,
-        clean: bool = True,
-    ) -> None:
-        self.region, names = None if region is None else parse_region(region), input_names(inputs)
-        self.label = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")
-        self.paths, self.var, self.units, self.clean = find_files(inputs), var, units, clean
-
-    def pieces(
-        self, paths: list[Path], period: Period, *, bounded: bool = False
-    ) -> list[FileSlice]:
-        pieces = gather(
-            paths, self.var, self.region, period, self.units, bounded=bounded, clean=self.clean
-        )
-        if not pieces:
-            raise NotThere(f"{self.label} holds only Offing's own results, not daily maps.")
-        return [replace(piece, attrs=piece.attrs | {"inputs": self.label}) for piece in pieces]
-
-    def dates_in(self, paths: list[Path]) -> list[Dates]:
-        try:
-            return [piece.stored.times for piece in self.pieces(paths, Period.nothing())]
-        except NotThere:
-            return []
-
-
-def _read(archive: _Archive, period: Period, last: int | None) -> xr.DataArray:
-    """At once if it is small. Otherwise the files' dates come first, and then the days wanted."""
-    paths = archive.paths
+def _read_field(archive: Archive, period: Period, last: int | None) -> xr.DataArray:
+    """Read a small input in one pass. Otherwise read the files' times first, and then the maps."""
     if last is None:
-        with suppress(TooLarge):
-            return assemble(
-                archive.pieces(paths, period, bounded=True), period, clean=archive.clean
-            )
+        with suppress(TooLargeError):
+            return assemble(archive.read(period, only_if_small=True), period, clean=archive.clean)
     elif period.end is None:
-        paths = recent_files(paths, last, archive.dates_in)
-    outlines = archive.pieces(paths, Period.nothing())
+        archive = archive.subset(recent_files(archive.paths, last, archive.times_in))
+    headers = archive.read(Period.nothing())
     if last is not None:
-        stamps = np.concatenate([piece.stored.times for piece in outlines])
-        period = period.last(last, stamps)
-    if archive.region is None and circles_globe(ring := outlines[0].lon):
-        archive.region = whole_globe(ring)
+        period = period.last(last, np.concatenate([header.stored.times for header in headers]))
 
-    def read(part: Period) -> list[FileSlice]:
-        holding = [Path(own.label) for own in outlines if part.holds(own.stored.times).any()]
-        return archive.pieces(holding, part) if holding else []
+    def read(days: Period) -> list[FileSlice]:
+        paths = [Path(header.label) for header in headers if days.holds(header.stored.times).any()]
+        return archive.subset(paths).read(days) if paths else []
 
-    return assemble(outlines, period, read, clean=archive.clean)
+    return assemble(headers, period, read, clean=archive.clean)
 
 
 def is_forecast_file(name: str) -> bool:
-    """Whether a path is a forecast that Offing wrote, under any name. Reads no variable."""
-    with naming(path := Path(name).expanduser()):
+    """Whether a path is a forecast that Offing wrote, under any name. No variable is read."""
+    with errors_naming(path := Path(name).expanduser()):
         if not path.is_file() or format_of(path) != "NetCDF":
             return False
         with netCDF4.Dataset(path) as file:

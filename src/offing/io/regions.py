@@ -1,4 +1,4 @@
-"""Boxes on the globe, and the cells of a grid that lie in one."""
+"""Regions of the globe, and the selection of a grid's cells in one."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from offing.errors import InputError
 
-# Degrees. Coordinates stored as float32 are off by up to 2e-5.
+# Positions within this many degrees are the same. Rounding to float32 moves one by up to 2e-5.
 TOLERANCE = 1e-4
 
 
 class Region(NamedTuple):
-    """A box with both ends included. West above east crosses the dateline."""
+    """A box in degrees, bounds included. It crosses the dateline if west is greater than east."""
 
     west: float
     east: float
@@ -25,7 +25,7 @@ class Region(NamedTuple):
 
     @classmethod
     def around(cls, lat: NDArray[np.float64], lon: NDArray[np.float64]) -> "Region":
-        """The box through the outermost cell centres of rising axes."""
+        """The box through the outermost cell centres of ascending axes."""
         return cls(float(lon[0]), float(lon[-1]), float(lat[0]), float(lat[-1]))
 
 
@@ -62,7 +62,7 @@ def parse_region(region: RegionLike) -> Region:
 
 
 class Selection(NamedTuple):
-    """Positions along a stored axis, in rising order, and their coordinates."""
+    """Indices along a stored axis, and their coordinates, which ascend."""
 
     positions: NDArray[np.intp]
     degrees: NDArray[np.float64]
@@ -73,7 +73,7 @@ def select_cells(
 ) -> tuple[Selection, Selection]:
     """Order a grid south to north and west to east, and cut it to the region.
 
-    Longitudes run on from the region's west bound, so they rise across any seam.
+    Longitudes count on from the region's western bound, so they ascend even across the dateline.
     """
     rows, columns = Selection(np.argsort(lat), np.sort(lat)), _eastward(lon, _western_edge(lon))
     if region is None:
@@ -99,24 +99,25 @@ def same_axis(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
 
 
 def describe_grid(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> str:
-    return (
-        f"{lat.size}×{lon.size} cells, lat {lat[0]:g} to {lat[-1]:g}, lon {lon[0]:g} to {lon[-1]:g}"
-    )
+    """A grid's size and extent, for a message."""
+    extent = f"lat {lat[0]:g} to {lat[-1]:g}, lon {lon[0]:g} to {lon[-1]:g}"
+    return f"{lat.size}×{lon.size} cells, {extent}"
 
 
 def _western_edge(lon: NDArray[np.float64]) -> float:
-    """The least longitude, unless the grid is stored in two halves around a seam."""
-    rising = np.sort(lon)
-    gaps = np.diff(rising, prepend=rising[-1] - 360)
+    """The least longitude, unless the grid is stored in two parts, either side of 0° or 180°."""
+    ascending = np.sort(lon)
+    gaps = np.diff(ascending, prepend=ascending[-1] - 360)
     split = gaps.max() > 1.5 * max(gaps[0], np.median(gaps))
-    return float(rising[gaps.argmax() if split else 0])
+    return float(ascending[gaps.argmax() if split else 0])
 
 
 def _eastward(lon: NDArray[np.float64], west: float) -> Selection:
-    turned = lon - 360 * np.floor((lon - west + TOLERANCE) / 360)
-    index = np.argsort(turned, kind="stable")
-    index = index[np.diff(turned[index], prepend=-np.inf) > TOLERANCE]  # 0 and 360 are one column
-    return Selection(index, turned[index])
+    """Order the columns eastward from `west`, and keep only one of 0° and 360°."""
+    shifted = lon - 360 * np.floor((lon - west + TOLERANCE) / 360)
+    index = np.argsort(shifted, kind="stable")
+    index = index[np.diff(shifted[index], prepend=-np.inf) > TOLERANCE]
+    return Selection(index, shifted[index])
 
 
 def _between(axis: Selection, low: float, high: float) -> Selection:

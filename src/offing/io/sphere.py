@@ -1,4 +1,4 @@
-"""The Earth, as far as grids, currents and eddies need it."""
+"""The Earth's constants and geometry, for grids, currents and eddies."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,14 +10,15 @@ KM_PER_DEGREE = RADIUS_KM * np.pi / 180
 GRAVITY = 9.81  # m/s²
 ROTATION = 7.2921e-5  # rad/s
 
-# Degrees from the equator within which the Coriolis force is too weak to balance a slope.
+# Geostrophic balance fails near the equator. This is the conventional half-width of that band, in
+# degrees.
 EQUATORIAL = 5
 
 
 def speed_per_slope(lat: ArrayLike) -> Array:
-    """g / f: the geostrophic current that a slope of 1 drives. NaN near the equator."""
-    away = np.where(np.abs(lat) < EQUATORIAL, np.nan, lat)
-    return np.asarray(GRAVITY / (2 * ROTATION * np.sin(np.deg2rad(away))))
+    """g / f, the geostrophic speed in m/s per unit of sea surface slope. NaN near the equator."""
+    latitude = np.where(np.abs(lat) < EQUATORIAL, np.nan, lat)
+    return np.asarray(GRAVITY / (2 * ROTATION * np.sin(np.deg2rad(latitude))))
 
 
 def circles_globe(lon: Array) -> bool:
@@ -26,8 +27,7 @@ def circles_globe(lon: Array) -> bool:
 
 
 def to_points(lat: ArrayLike, lon: ArrayLike) -> Array:
-    """Places as (place, 3) in km. Over an eddy's size, a chord is as long as its arc."""
+    """Cartesian positions in km, as (place, 3). For nearby places, the chord equals the arc."""
     north, east = np.deg2rad(lat), np.deg2rad(lon)
-    ring = np.cos(north)
-    unit: Array = np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], axis=-1)
-    return RADIUS_KM * unit
+    x, y, z = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return np.asarray(RADIUS_KM * np.stack([x, y, z], axis=-1))

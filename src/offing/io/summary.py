@@ -1,4 +1,4 @@
-"""What an input holds, at a glance, even if it cannot be forecast."""
+"""Describe what an input holds, even if it cannot be forecast."""
 
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,48 @@ import xarray as xr
 from offing.errors import NotDaily
 from offing.executor.disk import each_block
 from offing.io.dates import Period, dates_of, has_map, runs
-from offing.io.field import as_field, grid_coords
+from offing.io.field import DIMS, as_field, grid_coords
 from offing.io.files.finding import Inputs, find_files
-from offing.io.files.formats import format_of, naming
+from offing.io.files.formats import format_of, errors_naming
 from offing.io.grids.file_slice import FileSlice
 from offing.io.grids.values import extremes
 from offing.io.reader import open_field, read_slices
 
-# GeoTIFF's tags: a pixel's size, the top left corner, and the value for no data.
+# The numbers of GeoTIFF's tags for a pixel's size, the top left corner and the fill value.
 PIXEL_SCALE, TIE_POINT, NO_DATA = 33550, 33922, 42113
 
 
 def inspect(subject: xr.DataArray | Inputs, **reading: Any) -> dict[str, Any]:
-    """The variable, units, grid, dates and gaps of a field, or of files, as plain values.
+    """Describe the variable, grid, dates and gaps of a field or of files.
 
-    Keywords are those of `open_field`. `refusal` says why files are no daily record, if so.
+    Files that cannot be forecast, such as monthly means, are described too.
+
+    Parameters
+    ----------
+    subject : xarray.DataArray, str, path, or a list of paths
+        A field, or anything that `open_field` reads.
+    **reading
+        The options of `open_field`, such as ``var``, ``region``, ``start`` and ``end``. They apply
+        only to files.
+
+    Returns
+    -------
+    dict
+        Plain values, as ``offing inspect --json`` prints them:
+
+        - ``variable``, ``long_name``, ``units``, and the ``range`` of the values.
+        - ``source``, altimetry's processing ``stream``, and whether the data are ``simulated``.
+        - ``lat`` and ``lon``, each with its ``size``, ``first``, ``last`` and ``step``.
+        - ``sea_cells``, and ``cells_with_gaps``, which lack a value on a day that others have one.
+        - ``start``, ``end``, ``days``, ``missing_days``, and the dates of those ``gaps``.
+        - ``refusal``, which says why the files are not a daily record, or is None.
+
+    Examples
+    --------
+    >>> import offing
+    >>> summary = offing.inspect(offing.simulate_sea(days=30, shape=(4, 5)).sst)
+    >>> summary["variable"], summary["end"], summary["missing_days"]
+    ('sst', '2020-09-15', 0)
     """
     if isinstance(subject, xr.DataArray):
         return _summary(as_field(subject))
@@ -35,29 +62,29 @@ def inspect(subject: xr.DataArray | Inputs, **reading: Any) -> dict[str, Any]:
             return _summary(_raster(rasters[0])) | undated | {"refusal": str(refusal)}
         period = Period.parse(reading.get("start"), reading.get("end"))
         var, region, units = map(reading.get, ("var", "region", "units"))
-        pieces = read_slices(subject, var, region, period, units)
-        if not any(piece.stamps.size for piece in pieces):
+        slices = read_slices(subject, var, region, period, units)
+        if not any(part.stamps.size for part in slices):
             raise
-        return _summary(_stacked(pieces)) | {"refusal": str(refusal)}
+        return _summary(_stacked(slices)) | {"refusal": str(refusal)}
 
 
-def _stacked(pieces: list[FileSlice]) -> xr.DataArray:
-    first = pieces[0]
-    alike = [piece for piece in pieces if piece.values.shape[1:] == first.values.shape[1:]]
-    coords = {"time": np.concatenate([piece.stamps for piece in alike]).astype("M8[s]")}
-    values = np.concatenate([piece.values for piece in alike])
-    dims, grid = ("time", "lat", "lon"), grid_coords(first.lat, first.lon)
-    return xr.DataArray(values, coords | grid, dims, first.name, first.attrs).sortby("time")
+def _stacked(slices: list[FileSlice]) -> xr.DataArray:
+    """Join the slices that are on the first one's grid, whatever their time step."""
+    first = slices[0]
+    alike = [part for part in slices if part.values.shape[1:] == first.values.shape[1:]]
+    coords = {"time": np.concatenate([part.stamps for part in alike]).astype("M8[s]")}
+    values = np.concatenate([part.values for part in alike])
+    grid = grid_coords(first.lat, first.lon)
+    return xr.DataArray(values, coords | grid, DIMS, first.name, first.attrs).sortby("time")
 
 
 def _raster(path: Path) -> xr.DataArray:
+    """A GeoTIFF's first band, with a placeholder for its date."""
     from PIL import Image
 
-    with naming(path), Image.open(path) as image:
-        tags, values = (
-            image.getexif(),
-            np.array(image.getchannel(0) if image.mode[0] == "R" else image, float)[::-1],
-        )
+    with errors_naming(path), Image.open(path) as image:
+        band = image.getchannel(0) if image.mode.startswith("R") else image
+        tags, values = image.getexif(), np.array(band, float)[::-1]
     values[values == float(tags.get(NO_DATA, "nan"))] = np.nan
     width, height, *_ = tags.get(PIXEL_SCALE, (1, 1))
     west, north = tags.get(TIE_POINT, (0, 0, 0, 0, len(values)))[3:5]
@@ -71,7 +98,7 @@ def _raster(path: Path) -> xr.DataArray:
 
 
 def _summary(field: xr.DataArray) -> dict[str, Any]:
-    dates, days_seen = dates_of(field), has_map(field)
+    dates, has_data = dates_of(field), has_map(field)
     days_per_cell = np.asarray(sum(np.isfinite(maps).sum(axis=0) for maps in each_block(field)))
     sea = days_per_cell > 0
     return {
@@ -84,12 +111,12 @@ def _summary(field: xr.DataArray) -> dict[str, Any]:
         "lat": _axis(field["lat"]),
         "lon": _axis(field["lon"]),
         "sea_cells": int(sea.sum()),
-        "cells_with_gaps": int((days_per_cell[sea] < days_seen.sum()).sum()),
+        "cells_with_gaps": int((days_per_cell[sea] < has_data.sum()).sum()),
         "start": str(dates[0]),
         "end": str(dates[-1]),
         "days": dates.size,
-        "missing_days": int((~days_seen).sum()),
-        "gaps": runs(dates[~days_seen]),
+        "missing_days": int((~has_data).sum()),
+        "gaps": runs(dates[~has_data]),
         "range": [float(f"{value:.6g}") for value in extremes(field)],
         "refusal": None,
     }

@@ -18,23 +18,23 @@ NETCDF = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf"}
 GRIB = {".grib", ".grb", ".grib1", ".grb1", ".grib2", ".grb2"}
 TABLES = {".csv", ".tsv", ".txt", ".dat"}
 WORKBOOKS = {".xlsx", ".xlsm"}
-OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods"}  # which are refused with the way out
+OTHER_SPREADSHEETS = {".xls", ".xlsb", ".ods"}  # these are refused, with advice
 RASTERS = {".tif", ".tiff"}
-PACKED = {".gz", ".bz2", ".zip"}
-SIDECARS = {".md5", ".sha256", ".xml", ".json", ".idx"}
-ZARR_MARKS = ("zarr.json", ".zgroup")
+COMPRESSED = {".gz", ".bz2", ".zip"}
+SIDECARS = {".md5", ".sha256", ".xml", ".json", ".idx"}  # files that providers put beside the data
+ZARR_METADATA = ("zarr.json", ".zgroup")
 
-MAX_FILES = 200_000  # twenty years of hourly files
+MAX_FILES = 200_000  # a judgement, which allows twenty years of hourly files
 
 # The global attribute that says which of Offing's outputs a NetCDF file is.
 OUTPUT_MARK = "offing_output"
 
 
 def input_names(inputs: Inputs) -> list[str]:
-    items = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    """One path or several, as a list of strings."""
     if isinstance(inputs, xr.DataArray | xr.Dataset):
         raise InputError("open_field reads files. Give an array to as_field, fit or backtest.")
-    return [os.fspath(item) for item in items]
+    return list(map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
 
 
 def find_files(inputs: Inputs) -> list[Path]:
@@ -60,21 +60,22 @@ def expand(name: str) -> list[Path]:
 
 
 def is_zarr(path: Path) -> bool:
-    return path.is_dir() and any((path / mark).exists() for mark in ZARR_MARKS)
+    """Whether a path is a Zarr store, of format 2 or 3."""
+    return path.is_dir() and any((path / mark).exists() for mark in ZARR_METADATA)
 
 
 def _named_by(name: str) -> Iterator[Path]:
-    """A folder's maps, at any depth. Tables are often notes, so they count only if it has none."""
+    """The files of one input. A folder's tables may be notes, so they count only without maps."""
     for match in (matches := expand(name)):
-        if is_zarr(match) or not match.is_dir():
-            yield from [] if matches[1:] and match.suffix in SIDECARS else [match]
-            continue
-        files = list(_within(match, {match.resolve()}, NETCDF | GRIB))
-        if all(map(_among_results, files)):
-            files += _tables_within(match)
-        if not files and not matches[1:]:
-            raise InputError(f"{name} holds no NetCDF, GRIB or CSV file, workbook or Zarr store.")
-        yield from files
+        if match.is_dir() and not is_zarr(match):
+            files = list(_within(match, {match.resolve()}, NETCDF | GRIB))
+            if all(map(_among_results, files)):
+                files += _tables_within(match)
+            if not files and len(matches) == 1:
+                raise InputError(f"{name} holds no NetCDF, GRIB, Zarr, CSV or Excel data.")
+            yield from files
+        elif len(matches) == 1 or match.suffix not in SIDECARS:
+            yield match
 
 
 def _tables_within(folder: Path) -> list[Path]:
@@ -94,18 +95,20 @@ def _among_results(path: Path) -> bool:
 
 
 def _within(folder: Path, visited: set[Path], wanted: set[str]) -> Iterator[Path]:
+    """The Zarr stores, and the files with a `wanted` suffix, at any depth in a folder."""
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
         path = folder / entry.name
         suffixes = [suffix.lower() for suffix in path.suffixes]
+        is_compressed = COMPRESSED.intersection(suffixes[-1:])
         if entry.name.startswith((".", "~$")):  # hidden, or the lock on an open workbook
             continue
         if entry.is_dir():
             if is_zarr(path):
                 yield path
-            elif path.resolve() not in visited:  # a link can lead back
+            elif path.resolve() not in visited:  # a symbolic link can form a loop
                 visited.add(path.resolve())
                 yield from _within(path, visited, wanted)
-        elif wanted.intersection(suffixes[-2 if PACKED & {*suffixes[-1:]} else -1 :]):
+        elif wanted.intersection(suffixes[-2:] if is_compressed else suffixes[-1:]):
             yield path
         elif suffixes[-1:] == [".zip"]:
             notice(f"Left out {path}: name it on its own, or unpack it.")

@@ -1,4 +1,4 @@
-"""Open a file of any format that Offing reads, as a lazy Dataset. A fault names the file."""
+"""Open a file of any format that Offing reads, as a lazy Dataset."""
 
 import bz2
 import gzip
@@ -29,8 +29,8 @@ from offing.io.files.finding import (
 from offing.io.tables.cells import NoTable
 from offing.io.tables.reader import NO_PLACE, open_table, open_workbook
 
-# Files are told apart by their first bytes: the Climate Data Store names zip files `.nc`.
-SIGNATURES = {
+# A file's first bytes outweigh its suffix, because the Climate Data Store names zip files `.nc`.
+MAGIC_NUMBERS = {
     b"CDF": "NetCDF-3",
     b"GRIB": "GRIB",
     b"PK\x03\x04": "zip",
@@ -38,24 +38,32 @@ SIGNATURES = {
     b"BZh": "bzip2",
 }
 
-MAX_UNPACKED = 8 * 2**30
+SUFFIXES = {"CSV": TABLES, "GeoTIFF": RASTERS, "GRIB": GRIB}  # any other suffix is tried as NetCDF
+
+MAX_UNPACKED = 8 * 2**30  # bytes from one compressed file; a judgement
+
+ZARR_ENGINE = {"engine": "zarr", "consolidated": False}  # not every store is consolidated
+
+# What the libraries raise for a damaged file.
+DAMAGED = (OSError, RuntimeError, EOFError, JSONDecodeError, zlib.error, zipfile.BadZipFile)
 
 
 def format_of(path: Path) -> str:
+    """The name of a file's format: "Zarr", "Excel", "NetCDF" or one of those above."""
     if is_zarr(path):
         return "Zarr"
     if path.suffix.lower() in WORKBOOKS | OTHER_SPREADSHEETS:  # most of which are zip files
         return "Excel"
     with path.open("rb") as file:
         start = file.read(4)
-    named = (("CSV", TABLES), ("GeoTIFF", RASTERS), ("GRIB", GRIB))
-    by_name = next((kind for kind, own in named if path.suffix.lower() in own), "NetCDF")
-    return next((kind for mark, kind in SIGNATURES.items() if start.startswith(mark)), by_name)
+    by_content = [kind for magic, kind in MAGIC_NUMBERS.items() if start.startswith(magic)]
+    by_name = [kind for kind, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes]
+    return (by_content or by_name or ["NetCDF"])[0]
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Turn any fault in reading a file into a message about that file."""
+def errors_naming(path: Path) -> Iterator[None]:
+    """Turn any error in reading a file into an `InputError` that names the file."""
     try:
         yield
     except InputError as error:
@@ -64,42 +72,35 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: permission denied.") from None
     except FileNotFoundError:
         raise InputError(f"Cannot read {path}: it is gone, or is a broken link.") from None
-    except (
-        OSError,
-        RuntimeError,
-        EOFError,
-        JSONDecodeError,
-        zlib.error,
-        zipfile.BadZipFile,
-    ) as error:
+    except DAMAGED as error:
         kind = format_of(path).removesuffix("-3")
         raise InputError(f"Cannot read {path}: it is empty, damaged or not {kind}.") from error
 
 
 @contextmanager
 def open_file(path: Path) -> Iterator[xr.Dataset]:
-    """Times are left as stored."""
-    with naming(path), ExitStack() as stack:
+    """Open a file without decoding its times. Any error within the block names the file."""
+    with errors_naming(path), ExitStack() as stack:
         yield _open(path, stack, path)
 
 
-def check_whole(path: Path) -> None:
-    """netCDF4 reads the lost end of a NetCDF-3 file as zeros, with no error. SciPy does not."""
+def check_complete(path: Path) -> None:
+    """Refuse a truncated NetCDF-3 file. netCDF4 would read its lost end as zeros; SciPy fails."""
     from scipy.io import netcdf_file  # slow to import
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             if file.read(4) == b"CDF\x05":  # which SciPy cannot read
-                with netCDF4.Dataset(path) as own:
-                    least = sum(v.size * v.dtype.itemsize for v in own.variables.values())
-                whole = path.stat().st_size > least
+                with netCDF4.Dataset(path) as dataset:
+                    data_bytes = sum(v.size * v.dtype.itemsize for v in dataset.variables.values())
+                complete = path.stat().st_size > data_bytes
             else:
                 file.seek(0)
                 netcdf_file(file, mmap=True).close()
-                whole = True
+                complete = True
         except (ValueError, IndexError, TypeError):
-            whole = False
-    if not whole:
+            complete = False
+    if not complete:
         raise InputError("it is cut short, as after an interrupted download")
 
 
@@ -116,19 +117,15 @@ def _open(path: Path, stack: ExitStack, label: Path) -> xr.Dataset:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         return _merged([_open(part, stack, label) for part in _unpack(path, kind, folder)])
     if kind == "NetCDF-3":
-        check_whole(path)
-    engine: dict[str, Any] = {"engine": "netcdf4"}
-    if kind == "Zarr":
-        engine = {"engine": "zarr", "consolidated": False}
+        check_complete(path)
+    options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
+    options |= ZARR_ENGINE if kind == "Zarr" else {"engine": "netcdf4"}
     with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
-        plain: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
-        return stack.enter_context(
-            xr.open_dataset(path, create_default_indexes=False, **plain, **engine)
-        )
+        return stack.enter_context(xr.open_dataset(path, create_default_indexes=False, **options))
 
 
 def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
-    """Notes lie beside the data in many folders, so a file of them is left out if others serve."""
+    """A text file with no table may be notes. `NotThere` lets a folder be read without it."""
     suffix = path.suffix.lower()
     if suffix in OTHER_SPREADSHEETS:
         raise InputError(f"Offing does not read {suffix} files. Save it as .xlsx or CSV")
@@ -148,7 +145,7 @@ def _open_grib(path: Path) -> xr.Dataset:
     import cfgrib
     import eccodes
 
-    # One axis of valid times, whatever the runs and steps; no index file beside the user's.
+    # Put all runs and steps on one axis of valid times, and write no index beside the user's file.
     options = {"indexpath": "", "time_dims": ["valid_time"], "errors": "raise"}
     try:
         return _merged(cfgrib.open_datasets(str(path), options, decode_timedelta=False))
@@ -157,6 +154,7 @@ def _open_grib(path: Path) -> xr.Dataset:
 
 
 def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
+    """Merge the datasets in one archive or GRIB file, which must be variables on one grid."""
     if not parts:
         raise InputError("it holds no NetCDF, GRIB or CSV data")
     if not parts[1:]:
@@ -168,18 +166,14 @@ def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
     plain = [part.reset_coords(drop=True) for part in indexed]
     if len({frozenset(part.data_vars) for part in plain}) < len(plain):
         raise InputError("it holds several files of one variable. Unpack it into a folder")
-    axes = {
-        (dim, part[dim].values.tobytes())
-        for part in plain
-        for dim in part.dims
-        if part[dim].dtype.kind == "f"
-    }
-    if len(axes) > len(dict(axes)):
+    axes = [part[dim] for part in plain for dim in part.dims if part[dim].dtype.kind == "f"]
+    if len({(axis.name, axis.values.tobytes()) for axis in axes}) > len({a.name for a in axes}):
         raise InputError("it holds data on several grids. Save each as a file of its own")
     return xr.merge(plain, join="outer", compat="override", combine_attrs="override")
 
 
 def _unpack(path: Path, kind: str, folder: Path) -> Iterator[Path]:
+    """Decompress the data files into `folder`. They get new names, so none can land outside it."""
     if kind != "zip":
         with gzip.open(path) if kind == "gzip" else bz2.open(path) as stream:
             yield _copy(stream, folder / f"part{Path(path.stem).suffix}")  # type: ignore[arg-type]

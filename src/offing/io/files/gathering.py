@@ -1,7 +1,7 @@
-"""Read each of an input's files as a piece of one field."""
+"""Read each of an input's files as a slice of one field."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
 
@@ -10,128 +10,156 @@ import xarray as xr
 from offing.errors import NotThere
 from offing.executor.limits import is_large
 from offing.io.ancillary.topography import Topography
-from offing.io.dates import Period
+from offing.io.dates import Dates, Period
 from offing.io.files.file_dates import stamps_for_undated
-from offing.io.files.finding import OUTPUT_MARK
-from offing.io.files.formats import format_of, naming, open_file
-from offing.io.files.lookalikes import Pattern, read_ahead, read_alike
+from offing.io.files.finding import OUTPUT_MARK, Inputs, find_files, input_names
+from offing.io.files.formats import errors_naming, format_of, open_file
 from offing.io.files.origins import with_origin
+from offing.io.files.templates import Template, read_ahead, read_with_templates
 from offing.io.grids.axes import grid_axes
 from offing.io.grids.file_slice import FileSlice, Recipe, read_slice
 from offing.io.quality.flags import with_flags
 from offing.io.quantities import choose_variable
-from offing.io.regions import Region
-from offing.io.sphere import Array, circles_globe
+from offing.io.regions import Region, RegionLike, parse_region
+from offing.io.sphere import circles_globe
 from offing.io.tables.reader import NO_PLACE
 from offing.progress import notice, step
 
-OUR_FIELDS = ("field", "download")  # any other output of Offing's is a result, and is passed over
+# These outputs of Offing's hold observations. Any other is a result, and is not read as an input.
+OBSERVATIONS = ("field", "download")
+
+# These three are judgements.
+MAX_TEMPLATES = 3  # the latest layouts that a file is compared with
+MAX_NAMES = 5  # the inputs that a message names
+PROGRESS_STEPS = 500  # about how often the progress is updated, at the most
 
 
-class TooLarge(Exception):
-    """The files hold more than is kept in memory."""
+class TooLargeError(Exception):
+    """The files hold more values than are kept in memory."""
 
 
-def gather(
-    paths: Sequence[Path],
-    var: str | None,
-    region: Region | None,
-    period: Period,
-    units: str | None,
-    *,
-    bounded: bool = False,
-    clean: bool = True,
-) -> list[FileSlice]:
-    """A file with no daily maps, or without the variable asked for, is left out if others serve.
+@dataclass
+class Archive:
+    """An input's files, and the options of `open_field` that they are read with."""
 
-    If `bounded`, it raises `TooLarge` before it reads too much.
-    """
-    reader = _Reader(var, region, units, bounded, clean)
-    pieces, others, results = list[FileSlice](), list[NotThere](), list[Path]()
-    ahead: Iterator[FileSlice | None] = repeat(None)
-    for number, path in enumerate(paths):
-        if bounded and (not number % 50 or len(paths) < 500):
-            step("Reading", number / len(paths))
+    paths: list[Path]
+    label: str  # what messages call the input
+    var: str | None
+    region: Region | None
+    units: str | None
+    clean: bool
+
+    @classmethod
+    def find(
+        cls,
+        inputs: Inputs,
+        var: str | None,
+        region: RegionLike | None,
+        units: str | None,
+        clean: bool = True,
+    ) -> "Archive":
+        """Find the files that paths, folders and globs name."""
+        box, names = None if region is None else parse_region(region), input_names(inputs)
+        more = f" and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
+        return cls(find_files(inputs), ", ".join(names[:MAX_NAMES]) + more, var, box, units, clean)
+
+    def subset(self, paths: list[Path]) -> "Archive":
+        """Some of the files, with the same options."""
+        return replace(self, paths=paths)
+
+    def times_in(self, paths: list[Path]) -> list[Dates]:
+        """The times of each of these files that holds the variable. No values are read."""
         try:
-            piece = reader.read(path, period, next(ahead))
-        except NotThere as lacking:
-            others.append(lacking)
-            continue
-        if piece is None:
-            results.append(path)
-            continue
-        if not pieces:
-            ahead = read_ahead(reader.patterns, paths[number + 1 :], period)
-        pieces.append(piece)
-    if results and pieces:
-        more = f", and {len(results) - 1:,} more" * (len(results) > 1)
-        notice(f"Left out Offing's own results, which are not observations: {results[0]}{more}.")
-    if others and not pieces:
-        raise others[0]
-    if others:
-        more = f" So were {len(others) - 1:,} more files." * (len(others) > 1)
-        notice(f"Left out. {others[0]}{more}")
-    return pieces
+            return [header.stored.times for header in self.subset(paths).read(Period.nothing())]
+        except NotThere:
+            return []
 
+    def read(self, period: Period, *, only_if_small: bool = False) -> list[FileSlice]:
+        """Read a period from each file.
 
-def whole_globe(lon: Array) -> Region:
-    """The region that brings files with another seam to these longitudes."""
-    return Region(lon[0], lon[0] + 359.999, -90, 90)
-
-
-class _Reader:
-    def __init__(
-        self, var: str | None, region: Region | None, units: str | None, bounded: bool, clean: bool
-    ) -> None:
-        self.var, self.region, self.units, self.bounded = var, region, units, bounded
-        self.clean = clean
-        self.patterns: list[Pattern] = []
-        self.topography, self.values = Topography(), 0
-
-    def read(self, path: Path, period: Period, piece: FileSlice | None = None) -> FileSlice | None:
-        """`piece` is what another process has read of the file, if anything."""
-        with naming(path):
-            piece = piece or read_alike(self.patterns, path, period)
-        if piece is None or self.topography.wants(piece):
-            with open_file(path) as dataset:
-                piece = self._read_anew(path, dataset, period)
-        if piece is not None:
-            self.values += piece.values.size
+        A file that lacks the variable is left out with a notice, unless all of them lack it. With
+        `only_if_small`, `TooLargeError` is raised before more is read than fits in memory.
+        """
+        self._templates, self._topography = list[Template](), Topography()
+        self._only_if_small, self._values_read = only_if_small, 0
+        slices, refusals, results = list[FileSlice](), list[NotThere](), list[Path]()
+        ahead: Iterator[FileSlice | None] = repeat(None)
+        for number, path in enumerate(self.paths):
+            if only_if_small and number % (1 + len(self.paths) // PROGRESS_STEPS) == 0:
+                step("Reading", number / len(self.paths))
+            try:
+                part = self._read_file(path, period, next(ahead))
+            except NotThere as refusal:
+                refusals.append(refusal)
+                continue
+            if part is None:
+                results.append(path)
+                continue
+            self._values_read += part.values.size
             self._check_room(0)
-        return piece
+            if not slices:
+                ahead = read_ahead(self._templates, self.paths[number + 1 :], period)
+            slices.append(replace(part, attrs=part.attrs | {"inputs": self.label}))
+        if not slices:
+            only_results = f"{self.label} holds only Offing's own results, not daily maps."
+            raise refusals[0] if refusals else NotThere(only_results)
+        _report_left_out(results, refusals)
+        return slices
 
-    def _check_room(self, more: int) -> None:
-        if self.bounded and is_large(self.values + more):
-            raise TooLarge
+    def _read_file(self, path: Path, period: Period, part: FileSlice | None) -> FileSlice | None:
+        """`part` is what another process has read of the file, if any has. None means a result."""
+        with errors_naming(path):
+            part = part or read_with_templates(self._templates, path, period)
+        if part is not None and not self._topography.wants(part):
+            return part
+        with open_file(path) as dataset:
+            is_result = dataset.attrs.get(OUTPUT_MARK, "field") not in OBSERVATIONS
+            return None if is_result else self._read_dataset(path, dataset, period)
 
-    def _read_anew(self, path: Path, dataset: xr.Dataset, period: Period) -> FileSlice | None:
-        if dataset.attrs.get(OUTPUT_MARK, "field") not in OUR_FIELDS:
-            return None
+    def _read_dataset(self, path: Path, dataset: xr.Dataset, period: Period) -> FileSlice:
+        """Work out a file's layout, keep it as a template for later files, and read the file."""
         if stamps := stamps_for_undated(dataset, path):
             dataset = dataset.assign_coords(valid_time=stamps.times[0].astype("M8[s]"))
         variable, notices = choose_variable(dataset, self.var)
         variable = with_flags(variable, dataset)
         if NO_PLACE in dataset.attrs:
-            box = self.region or Region(0, 0, 0, 0)
-            lat, lon = (box.south + box.north) / 2, box.west + (box.east - box.west) % 360 / 2
-            variable = variable.assign_coords(lat=[lat], lon=[lon])
-            notices.append(
-                f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}."
-                + " Give it with --region: a short record then forecasts better."
-                * (not self.region)
-            )
+            variable = _place_in_region(variable, self.region, notices)
         recipe = Recipe.of(variable, self.region, self.units, self.clean)
         recipe = replace(recipe, notices=notices + recipe.notices)
-        if self.region is None and circles_globe(ring := recipe.layout.lon):
-            self.region = whole_globe(ring)
+        if self.region is None and circles_globe(lon := recipe.layout.lon):
+            # Other global files may start at another meridian. This region aligns them.
+            self.region = Region(lon[0], lon[0] + 359.999, -90, 90)
         if format_of(path).startswith("NetCDF"):
-            self.patterns = [Pattern.of(path, variable, recipe, bool(stamps)), *self.patterns[:2]]
+            template = Template.of(path, variable, recipe, has_time_axis=not stamps)
+            self._templates = [template, *self._templates][:MAX_TEMPLATES]
         bounds = dataset.get(str(grid_axes(variable)[0].attrs.get("bounds")))
-        if self.bounded and is_large(self.values + variable.size):
-            outline = read_slice(variable, str(path), recipe, Period.nothing(), bounds)
-            steps = int(period.holds(outline.stored.times).sum())
-            self._check_room(steps * outline.lat.size * outline.lon.size)
-        piece = read_slice(variable, str(path), recipe, period, bounds)
-        if self.topography.wants(piece):
-            piece = self.topography.add_to(piece, dataset, self.region)
-        return with_origin(replace(piece, stored=stamps or piece.stored), path, dataset.attrs)
+        if self._only_if_small and is_large(self._values_read + variable.size):
+            header = read_slice(variable, str(path), recipe, Period.nothing(), bounds)
+            steps = int(period.holds(header.stored.times).sum())
+            self._check_room(steps * header.lat.size * header.lon.size)
+        part = read_slice(variable, str(path), recipe, period, bounds)
+        if self._topography.wants(part):
+            part = self._topography.add_to(part, dataset, self.region)
+        return with_origin(replace(part, stored=stamps or part.stored), path, dataset.attrs)
+
+    def _check_room(self, more_values: int) -> None:
+        if self._only_if_small and is_large(self._values_read + more_values):
+            raise TooLargeError
+
+
+def _place_in_region(series: xr.DataArray, region: Region | None, notices: list[str]) -> xr.DataArray:
+    """Put a table that has no position at the centre of the region, and add a notice of that."""
+    west, east, south, north = region or (0, 0, 0, 0)
+    lat, lon = (south + north) / 2, west + (east - west) % 360 / 2
+    advice = "" if region else " Give it with --region: a short record then forecasts better."
+    notices.append(f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}.{advice}")
+    return series.assign_coords(lat=[lat], lon=[lon])
+
+
+def _report_left_out(results: list[Path], refusals: list[NotThere]) -> None:
+    if results:
+        more = f", and {len(results) - 1:,} more" if results[1:] else ""
+        notice(f"Left out Offing's own results, which are not observations: {results[0]}{more}.")
+    if refusals:
+        more = f" So were {len(refusals) - 1:,} more files." if refusals[1:] else ""
+        notice(f"Left out. {refusals[0]}{more}")

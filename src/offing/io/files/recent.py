@@ -1,4 +1,4 @@
-"""Which of an archive's files hold its last days, without opening all of them."""
+"""Find which of an archive's files hold its last days, without opening all of them."""
 
 import re
 from collections import defaultdict
@@ -9,38 +9,39 @@ import numpy as np
 
 from offing.io.dates import DAY, Dates
 
-LONGEST_GAP = 20 * DAY  # between files that follow one another
-SPOT_CHECKS = 8  # among the files that are left out
+TimesIn = Callable[[list[Path]], list[Dates]]  # returns the times in each of some files
+
+# Both of these are judgements.
+LONGEST_GAP = 20 * DAY  # between files that count as consecutive
+SPOT_CHECKS = 8  # the skipped files that are opened, to confirm that they are older
 
 
-def recent_files(
-    paths: Sequence[Path], days: int, dates_in: Callable[[list[Path]], list[Dates]]
-) -> list[Path]:
-    """Among files named alike, those last by name, if they do run back over so many days.
+def recent_files(paths: Sequence[Path], days: int, times_in: TimesIn) -> list[Path]:
+    """The files that are needed for the last so many `days`.
 
-    Names are only a guess at the order. Where the dates inside disagree, all the files are kept.
+    Files whose names differ only in their digits form a series, which is assumed to be in order of
+    date when sorted by name. If the times inside contradict that, the whole series is kept.
     """
-    families = defaultdict(list)
+    by_pattern = defaultdict(list)
     for path in sorted(paths, reverse=True):
-        families[re.sub(r"\d", "0", str(path))].append(path)
-    kept = {path for family in families.values() for path in _newest(family, days, dates_in)}
-    return [path for path in paths if path in kept]
+        by_pattern[re.sub(r"\d", "0", str(path))].append(path)
+    needed = {path for series in by_pattern.values() for path in _newest(series, days, times_in)}
+    return [path for path in paths if path in needed]
 
 
-def _newest(
-    family: list[Path], days: int, dates_in: Callable[[list[Path]], list[Dates]]
-) -> list[Path]:
-    dates, count = list[Dates](), 2
-    while count < len(family):
-        dates += dates_in(family[len(dates) : count])
-        if len(dates) < count or not all(own.size for own in dates):
+def _newest(series: list[Path], days: int, times_in: TimesIn) -> list[Path]:
+    """Open more and more of the files, newest first, until they cover so many days."""
+    opened, count = list[Dates](), 2
+    while count < len(series):
+        opened += times_in(series[len(opened) : count])
+        if len(opened) < count or not all(times.size for times in opened):
             break
-        starts, ends = np.array([(own.min(), own.max()) for own in dates]).T
+        starts, ends = np.array([(times.min(), times.max()) for times in opened]).T
         if np.any(starts[:-1] <= starts[1:]) or np.any(starts[:-1] - ends[1:] > LONGEST_GAP):
             break
         if (covered := (ends[0] - starts[-1]) / DAY) > days:
-            others = family[count :: 1 + len(family) // SPOT_CHECKS] + family[-1:]
-            older = [own.size and own.max() < starts[-1] for own in dates_in(others)]
-            return family[:count] if older and all(older) else family
+            sample = series[count :: 1 + len(series) // SPOT_CHECKS] + series[-1:]
+            older = [times.size and times.max() < starts[-1] for times in times_in(sample)]
+            return series[:count] if older and all(older) else series
         count = int(count * (days + 1) / covered) + 1
-    return family
+    return series

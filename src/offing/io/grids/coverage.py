@@ -1,50 +1,63 @@
-"""Whether the readings of a day cover enough of it to stand for its mean."""
+"""Decide whether a day's readings cover enough of it to give its mean."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offing.io.dates import Dates
 
-MINUTES_A_DAY = 1440
+MINUTES_PER_DAY = 1440
 
-# Readings this close cover the time between them, as those of a synoptic station do.
-LONGEST_INTERVAL = 360  # minutes
+# Readings at most this many minutes apart cover the time between them. It is the interval of the
+# main synoptic observations.
+LONGEST_INTERVAL = 360
 
 
 def usual_steps(stamps: Dates, days: Dates) -> NDArray[np.intp]:
-    """How many steps each day would have if it were whole, judged by the days beside it.
+    """The number of time steps that each day would have if it were complete.
 
-    Args:
-        stamps: Every time in the record.
-        days: Some of the days that have a step.
+    A day with as many steps as the day before or after is complete. Any other is expected to have
+    the most of the three, so the sampling rate may change within a record.
+
+    Parameters
+    ----------
+    stamps
+        Every time in the record.
+    days
+        Any of the days that have a time step.
     """
-    stored, counts = np.unique(np.unique(stamps).astype("M8[D]"), return_counts=True)
+    all_days, counts = np.unique(np.unique(stamps).astype("M8[D]"), return_counts=True)
     before, after = np.append(0, counts[:-1]), np.append(counts[1:], 0)
-    steady = (counts == before) | (counts == after)
-    usual = np.where(steady, counts, np.max([before, counts, after], axis=0))
-    return np.asarray(usual[np.searchsorted(stored, days)])
+    complete = (counts == before) | (counts == after)
+    expected = np.where(complete, counts, np.max([before, counts, after], axis=0))
+    return np.asarray(expected[np.searchsorted(all_days, days)])
 
 
 def half_covered(
-    stamps: Dates, valid: NDArray[np.bool_], usual: NDArray[np.intp]
+    stamps: Dates, valid: NDArray[np.bool_], expected: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
-    """Whether each series has readings for half of each day that has a step, as (day, series).
+    """Whether each series covers half of each day that has a time step, as (day, series).
 
-    Args:
-        stamps: Rising times, to the minute.
-        valid: Which readings are present, as (time, series).
-        usual: The `usual_steps` of those days.
+    It does if it has half of the expected readings, or if fewer are spread over half of the day.
+
+    Parameters
+    ----------
+    stamps
+        Ascending times, to the minute.
+    valid
+        Which readings are present, as (time, series).
+    expected
+        The number of steps in each of those days if it were complete.
     """
     days, starts = np.unique(stamps.astype("M8[D]"), return_index=True)
     covered = np.empty((days.size, valid.shape[1]), bool)
-    for number, steps in enumerate(np.split(np.arange(stamps.size), starts[1:])):
+    for day, steps in enumerate(np.split(np.arange(stamps.size), starts[1:])):
         present = valid[steps]
-        covered[number] = 2 * present.sum(axis=0) >= usual[number]
-        if (doubtful := ~covered[number] & present.any(axis=0)).any():
-            minutes = (stamps[steps] - days[number]).astype(float)[:, None]
-            times = np.where(present[:, doubtful], minutes, np.nan)
+        covered[day] = 2 * present.sum(axis=0) >= expected[day]
+        if (sparse := ~covered[day] & present.any(axis=0)).any():
+            minutes = (stamps[steps] - days[day]).astype(float)[:, None]
+            times = np.where(present[:, sparse], minutes, np.nan)
             gaps = np.diff(np.fmax.accumulate(times, axis=0), axis=0, prepend=np.nan)
             spans = np.where(gaps <= LONGEST_INTERVAL, gaps, 0)
-            spans = np.maximum(spans, MINUTES_A_DAY / usual[number]) * present[:, doubtful]
-            covered[number, doubtful] = 2 * spans.sum(axis=0) >= MINUTES_A_DAY
+            spans = np.maximum(spans, MINUTES_PER_DAY / expected[day]) * present[:, sparse]
+            covered[day, sparse] = 2 * spans.sum(axis=0) >= MINUTES_PER_DAY
     return covered

@@ -1,20 +1,24 @@
-"""Lay pieces' maps along a run of days: one map a day, however many the files hold."""
+"""Make one map for each day from file slices, which may overlap or have several steps a day."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from offing.errors import InputError
 from offing.io.dates import Dates, Period
 from offing.io.grids.coverage import half_covered, usual_steps
-from offing.io.grids.file_slice import FileSlice
-from offing.io.grids.tides import FEWEST_STEPS, REACH, is_sea_level, without_tides
+from offing.io.grids.file_slice import Edition, FileSlice
+from offing.io.grids.tides import FILTER_MARGIN, MIN_STEPS_PER_DAY, is_sea_level, without_tides
+from offing.io.grids.time_axis import count_days
 from offing.io.quantities import Values
 
 HALF_DAY = np.timedelta64(12, "h")
+
+# Two files agree on a value if they differ by less than this, relative to the value or to 1 if that
+# is larger. A judgement, well above the rounding of float32.
+AGREEMENT = 1e-4
 
 MEANS_NOTICE = (
     "The input has several steps a day. Each day is their mean, or missing where the readings "
@@ -26,127 +30,115 @@ TIDES_NOTICE = (
 )
 
 
-def onto_days(pieces: Sequence[FileSlice], dates: Dates) -> tuple[Values, list[str]]:
-    """The maps as (day, lat, lon), and notices on how they were made.
+def onto_days(slices: Sequence[FileSlice], dates: Dates) -> tuple[Values, list[str]]:
+    """Return the daily maps as (day, lat, lon), and notices on how they were made.
 
-    Args:
-        pieces: The steps of those days. They may also hold the rest of `period_to_read`.
-        dates: The consecutive days wanted.
+    Parameters
+    ----------
+    slices
+        The time steps of those days, and of the rest of `period_to_read`.
+    dates
+        The consecutive days wanted.
     """
-    notices = []
-    pieces, replaced = _latest_editions(pieces)
-    if replaced:
-        notices.append(f"{replaced:,} preliminary or earlier maps gave way to later ones.")
-    if not _is_subdaily(pieces):
-        return _place(pieces, dates, "D"), notices
-    tidal = is_sea_level(pieces[0].name, pieces[0].attrs.get("standard_name", ""))
-    return _from_steps(pieces, dates, tidal), [*notices, TIDES_NOTICE if tidal else MEANS_NOTICE]
+    slices, dropped = _latest_editions(slices)
+    notices = [f"{dropped:,} preliminary or earlier maps were superseded."] if dropped else []
+    if not _is_subdaily(slices):
+        return _stack(slices, dates), notices
+    tidal = is_sea_level(slices[0].name, slices[0].attrs.get("standard_name", ""))
+    return _daily_means(slices, dates, tidal), [*notices, TIDES_NOTICE if tidal else MEANS_NOTICE]
 
 
-def period_to_read(pieces: Sequence[FileSlice], dates: Dates, block: slice) -> Period:
-    """The days that `onto_days` needs for a block. Sub-daily data need those beside it too.
+def period_to_read(slices: Sequence[FileSlice], dates: Dates, block: slice) -> Period:
+    """The days that `onto_days` needs for `dates[block]`. The `slices` need no values.
 
-    Args:
-        pieces: All of the input's pieces, which need no values.
-        dates: All of the field's days.
-        block: The positions of the block's days among them.
+    Sub-daily data also need the days on either side, for the tidal filter.
     """
     first, last = dates[block][[0, -1]]
-    if not _is_subdaily(pieces):
+    if not _is_subdaily(slices):
         return Period(first, last)
-    return Period(max(first - REACH, dates[0]), min(last + REACH, dates[-1]))
+    return Period(max(first - FILTER_MARGIN, dates[0]), min(last + FILTER_MARGIN, dates[-1]))
 
 
-def _latest_editions(pieces: Sequence[FileSlice]) -> tuple[Sequence[FileSlice], int]:
-    """Drop the maps of a day that has a final or a later one, and count them."""
-    if len({piece.edition for piece in pieces}) == 1:
-        return pieces, 0
-    days = [piece.stamps.astype("M8[D]").tolist() for piece in pieces]
-    ranked = sorted(range(len(pieces)), key=lambda number: pieces[number].edition)
-    best = {day: pieces[k].edition for k in ranked for day in days[k]}
-    for k in ranked:  # an empty map replaces nothing
-        filled = np.ravel(np.isfinite(pieces[k].values).any(axis=(1, 2)))
-        best |= dict.fromkeys(compress(days[k], filled), pieces[k].edition)
+def _latest_editions(slices: Sequence[FileSlice]) -> tuple[Sequence[FileSlice], int]:
+    """Drop each map whose day also has a final or a later one, and count those dropped."""
+    if len({part.edition for part in slices}) == 1:
+        return slices, 0
+    best: dict[object, tuple[bool, Edition]] = {}  # for each day; a map with data outranks any empty one
+    for part in slices:
+        has_data = np.ravel(np.isfinite(part.values).any(axis=(1, 2))).tolist()
+        for day, filled in zip(part.stamps.astype("M8[D]").tolist(), has_data, strict=True):
+            best[day] = max((filled, part.edition), best.get(day, (False, part.edition)))
     kept = []
-    for piece, own in zip(pieces, days, strict=True):
-        if (stays := np.array([best[day] == piece.edition for day in own])).all():
-            kept.append(piece)
-        elif stays.any():
-            kept.append(replace(piece, stamps=piece.stamps[stays], values=piece.values[stays]))
-    return kept, sum(map(len, days)) - sum(piece.stamps.size for piece in kept)
+    for part in slices:
+        days = part.stamps.astype("M8[D]").tolist()
+        if (latest := np.array([best[day][1] == part.edition for day in days])).all():
+            kept.append(part)
+        elif latest.any():
+            kept.append(replace(part, stamps=part.stamps[latest], values=part.values[latest]))
+    return kept, sum(part.stamps.size for part in slices) - sum(part.stamps.size for part in kept)
 
 
-def _is_subdaily(pieces: Sequence[FileSlice]) -> bool:
-    """Two files with a stamp each on one day are two versions of that day, not halves of it.
+def _is_subdaily(slices: Sequence[FileSlice]) -> bool:
+    """Whether the record has several steps a day.
 
-    The exception is a run of files that each hold one step, twelve hours apart.
+    Two files with one time each on the same day are taken as two versions of that day, unless
+    most of the files follow one another at twelve hours.
     """
-
-    def steps_a_day(stamps: Dates) -> float:
-        if stamps.size == 1:
-            return 1
-        return np.unique(stamps).size / np.unique(stamps.astype("M8[D]")).size
-
-    stored = [piece.stored.times for piece in pieces]
-    if any(steps_a_day(own) > 1 for own in stored) or steps_a_day(np.concatenate(stored)) > 2:
+    by_file = [part.stored.times for part in slices]
+    with_several = [np.unique(times) for times in by_file if times.size > 1]
+    if any(times.size > count_days(times) for times in with_several):
         return True
-    if any(own.size > 1 for own in stored):
-        return False
-    stamps = np.unique(np.concatenate(stored))
-    halves = np.count_nonzero(np.diff(stamps) == HALF_DAY)
-    return bool(halves > 1 and 2 * halves > stamps.size)
+    joined = np.unique(np.concatenate(by_file))
+    half_days = 0 if with_several else np.count_nonzero(np.diff(joined) == HALF_DAY)
+    return bool(joined.size > 2 * count_days(joined) or half_days > max(1, joined.size / 2))
 
 
-def _place(pieces: Sequence[FileSlice], axis: Dates, unit: str) -> Values:
-    """Lay the pieces' maps along a time axis. Where two share a step, they must agree."""
-    if len(pieces) == 1 and np.array_equal(pieces[0].stamps.astype(f"M8[{unit}]"), axis):
-        return pieces[0].values
-    values = np.full((axis.size, *pieces[0].values.shape[1:]), np.nan, np.float32)
-    holders: dict[int, str] = {}
-    for piece in pieces:
-        stamps = piece.stamps.astype(f"M8[{unit}]")
+def _stack(slices: Sequence[FileSlice], axis: Dates) -> Values:
+    """Put the maps on a time axis, in its unit. Files that share a step must agree on it."""
+    if len(slices) == 1 and np.array_equal(slices[0].stamps.astype(axis.dtype), axis):
+        return slices[0].values
+    values = np.full((axis.size, *slices[0].values.shape[1:]), np.nan, np.float32)
+    labels: dict[int, str] = {}  # of the file that gave each step
+    for part in slices:
+        stamps = part.stamps.astype(axis.dtype)
         positions = np.searchsorted(axis, stamps).tolist()
         inside = (axis[0] <= stamps) & (stamps <= axis[-1])
-        for position, new in compress(zip(positions, piece.values, strict=True), inside):
-            if position in holders:
+        for position, new in compress(zip(positions, part.values, strict=True), inside):
+            if position in labels:
                 old = values[position]
-                if np.any(np.abs(old - new) > 1e-4 * np.maximum(np.abs(old), 1)):
+                if np.any(np.abs(old - new) > AGREEMENT * np.maximum(np.abs(old), 1)):
                     raise InputError(
-                        f"{holders[position]} and {piece.label} hold different values for "
+                        f"{labels[position]} and {part.label} hold different values for "
                         f"{axis[position]}. Keep one version of that day."
                     )
                 new = np.where(np.isnan(old), new, old)
-            values[position], holders[position] = new, piece.label
+            values[position], labels[position] = new, part.label
     return values
 
 
-def _from_steps(pieces: Sequence[FileSlice], dates: Dates, tidal: bool) -> Values:
-    """Each day's mean, or its level without the tides."""
-    stamps = np.unique(np.concatenate([piece.stamps for piece in pieces]))
-    steps = _place(pieces, stamps, "m")
+def _daily_means(slices: Sequence[FileSlice], dates: Dates, tidal: bool) -> Values:
+    """Average each day's steps. If they are `tidal`, filter out the tides."""
+    stamps = np.unique(np.concatenate([part.stamps for part in slices]))
+    steps = _stack(slices, stamps)
     days, starts = np.unique(stamps.astype("M8[D]"), return_index=True)
-    stored = np.concatenate([piece.stored.times for piece in pieces])
-    usual, valid = usual_steps(stored, days), np.isfinite(steps)
-    covered = half_covered(stamps, valid.reshape(stamps.size, -1), usual)
+    expected = usual_steps(np.concatenate([part.stored.times for part in slices]), days)
+    valid, wanted = np.isfinite(steps), np.isin(days, dates)
     sums = np.add.reduceat(np.nan_to_num(steps), starts, dtype=np.float64)
-    daily = sums / np.maximum(np.add.reduceat(valid, starts, dtype=np.int32), 1)
-    wanted = np.isin(days, dates)
+    means = sums / np.maximum(np.add.reduceat(valid, starts, dtype=np.int32), 1)
     if tidal:
-        _check_resolves_tides(pieces, usual)
-        daily[usual > 1] = np.nan  # any other day is from a daily part of the record
-        filtered = wanted & (usual >= FEWEST_STEPS)
-        daily[filtered] = without_tides(stamps, steps, days[filtered])
-    daily[~covered.reshape(daily.shape)] = np.nan
+        if np.mean((expected > 1) & (expected < MIN_STEPS_PER_DAY)) > 0.5:
+            raise InputError(
+                f"Cannot use {slices[0].label if len(slices) == 1 else 'the input'}: it has sea "
+                f"level {np.median(expected):.0f} times a day, which is too seldom to filter out "
+                f"the tides. Give a step of {24 // MIN_STEPS_PER_DAY} hours or less, or daily "
+                "means with the tides removed. If it has no tides, average it to days first, as "
+                "`cdo daymean` does."
+            )
+        means[expected > 1] = np.nan  # the other days are in a daily part of the record
+        filtered = wanted & (expected >= MIN_STEPS_PER_DAY)
+        means[filtered] = without_tides(stamps, steps, days[filtered])
+    covered = half_covered(stamps, valid.reshape(stamps.size, -1), expected)
+    means[~covered.reshape(means.shape)] = np.nan
     values = np.full((dates.size, *steps.shape[1:]), np.nan, np.float32)
-    values[np.searchsorted(dates, days[wanted])] = daily[wanted]
+    values[np.searchsorted(dates, days[wanted])] = means[wanted]
     return values
-
-
-def _check_resolves_tides(pieces: Sequence[FileSlice], usual: NDArray[np.intp]) -> None:
-    if np.mean((usual > 1) & (usual < FEWEST_STEPS)) > 0.5:
-        raise InputError(
-            f"Cannot use {pieces[0].label if len(pieces) == 1 else 'the input'}: it has sea level "
-            f"{np.median(usual):.0f} times a day, which is too seldom to filter out the tides. "
-            f"Give a step of {24 // FEWEST_STEPS} hours or less, or daily means with the tides "
-            "removed. If it has no tides, average it to days first, as `cdo daymean` does."
-        )

@@ -1,7 +1,7 @@
-"""Daily means of sea level without the tides.
+"""Filter the tides out of sub-daily sea level, to give daily means.
 
-Godin's and Doodson's filters are centred, so they would carry part of tomorrow into each day that a
-backtest starts from. This filter ends with the day.
+Godin's and Doodson's filters are centred, so they would leak the next day's readings into each
+issue date of a backtest. This filter is one-sided: it ends with the day.
 """
 
 import re
@@ -13,7 +13,8 @@ from offing.io.dates import DAY, Dates
 from offing.io.quantities import SEA_LEVELS, Values
 from offing.io.sphere import Array
 
-# What tide gauges and coastal models call sea level, and other heights that have no tide.
+# Patterns for what tide gauges and coastal models call sea level, and for the words which show that
+# such a name means something else, as in "sea_level_pressure".
 LEVEL_NAMES = (
     r"(sea|water|surface)_?(surface_?)?(level|height|elev)|(^|_)(tide|tidal|ssh|sla|wl|slev)(_|$)"
     r"|^(level|height|elev|elevation|eta|stage|verified|preliminary|predicted|prediction)(_|$)"
@@ -21,11 +22,14 @@ LEVEL_NAMES = (
 OTHER_NAMES = "pressure|wave|swell|wind|temp|current|velocity"
 
 # Three hours is the longest step that resolves the quarter-diurnal tides of shallow water.
-FEWEST_STEPS = 8  # a day
+MIN_STEPS_PER_DAY = 8
 
-REACH = DAY  # beyond the day itself, within which the diurnal tides cannot be told from the mean
+# The readings used beyond the day itself. One day alone is too short to separate the diurnal tides
+# from the mean.
+FILTER_MARGIN = DAY
 
-# The period in hours, and the usual amplitude as a share of the largest constituent's.
+# Each constituent's period in hours, and a typical amplitude relative to M2. The amplitudes are
+# round figures, which only set how hard the filter tries to cancel each.
 CONSTITUENTS = {
     "M2": (12.4206, 1.0),
     "S2": (12.0, 0.45),
@@ -42,13 +46,13 @@ CONSTITUENTS = {
 }
 PERIODS, AMPLITUDES = np.array(list(CONSTITUENTS.values())).T
 
-# The weights trade the tide that they leave against the noise that they let through.
-# Both of these are shares of the largest constituent's amplitude.
-NOISE = 0.005  # of one reading
-TREND = 0.02  # in a day
+# The weights balance the tide that they leave against the noise and the lag that they add. These
+# three are judgements, relative to the amplitude of M2.
+NOISE = 0.005  # the assumed error of one reading
+TREND = 0.02  # the assumed change of the mean level in a day
+MAX_RESIDUAL_TIDE = 0.01  # which is a centimetre of a tide with a range of 2 m
 
-MOST_TIDE_LEFT = 0.01  # of the largest constituent: a centimetre of a tide with a range of 2 m
-MOST_NOISE_GAIN = 1  # a day's value is never noisier than one reading
+MAX_NOISE_GAIN = 1  # so that a day's value is never noisier than one reading
 
 HOUR = np.timedelta64(1, "h")
 
@@ -56,24 +60,26 @@ HOUR = np.timedelta64(1, "h")
 def is_sea_level(name: str, standard_name: str) -> bool:
     """Whether a field of that name and CF standard name holds tides if it is sub-daily."""
     names = [name.lower(), standard_name]
-    return name in SEA_LEVELS or (
-        any(re.search(LEVEL_NAMES, own) for own in names)
-        and not re.search(OTHER_NAMES, " ".join(names))
-    )
+    is_level = any(re.search(LEVEL_NAMES, text) for text in names)
+    return name in SEA_LEVELS or (is_level and not re.search(OTHER_NAMES, " ".join(names)))
 
 
 def without_tides(stamps: Dates, steps: Values, days: Dates) -> Values:
     """Each day's mean level without the tides, or NaN where the readings cannot give it.
 
-    Args:
-        stamps: The rising times of the readings.
-        steps: The readings, as (time, lat, lon).
-        days: The days wanted. Each also takes the readings of the day before. Only where
-            those do not suffice, as on a record's first day, does it take those of the day after.
+    Parameters
+    ----------
+    stamps
+        The ascending times of the readings.
+    steps
+        The readings, as (time, lat, lon).
+    days
+        The days wanted. Each also uses the readings of the day before. It uses those of the day
+        after only if the others are not enough, as on a record's first day.
     """
     series = steps.reshape(stamps.size, -1)
     levels = np.full((days.size, series.shape[1]), np.nan, np.float32)
-    starts, stops = (np.searchsorted(stamps, edge) for edge in (days - REACH, days + DAY + REACH))
+    starts, stops = np.searchsorted(stamps, [days - FILTER_MARGIN, days + DAY + FILTER_MARGIN])
     for level, day, start, stop in zip(levels, days, starts, stops, strict=True):
         hours, window = (stamps[start:stop] - day) / HOUR - 12, series[start:stop]
         for valid, cells in _by_pattern(np.isfinite(window)):
@@ -85,7 +91,7 @@ def without_tides(stamps: Dates, steps: Values, days: Dates) -> Values:
 
 
 def _by_pattern(valid: NDArray[np.bool_]) -> list[tuple[NDArray[np.bool_], NDArray[np.intp]]]:
-    """Each pattern of valid steps, with its cells. Most cells have all the steps or none."""
+    """Group the cells by which of their steps are valid. Most have all the steps or none."""
     whole = valid.all(axis=0)
     groups = [(np.ones(len(valid), bool), np.flatnonzero(whole))] if whole.any() else []
     partial: dict[bytes, list[int]] = {}
@@ -95,18 +101,19 @@ def _by_pattern(valid: NDArray[np.bool_]) -> list[tuple[NDArray[np.bool_], NDArr
 
 
 def _weights(hours: Array) -> Array | None:
-    """The weights nearest to a daily mean's that cancel the tides, if any do.
+    """The filter's weights for readings at so many hours from noon, or None if it cannot work.
 
-    They are a regularised least-squares solution, for readings at so many hours from noon.
+    They are the weights closest to a plain daily mean's that cancel the tides and a linear trend,
+    found by regularised least squares.
     """
-    if not (own := (hours >= -12) & (hours < 12)).any():
+    if not (in_day := (hours >= -12) & (hours < 12)).any():
         return None
-    plain = own / own.sum()
+    plain = in_day / in_day.sum()
     phases = 2 * np.pi * hours / PERIODS[:, None]
     tides = np.vstack([AMPLITUDES[:, None] * wave(phases) for wave in (np.cos, np.sin)])
     unwanted = np.vstack([tides, TREND * (hours - plain @ hours) / 24])
     centred = unwanted - unwanted.mean(axis=1, keepdims=True)  # so that the weights' sum stays 1
     gram = centred @ centred.T + NOISE**2 * np.eye(len(centred))
     weights: Array = plain - centred.T @ np.linalg.solve(gram, unwanted @ plain)
-    cancels = np.linalg.norm(tides @ weights) <= MOST_TIDE_LEFT
-    return weights if cancels and np.linalg.norm(weights) <= MOST_NOISE_GAIN else None
+    cancels = np.linalg.norm(tides @ weights) <= MAX_RESIDUAL_TIDE
+    return weights if cancels and np.linalg.norm(weights) <= MAX_NOISE_GAIN else None

@@ -1,6 +1,7 @@
-"""Write files whole or not at all, and never over one that is not an earlier one of ours."""
+"""Write files whole or not at all, and replace only Offing's earlier outputs."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,30 +21,52 @@ from offing.io.files.formats import open_file
 
 Writer = Callable[[Path], object]
 
-SCRATCH = ".offing-"  # what the name of a scratch folder begins with; readers pass over those
+Signature = str | re.Pattern[str]  # text near the start of a file, which shows that Offing wrote it
 
-# More than a file system's block or a full disk's slack, so that writing it there fails.
-PROBE_BYTES = 2**20
+SCRATCH = ".offing-"  # the prefix of scratch folders, which are hidden so that readers skip them
+
+# These are judgements.
+SIGNATURE_WITHIN = 1200  # characters from the start of a file
+PROBE_BYTES = 2**20  # more than is left on a full disk
+CHUNKS = (128, 64, 64)  # of (time, lat, lon), so that both maps and tiles are quick to read
+LARGE_CHUNK_SIDE = 128  # rows and columns, for maps that are written by blocks of days
 
 
-def check_file(path: PathLike, kind: str, signature: str | None = None) -> None:
-    """Refuse unless a path can be written, and is free or holds an earlier output of its kind.
-
-    A NetCDF file or Zarr store names its kind in an attribute; text begins with its `signature`.
-    """
+def check_file(path: PathLike, kind: str, signature: Signature | None = None) -> None:
+    """Refuse a path that cannot be written, or that holds anything but an earlier such output."""
     path = Path(path).expanduser()
     check_folder_is_writable(path.parent)
     if os.path.lexists(path) and not is_ours(path, kind, signature):
-        raise InputError(
-            f"{path} is in the way, and is not a {kind} that Offing wrote. "
-            "Move it, or choose another --out."
-        )
+        raise in_the_way(path, kind)
+
+
+def in_the_way(path: Path, kind: str) -> InputError:
+    """The error for a file that must not be replaced."""
+    advice = "Move it, or choose another --out."
+    return InputError(f"{path} is in the way, and is not a {kind} that Offing wrote. {advice}")
+
+
+def is_ours(path: Path, kind: str, signature: Signature | None) -> bool:
+    """Whether Offing wrote a file as an output of that kind.
+
+    A text file or a figure must hold its `signature`. Without one, the file must be NetCDF or Zarr
+    and name its kind in an attribute.
+    """
+    try:
+        if signature is None:
+            with open_file(path) as dataset:
+                return dataset.attrs.get(OUTPUT_MARK) == kind
+        with path.open(errors="replace") as file:
+            start = file.read(SIGNATURE_WITHIN)
+    except (OSError, InputError):
+        return False
+    return signature in start if isinstance(signature, str) else bool(signature.search(start))
 
 
 def check_folder_is_writable(path: PathLike) -> None:
     """Refuse unless `path` is a folder that can be written, or can be made as one."""
     path = Path(path).expanduser()
-    folder = next(own for own in (path, *path.absolute().parents) if os.path.lexists(own))
+    folder = next(filter(os.path.lexists, (path, *path.absolute().parents)))
     if not folder.is_dir():
         raise InputError(f"Cannot write to {path}: {folder} is not a folder.")
     if not os.access(folder, os.W_OK):
@@ -53,6 +76,7 @@ def check_folder_is_writable(path: PathLike) -> None:
 def write_dataset(
     path: PathLike, kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset] = {}
 ) -> Path:
+    """Write a dataset and any groups as an output of that kind, and return the path."""
     check_file(path := Path(path).expanduser(), kind)
     with staging(path.parent, {path.name: dataset_writer(kind, root, groups)}):
         return path
@@ -60,7 +84,7 @@ def write_dataset(
 
 @contextmanager
 def staging(folder: Path, writers: Mapping[str, Writer], prefix: str = SCRATCH) -> Iterator[None]:
-    """Write files beside their targets, and rename them into place if the block ends well.
+    """Write files beside their targets, and rename them into place if the block succeeds.
 
     `writers` maps each name in `folder` to its writer. `prefix` begins the scratch folder's name.
     """
@@ -69,7 +93,7 @@ def staging(folder: Path, writers: Mapping[str, Writer], prefix: str = SCRATCH) 
         for name, write in writers.items():
             try:
                 write(Path(scratch, name))
-            except (OSError, RuntimeError) as error:  # the second is NetCDF's
+            except (OSError, RuntimeError) as error:  # NetCDF raises the second
                 cause = getattr(error, "strerror", None) or error
                 raise OSError(
                     f"Cannot write {folder / name} ({cause}). Nothing was replaced."
@@ -86,48 +110,43 @@ def dataset_writer(kind: str, root: xr.Dataset, groups: Mapping[str, xr.Dataset]
     parts = {"/": root.assign_attrs({OUTPUT_MARK: kind}), **groups}
 
     def write(path: Path) -> None:
-        for group, whole in parts.items():
-            large = _large(whole)
-            dataset = whole.drop_vars(large if path.suffix == ".zarr" else [])
-            encoding = {
-                name: _encoding(variable, name in dataset.coords, path.suffix == ".zarr")
-                for name, variable in dataset.variables.items()
-            }
-            mode: Literal["w", "a"] = "w" if group == "/" else "a"
-            if path.suffix == ".zarr":
-                dataset.to_zarr(path, mode=mode, group=group, encoding=encoding, zarr_format=2)
-                for name, maps in large.items():
-                    _write_in_blocks(path, str(name), maps.variable)
-            else:
-                with _true_cause(path):
-                    dataset.to_netcdf(path, mode, engine="netcdf4", group=group, encoding=encoding)
+        write_group = _write_zarr if path.suffix == ".zarr" else _write_netcdf
+        for group, dataset in parts.items():
+            write_group(dataset, path, group, "w" if group == "/" else "a")
 
     return write
 
 
-@contextmanager
-def _true_cause(path: Path) -> Iterator[None]:
-    """NetCDF calls a full disk "Permission denied" or "HDF error". A plain write names it."""
+def suffix_for(dataset: xr.Dataset) -> str:
+    """The suffix of a result. A large one is Zarr, which many workers can write at once."""
+    return ".zarr" if _large_maps(dataset) else ".nc"
+
+
+def _large_maps(dataset: xr.Dataset) -> list[Any]:
+    return [k for k, maps in dataset.items() if maps.dims[:1] == ("time",) and is_large(maps.size)]
+
+
+def _write_netcdf(dataset: xr.Dataset, path: Path, group: str, mode: Literal["w", "a"]) -> None:
+    encoding = {name: _encoding(dataset, name, in_zarr=False) for name in dataset.variables}
     try:
-        yield
+        dataset.to_netcdf(path, mode, engine="netcdf4", group=group, encoding=encoding)
     except (OSError, RuntimeError):
+        # NetCDF calls a full disk "Permission denied" or "HDF error". A plain write names it.
         with path.open("ab") as file:
             file.write(os.urandom(PROBE_BYTES))  # zeros take no room on a disk that compresses
         raise
 
 
-def suffix_for(dataset: xr.Dataset) -> str:
-    """Large results are Zarr, which many workers can write at once."""
-    return ".zarr" if _large(dataset) else ".nc"
-
-
-def _large(dataset: xr.Dataset) -> dict[Any, xr.DataArray]:
-    return {
-        k: own for k, own in dataset.items() if own.dims[:1] == ("time",) and is_large(own.size)
-    }
+def _write_zarr(dataset: xr.Dataset, path: Path, group: str, mode: Literal["w", "a"]) -> None:
+    small = dataset.drop_vars(large := _large_maps(dataset))
+    encoding = {name: _encoding(small, name, in_zarr=True) for name in small.variables}
+    small.to_zarr(path, mode=mode, group=group, encoding=encoding, zarr_format=2)
+    for name in large:
+        _write_in_blocks(path, str(name), dataset[name].variable)
 
 
 def _write_in_blocks(store: Path, name: str, maps: xr.Variable) -> None:
+    """Add a variable to a store, in parallel. xarray would need Dask to do so in parts."""
     import zarr
 
     blocks = day_blocks(maps.shape)
@@ -136,7 +155,7 @@ def _write_in_blocks(store: Path, name: str, maps: xr.Variable) -> None:
         name,
         shape=maps.shape,
         dtype=maps.dtype,
-        chunks=(blocks[0].stop, *(min(size, 128) for size in maps.shape[1:])),
+        chunks=(blocks[0].stop, *(min(size, LARGE_CHUNK_SIDE) for size in maps.shape[1:])),
         fill_value=np.nan if maps.dtype.kind == "f" else None,
         attributes=attrs | {"_ARRAY_DIMENSIONS": list(map(str, maps.dims))},
     )
@@ -148,25 +167,16 @@ def _copy(maps: xr.Variable, target: Any, days: slice) -> None:
     target[days] = maps.to_numpy()
 
 
-def _encoding(variable: xr.Variable, is_coordinate: bool, in_zarr: bool) -> dict[str, object]:
+def _encoding(dataset: xr.Dataset, name: Any, *, in_zarr: bool) -> dict[str, object]:
+    """How to store a variable. In NetCDF, numbers are either compressed or given a checksum."""
+    variable, is_coordinate = dataset.variables[name], name in dataset.coords
     if is_coordinate and variable.dtype.kind == "M":
         return {"units": "days since 1970-01-01", "calendar": "standard", "dtype": "int32"}
     if is_coordinate and variable.ndim < 2:
-        return {"_FillValue": None}  # CF allows a coordinate none
-    if variable.dims == ("time", "lat", "lon"):  # quick to read by days, and by tiles
-        sizes = tuple(map(min, variable.shape, (128, 64, 64)))
+        return {"_FillValue": None}  # CF forbids a fill value in a coordinate
+    if variable.dims == ("time", "lat", "lon"):
+        sizes = tuple(map(min, variable.shape, CHUNKS))
         return {"chunks": sizes} if in_zarr else {"zlib": True, "complevel": 1, "chunksizes": sizes}
     if in_zarr or variable.dtype.kind not in "biuf" or not (variable.ndim and variable.size):
         return {}
-    return {"zlib": True, "complevel": 1} if variable.ndim > 2 else {"fletcher32": True}  # checked
-
-
-def is_ours(path: Path, kind: str, signature: str | None) -> bool:
-    try:
-        if signature is not None:
-            with path.open(errors="replace") as file:
-                return signature in file.read(1200)
-        with open_file(path) as dataset:
-            return dataset.attrs.get(OUTPUT_MARK) == kind
-    except (OSError, InputError):
-        return False
+    return {"zlib": True, "complevel": 1} if variable.ndim > 2 else {"fletcher32": True}

@@ -1,7 +1,7 @@
-"""Which command wrote each file in a folder of results."""
+"""Record which command wrote each file in a folder of results."""
 
+import fnmatch
 import re
-from fnmatch import fnmatch
 from pathlib import Path
 
 import msgspec
@@ -12,7 +12,8 @@ from offing.io.writing.atomic import SCRATCH, is_ours
 
 MANIFEST = f"{SCRATCH}authors.json"  # maps a file's name to the command that wrote it
 
-# The rest of this module is for folders that were written before Offing kept a manifest.
+# These patterns serve only for folders that were written before Offing kept a manifest, so a new
+# output needs no entry here.
 _SCORES = "report.html scores.csv scores_by_* *_scores.csv learned_*"
 _SCORE_FIGURES = (
     "error_by_lead.* error_through_time.* intervals.* best_and_worst.* reliability_* storms.* "
@@ -65,7 +66,7 @@ _PAGES = {
 def read_authors(folder: Path) -> dict[str, str]:
     """The command that wrote each file now in `folder`, by the file's name, where it is known."""
     names = [path.name for path in folder.glob("[!.]*")]
-    recorded = _read_manifest(folder / MANIFEST)
+    recorded = read_manifest(folder)
     authors = {name: recorded[name] for name in names if name in recorded}
     return authors | _infer(folder, [name for name in names if name not in recorded])
 
@@ -75,8 +76,9 @@ def manifest_text(authors: dict[str, str]) -> str:
     return msgspec.json.format(msgspec.json.encode(authors, order="sorted")).decode()
 
 
-def _read_manifest(path: Path) -> dict[str, str]:
-    if not path.is_file():
+def read_manifest(folder: Path) -> dict[str, str]:
+    """The command that the folder's manifest gives for each name. It is empty if there is none."""
+    if not (path := folder / MANIFEST).is_file():
         return {}
     try:
         return msgspec.json.decode(path.read_bytes(), type=dict[str, str])
@@ -85,24 +87,22 @@ def _read_manifest(path: Path) -> dict[str, str]:
 
 
 def _infer(folder: Path, names: list[str]) -> dict[str, str]:
-    """The page's author ran last, so it wrote every file that it can. Others wrote the rest."""
-    ran = [
-        command
-        for command, (signs, _) in _WRITTEN.items()
-        if any(_matches(name, signs) for name in names)
-    ]
+    """Infer the authors of files from their names.
+
+    The command that wrote the page ran last, so it is credited with every file that it may write.
+    """
+    ran = [command for command, (signs, _) in _WRITTEN.items() if _matching(names, signs)]
     if "report.html" in names and (page := folder / "report.html").is_file():
         text = page.read_text(encoding="utf-8", errors="replace")
         ran = [command for command, words in _PAGES.items() if re.search(words, text)][:1] + ran
     authors = {}
-    for name in names:
-        if able := [command for command in ran if _matches(name, _WRITTEN[command][1])]:
-            authors[name] = able[0]
+    for command in reversed(ran):
+        authors |= dict.fromkeys(_matching(names, _WRITTEN[command][1]), command)
     # A forecast writes these two in another layout than the commands of the same name do.
     if _has_dimension(folder, authors, "currents.nc", "set of currents", "time"):
         authors["currents.nc"] = "currents"
     if _has_dimension(folder, authors, "heatwaves.nc", "set of heatwave maps", "year"):
-        authors |= {name: "heatwaves" for name in names if _matches(name, "heatwaves.*")}
+        authors |= dict.fromkeys(_matching(names, "heatwaves.*"), "heatwaves")
     return authors
 
 
@@ -113,5 +113,5 @@ def _has_dimension(folder: Path, authors: dict[str, str], name: str, kind: str, 
         return dim in dataset.dims
 
 
-def _matches(name: str, patterns: str) -> bool:
-    return any(fnmatch(name, pattern) for pattern in patterns.split())
+def _matching(names: list[str], patterns: str) -> list[str]:
+    return [name for pattern in patterns.split() for name in fnmatch.filter(names, pattern)]

@@ -1,5 +1,7 @@
 """Write a command's results, and never over the user's files or another command's."""
 
+import os
+import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
@@ -12,35 +14,26 @@ from filelock import FileLock
 
 from offing.errors import InputError
 from offing.io.files.finding import OUTPUT_MARK, PathLike
-from offing.io.writing.atomic import (
-    SCRATCH,
-    Writer,
-    check_file,
-    dataset_writer,
-    is_ours,
-    staging,
-    suffix_for,
-)
-from offing.io.writing.authors import MANIFEST, manifest_text, read_authors
+from offing.io.writing import atomic
+from offing.io.writing.atomic import SCRATCH, Writer
+from offing.io.writing.authors import MANIFEST, manifest_text, read_authors, read_manifest
 
 Content = str | pd.DataFrame | xr.Dataset | Writer
 
 FIGURE_SUFFIXES = (".png", ".svg", ".gif")
-STAGED = f"{SCRATCH}results-"  # what the name of a folder of unfinished results begins with
+STAGED = f"{SCRATCH}results-"  # the prefix of a folder of unfinished results
 
 GENERATOR = '<meta name="generator" content="Offing">'  # in the head of every page
 MADE_BY = "Made by Offing"  # in the metadata of every figure
-SCORES_HEADER = "model,lead,rmse,mae,bias,correlation,skill,skill_low,skill_high,coverage,n"
 
-# What each text output has in its first lines. NetCDF outputs name their kind in an attribute.
+# Every table of scores has the columns `model` and `lead`, whatever its scores are.
+SCORE_TABLES = ("scores.csv", "_scores.csv", "levels.csv")  # how their names end
+SCORES_HEADER = re.compile(r"\A(\w+,)*model,(\w+,)*lead,")
+
+# What each other text output has in its first lines.
 SIGNATURES = {
     "report.html": GENERATOR,
-    "scores.csv": SCORES_HEADER,
-    "levels.csv": SCORES_HEADER,
     "trials.csv": "trial,stage,skill,",
-    "storm_scores.csv": "model,lead,rmse_near,",
-    "eddy_scores.csv": "model,lead,hits,misses,false_alarms,hit_rate,",
-    "probability_scores.csv": "model,event,lead,brier,",
     "eddies.csv": "speed_m_s,track,split_from,merged_into,",
     "eddies.geojson": f'"{OUTPUT_MARK}":"eddies"',
     "tracks.csv": "track,polarity,start,end,days_seen,",
@@ -50,6 +43,8 @@ SIGNATURES = {
     "sites.csv": "site,lat,lon,cell_lat,cell_lon,moved_km,",
     "tuning.json": f'"{OUTPUT_MARK}": "tuning"',
 }
+
+# The kind that each NetCDF output names in an attribute. Earlier outputs hold these very words.
 KINDS = {
     "forecast.nc": "forecast",
     "scores_by_*.nc": "set of scores",
@@ -64,18 +59,20 @@ KINDS = {
 
 @dataclass(frozen=True)
 class Output:
-    """Files for one folder."""
+    """The files that a command writes to one folder."""
 
     folder: PathLike
     contents: Mapping[str, Content]  # by file name
-    outdated: Collection[str] = ()  # the command's earlier files that would pass for this run's
+    outdated: Collection[str] = ()  # the command's earlier files to remove, unless written again
 
 
 def check_folder(out: PathLike, command: str, names: Collection[str]) -> None:
     """Refuse unless `command` can write files of these `names` in the folder `out`."""
     folder = Path(out).expanduser()
+    atomic.check_folder_is_writable(folder)
     for name in names:
-        check_file(folder / name, _kind(name), _signature(name))
+        if os.path.lexists(folder / name) and not _is_ours(folder / name):
+            raise atomic.in_the_way(folder / name, _kind(name))
     if taken := files_of_others(folder, command, names):
         others = " and ".join(f"`offing {other}`" for other in dict.fromkeys(taken.values()))
         raise InputError(
@@ -85,7 +82,7 @@ def check_folder(out: PathLike, command: str, names: Collection[str]) -> None:
 
 
 def files_of_others(folder: Path, command: str, names: Iterable[str]) -> dict[str, str]:
-    """Those of the `names` in `folder` that a command other than `command` wrote, with its name."""
+    """Map each of the `names` in `folder` that another command wrote to that command."""
     authors = read_authors(folder)
     return {name: authors[name] for name in names if authors.get(name, command) != command}
 
@@ -93,28 +90,29 @@ def files_of_others(folder: Path, command: str, names: Iterable[str]) -> dict[st
 def write_outputs(command: str, *outputs: Output | None) -> list[Path]:
     """Write all the `outputs` of `command` or none of them, and return the paths.
 
-    A large dataset becomes a Zarr store. An output that is None is passed over.
+    A large dataset becomes a Zarr store. An output that is None is skipped.
     """
     paths: list[Path] = []
     contents: dict[Path, dict[str, Content]] = {}
     outdated: dict[Path, set[str]] = {}
     for output in filter(None, outputs):
         folder = Path(output.folder).expanduser()
-        named = {_stored_name(name, own): own for name, own in output.contents.items()}
+        named = {_stored_name(name, item): item for name, item in output.contents.items()}
         check_folder(folder, command, named)
         paths += [folder / name for name in named]
         contents.setdefault(folder.resolve(), {}).update(named)
         outdated.setdefault(folder.resolve(), set()).update(output.outdated, output.contents)
     with ExitStack() as locks:
-        for folder in sorted(contents):  # runs into one folder take turns
+        for folder in sorted(contents):  # a fixed order of locks avoids deadlock
             folder.mkdir(parents=True, exist_ok=True)
             locks.enter_context(FileLock(folder / f"{SCRATCH}lock"))
         with ExitStack() as staged:
             for folder, named in contents.items():
-                check_folder(folder, command, named)  # another run may have had its turn first
+                check_folder(folder, command, named)  # another run may have held the lock first
                 for abandoned in folder.glob(f"{STAGED}*"):
                     shutil.rmtree(abandoned, ignore_errors=True)
-                staged.enter_context(staging(folder, _writers(folder, command, named), STAGED))
+                writers = _writers(folder, command, named)
+                staged.enter_context(atomic.staging(folder, writers, STAGED))
         for folder, names in outdated.items():
             stores = {name.replace(".nc", ".zarr") for name in names}
             _remove(folder, command, (names | stores) - set(contents[folder]))
@@ -123,29 +121,36 @@ def write_outputs(command: str, *outputs: Output | None) -> list[Path]:
 
 def _stored_name(name: str, content: Content) -> str:
     if isinstance(content, xr.Dataset):
-        return str(Path(name).with_suffix(suffix_for(content)))
+        return str(Path(name).with_suffix(atomic.suffix_for(content)))
     return name
 
 
 def _writers(folder: Path, command: str, contents: Mapping[str, Content]) -> dict[str, Writer]:
     manifest = manifest_text(read_authors(folder) | dict.fromkeys(contents, command))
-    return {name: _writer(name, own) for name, own in {MANIFEST: manifest, **contents}.items()}
+    return {name: _writer(name, item) for name, item in {MANIFEST: manifest, **contents}.items()}
 
 
 def _remove(folder: Path, command: str, names: Iterable[str]) -> None:
     authors = read_authors(folder)
     for name in names:
         path = folder / name
-        if authors.get(name) == command and is_ours(path, _kind(name), _signature(name)):
+        if authors.get(name) == command and _is_ours(path):
             (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
-def _signature(name: str) -> str | None:
-    return MADE_BY if name.endswith(FIGURE_SUFFIXES) else SIGNATURES.get(name)
+def _is_ours(path: Path) -> bool:
+    name, folder = path.name, path.parent
+    if name.endswith(SCORE_TABLES):
+        # A user's scores could have such a header too, so the folder must confirm it. One that was
+        # written before there were manifests does so by its page.
+        confirmed = name in read_manifest(folder) or _is_ours(folder / "report.html")
+        return confirmed and atomic.is_ours(path, name, SCORES_HEADER)
+    signature = MADE_BY if name.endswith(FIGURE_SUFFIXES) else SIGNATURES.get(name)
+    return atomic.is_ours(path, _kind(name), signature)
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before any user's name that a spreadsheet would run as a formula."""
     named = {
         key: table[key].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
         for key in ("site", "model", "baseline")
@@ -155,7 +160,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _kind(name: str) -> str:
-    if name.endswith(".zarr"):  # a user's own copy of our NetCDF file has that file's kind
+    if name.endswith(".zarr"):  # so that a user's Zarr copy of a NetCDF result is never replaced
         return f"{_kind(name.removesuffix('.zarr') + '.nc')} in Zarr"
     return next((kind for pattern, kind in KINDS.items() if Path(name).match(pattern)), name)
 
@@ -165,4 +170,4 @@ def _writer(name: str, content: Content) -> Writer:
         return lambda path: path.write_text(content, encoding="utf-8")
     if isinstance(content, pd.DataFrame):
         return lambda path: _as_text(content).to_csv(path, index=False, float_format="%.7g")
-    return dataset_writer(_kind(name), content) if isinstance(content, xr.Dataset) else content
+    return content if callable(content) else atomic.dataset_writer(_kind(name), content)
