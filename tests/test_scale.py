@@ -1,4 +1,4 @@
-"""Tiles, maps on disk and clusters give the answer of one piece in memory."""
+"""Tiles, maps on disk and clusters give the same results as a whole field in memory."""
 
 import gc
 import os
@@ -16,9 +16,9 @@ from seas import fading_noise, maps
 from shell import run
 
 import offing
-from offing.executor.disk import DiskMaps
+from offing.executor.disk import DiskMaps, is_in_memory
 from offing.executor.tiles import split_region
-from offing.io.files import gathering
+from offing.io.files.gathering import Archive
 from offing.preprocessing.record import Record
 
 NETWORK = {"window": 6, "hidden": 8, "steps": 200}
@@ -63,7 +63,7 @@ def whole_job(field, name, **options):
 
 @pytest.mark.parametrize("name", SETTINGS)
 @pytest.mark.parametrize("sampled", [False, True], ids=["all cells", "sampled"])
-def test_tiles_give_the_answer_of_one_piece(name, sampled, wide, shrink, monkeypatch):
+def test_tiles_give_the_same_results_as_the_whole_grid(name, sampled, wide, shrink, monkeypatch):
     field = wide if name == "auto" else wide[-300:]
     if sampled:
         monkeypatch.setattr("offing.preprocessing.grid.ALL_POOLED", 50)
@@ -118,7 +118,8 @@ def test_a_large_input_reads_the_same_from_files_and_lazy_arrays(wide, shrink, t
     shrink()
     large = offing.open_field(tmp_path, start="2017-03-01")
     assert offing.inspect(large) == offing.inspect(field)
-    assert "DiskMaps" in repr(large.variable._data) and large.attrs == field.attrs
+    assert not is_in_memory(large.variable) and is_in_memory(field.variable)
+    assert large.attrs == field.attrs
     assert_array_equal(large, field)
     with xr.open_dataset(tmp_path / "2018.nc") as file:
         assert_array_equal(offing.as_field(file.sst), field.sel(time="2018"))
@@ -151,8 +152,8 @@ def test_a_daily_run_opens_only_the_last_files(pattern, tmp_path, monkeypatch):
     field = maps(15 + fading_noise(3000), "1995")
     for month, part in field.resample(time="MS"):
         part.to_netcdf(tmp_path / pd.Timestamp(month).strftime(pattern))
-    opened, read = set(), gathering._Reader.read
-    monkeypatch.setattr(gathering._Reader, "read", lambda *own: opened.add(own[1]) or read(*own))
+    opened, read = set(), Archive._read_file
+    monkeypatch.setattr(Archive, "_read_file", lambda *args: opened.add(args[1]) or read(*args))
     assert_array_equal(offing.open_field(tmp_path, last=200), field[-200:].astype("f4"))
     assert len(opened) < 25 if pattern.startswith("%Y") else len(opened) == 99
 

@@ -6,6 +6,7 @@ import json
 import tracemalloc
 import zipfile
 
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +37,30 @@ def test_files_that_look_alike_but_are_not(tmp_path):
     saved(one[5][0], tmp_path / "5.nc")
     saved(one[6][0], tmp_path / "6.nc")
     assert_allclose(open_field(tmp_path), values, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "packing"),
+    [
+        ("i2", {"scale_factor": np.float32(0.01), "add_offset": np.float32(5), "_FillValue": -3}),
+        ("i2", {"scale_factor": 0.01, "missing_value": np.int16([-3, 100])}),
+        ("i4", {"add_offset": 0.5}),
+        ("i1", {"_Unsigned": "true", "scale_factor": 0.1, "_FillValue": -3}),
+        ("u1", {"_Unsigned": "false", "_FillValue": 253}),
+        ("f4", {"_FillValue": 100, "missing_value": np.float32(-3)}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*multiple fill values")
+def test_files_read_from_a_template_are_unpacked_as_xarray_does(tmp_path, dtype, packing):
+    for number in (1, 2):
+        path = saved(day(number).to_dataset().drop_vars("sst"), tmp_path / f"{number}.nc")
+        with netCDF4.Dataset(path, "a") as file:
+            attrs = dict(packing)
+            fill = attrs.pop("_FillValue", None)
+            variable = file.createVariable("chl", dtype, ("time", "lat", "lon"), fill_value=fill)
+            variable[:] = np.array([[[-3, -100], [7, 100]]]).astype(dtype)
+            variable.setncatts(attrs)
+    assert_allclose(open_field(tmp_path)[1], xr.load_dataset(path).chl[0], rtol=1e-6)
 
 
 def test_final_and_later_maps_replace_earlier_ones(tmp_path):
@@ -95,29 +120,29 @@ def test_a_classic_file_that_lacks_only_its_last_bytes(tmp_path):
         open_field(tmp_path)
 
 
-@pytest.mark.parametrize(("length", "told"), [(1, None), (31, "is monthly")])
-def test_a_mean_stamped_at_the_end_of_its_bounds(tmp_path, length, told):
+@pytest.mark.parametrize(("length", "message"), [(1, None), (31, "is monthly")])
+def test_a_mean_stamped_at_the_end_of_its_bounds(tmp_path, length, message):
     for number in (0, 1):
         clock = {"units": "days since 2020-01-01", "bounds": "edges"}
         dataset = day(5).assign_coords(time=("time", [length * (number + 1.0)], clock)).to_dataset()
         dataset["edges"] = ("time", "side"), length * np.array([[number, number + 1.0]])
         saved(dataset, tmp_path / f"{number}.nc")
-    if told:
-        assert told in offing.inspect(tmp_path)["refusal"]
+    if message:
+        assert message in offing.inspect(tmp_path)["refusal"]
     else:
         assert dates(open_field(tmp_path).time) == ["2020-01-01", "2020-01-02"]
 
 
 @pytest.mark.parametrize(("lat", "lon"), [(60, 5), (-20, 180), (84, 0)])
 def test_a_turned_grid_is_interpolated_without_its_land(tmp_path, lat, lon):
-    def warmth(lat, lon):
+    def temperature(lat, lon):
         return 15 + 100 * np.cos(np.deg2rad(lat)) * np.sin(np.deg2rad(lon))
 
     row, column = np.indices((30, 40)) * 0.05
     north = lat + 0.8 * row + 0.6 * column
     east = (lon + (0.8 * column - 0.6 * row) / np.cos(np.deg2rad(lat)) + 180) % 360 - 180
     land, plane = column > 1.5, ("eta_rho", "xi_rho")
-    levels = np.stack([north * 0 + 4, np.where(land, 3.5, warmth(north, east))])[None]
+    levels = np.stack([north * 0 + 4, np.where(land, 3.5, temperature(north, east))])[None]
     variables = {"temp": (("ocean_time", "s_rho", *plane), levels, {"units": "Celsius"})}
     variables |= {
         "lat_rho": (plane, north),
@@ -129,7 +154,7 @@ def test_a_turned_grid_is_interpolated_without_its_land(tmp_path, lat, lon):
     )
     field = open_field(path)
     assert 0.85 < field.count() / (~land).sum() < 1.15
-    assert np.abs(field - warmth(field.lat, field.lon)).max() < 0.1
+    assert np.abs(field - temperature(field.lat, field.lon)).max() < 0.1
     box = field[:, 10:20, 10:20]
     part = open_field(path, region=(*box.lon.values[[0, -1]], *box.lat.values[[0, -1]]))
     assert_allclose(part, box, atol=0.01)
@@ -205,9 +230,9 @@ def test_real_roms_output(var, value):
 )
 def test_what_cannot_be_forecast_is_still_described(name, cause, tmp_path):
     assert cause in run(f"forecast '{FORMATS / name}' --out {tmp_path}", 2).stderr
-    told = json.loads(run(f"inspect '{FORMATS / name}' --json").stdout)
-    assert cause in told["refusal"]
-    assert told["sea_cells"] >= 9
+    summary = json.loads(run(f"inspect '{FORMATS / name}' --json").stdout)
+    assert cause in summary["refusal"]
+    assert summary["sea_cells"] >= 9
 
 
 def test_other_processes_read_the_same_and_a_bad_file_is_still_named(tmp_path, monkeypatch):

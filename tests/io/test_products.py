@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.spatial
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from seas import dates, maps, saved
@@ -91,9 +92,10 @@ def undated(folder, name, value=18, **attrs):
 )
 def test_a_map_with_no_time_axis_is_dated_by_its_file(name, start, end, tmp_path):
     for day in (2, 3, 4):
+        days = day, day - 1, day + 1
         coverage = {"time_coverage_start": start, "time_coverage_end": end}
-        attrs = {key: own.format(day, day - 1, day + 1) for key, own in coverage.items() if own}
-        undated(tmp_path, name.format(day, day - 1, day + 1), 16 + day, **attrs)
+        attrs = {key: text.format(*days) for key, text in coverage.items() if text}
+        undated(tmp_path, name.format(*days), 16 + day, **attrs)
     field = open_field(tmp_path)
     assert dates(field.time) == ["2021-06-02", "2021-06-03", "2021-06-04"]
     assert_array_equal(field[:, 0, 0], [18, 19, 20])
@@ -135,6 +137,25 @@ def test_blocks_that_nemo_did_not_compute_are_land(unset, turn, block):
     assert 0.8 < field.count() / (field.size * 375 / 400) <= 1.001
 
 
+def test_a_curvilinear_grid_is_triangulated_once(tmp_path, monkeypatch):
+    """Each of these reads passes over the files, or over their variables, more than once."""
+    row, column = np.indices((9, 9))
+    grid = model_grid(np.full((4, 9, 9), 0.1), 12 + 0.1 * row + 0.01 * column, 0.1 * column)
+    level = grid.assign_attrs(units="m")
+    daily = saved(xr.Dataset({"sla": level, "adt": level * 3}), tmp_path / "daily.nc")
+    months = pd.date_range("2020", periods=4, freq="MS")
+    monthly = saved(grid.assign_coords(time=months), tmp_path / "monthly.nc")
+    calls, delaunay = [], scipy.spatial.Delaunay
+    monkeypatch.setattr("scipy.spatial.Delaunay", lambda xy: calls.append(xy) or delaunay(xy))
+
+    field = open_field(daily, last=2)
+    assert_allclose([field.mdt.min(), field.mdt.max()], 0.2, 1e-5)
+    assert "monthly" in offing.inspect(monthly)["refusal"]
+    assert len(calls) == 1
+    moved = as_field(grid.assign_coords(nav_lat=grid.nav_lat + 1))
+    assert len(calls) == 2 and moved.lat.min() > 12.9
+
+
 def test_ice_on_a_curvilinear_grid_is_not_land():
     row, column = np.indices((12, 12))
     values = np.maximum(0, 0.2 * column - np.array([0.5, 1, 9])[:, None, None])
@@ -155,22 +176,22 @@ def test_era5s_final_and_preliminary_versions_are_merged(files, tmp_path):
 def test_grib_on_a_reduced_gaussian_grid(tmp_path):
     eccodes = pytest.importorskip("eccodes")
 
-    def warmth(lat, lon):
+    def temperature(lat, lon):
         return 15 + 10 * np.cos(np.deg2rad(lat)) * np.sin(np.deg2rad(lon))
 
     message = eccodes.codes_grib_new_from_samples("reduced_gg_pl_32_grib1")
     lat, lon = (eccodes.codes_get_array(message, key) for key in ("latitudes", "longitudes"))
     eccodes.codes_set_key_vals(message, {"paramId": 34, "bitsPerValue": 16})
-    eccodes.codes_set_values(message, 273.15 + warmth(lat, lon))
+    eccodes.codes_set_values(message, 273.15 + temperature(lat, lon))
     (tmp_path / "a.grib").write_bytes(eccodes.codes_get_message(message))
     eccodes.codes_release(message)
     for region, shape in ((None, (1, 64, 128)), ("-10,10,40,60", (1, 8, 7))):
         field = open_field(tmp_path, region=region)
         assert (field.shape, int(field.count())) == (shape, field.size)
-        assert np.abs(field - warmth(field.lat, field.lon)).max() < 0.02
+        assert np.abs(field - temperature(field.lat, field.lon)).max() < 0.02
 
 
-def test_an_unstructured_mesh_is_refused_with_the_way_out():
+def test_an_unstructured_mesh_is_refused_with_advice():
     mesh = maps([1, 2]).stack(node=["lat", "lon"]).reset_index("node")
     with pytest.raises(InputError, match=r"unstructured mesh.*cdo remap"):
         as_field(mesh)

@@ -63,9 +63,9 @@ def test_a_block_of_days_is_filtered_as_the_whole_record_is():
     level = gauge(np.arange(240.0))
     whole, recipe = as_field(level), Recipe.of(level, None, None)
     days, block = whole.time.values.astype("M8[D]"), slice(4, 6)
-    outline = read_slice(level, "gauge", recipe, Period.nothing())
-    piece = read_slice(level, "gauge", recipe, period_to_read([outline], days, block))
-    assert_array_equal(onto_days([piece], days[block])[0], whole[block])
+    header = read_slice(level, "gauge", recipe, Period.nothing())
+    part = read_slice(level, "gauge", recipe, period_to_read([header], days, block))
+    assert_array_equal(onto_days([part], days[block])[0], whole[block])
 
 
 @pytest.mark.parametrize("name", ["sla (m)", "Water Level (m)"])
@@ -86,10 +86,10 @@ def test_a_gauge_whose_clock_goes_forward(tmp_path):
 
 def test_each_cell_must_cover_half_of_a_day():
     hours = np.arange(72)
-    warmth = maps(np.full(72, 15), time=stamps(hours))
-    warmth[25:48, 0, 0] = warmth[35:48, 0, 1] = warmth[36:48, 1, 0] = np.nan
-    warmth[hours % 3 > 0, 1, 1] = np.nan  # a slower sensor
-    assert_array_equal(as_field(warmth)[1], [[np.nan, np.nan], [15, 15]])
+    temperature = maps(np.full(72, 15), time=stamps(hours))
+    temperature[25:48, 0, 0] = temperature[35:48, 0, 1] = temperature[36:48, 1, 0] = np.nan
+    temperature[hours % 3 > 0, 1, 1] = np.nan  # a slower sensor
+    assert_array_equal(as_field(temperature)[1], [[np.nan, np.nan], [15, 15]])
 
 
 def test_twelve_hourly_data_in_a_file_for_each_step(tmp_path):

@@ -3,12 +3,14 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from seas import saved
 from shell import run
 
 import offing
 from offing.io.writing.authors import MANIFEST, read_authors
+from offing.io.writing.folders import Output, check_folder, write_outputs
 
 QUICK = "--days 2 --model damped"
 COMMANDS = {
@@ -52,9 +54,9 @@ def test_no_command_replaces_the_results_of_another(copy_of):
     for first in WRITTEN:
         folder = copy_of(first)
         for second in sorted(COMMANDS.keys() - {first}):
-            told = run(f"{COMMANDS[second]} --out {folder}", status=2).stderr
-            assert f"results of `offing {first}`" in told and "another --out" in told
-            assert "Fitting" not in told
+            message = run(f"{COMMANDS[second]} --out {folder}", status=2).stderr
+            assert f"results of `offing {first}`" in message and "another --out" in message
+            assert "Fitting" not in message
         assert contents(folder) == contents(first)
 
 
@@ -77,6 +79,25 @@ def test_currents_are_neither_removed_nor_replaced_by_a_forecast(copy_of):
     run(f"{COMMANDS['forecast']} --start 2020 --out {folder}")
     assert "`offing currents`" in run(f"forecast sla.nc --out {folder}", status=2).stderr
     assert contents(folder)["currents.nc"] == currents and "heatwaves.csv" not in contents(folder)
+
+
+def test_a_table_of_scores_is_recognised_whatever_its_columns(copy_of):
+    folder = copy_of("backtest")
+    (folder / "scores.csv").write_text("model,lead,a_new_score\n")
+    check_folder(folder, "backtest", ["scores.csv"])
+    (folder / "scores.csv").write_text("station,model,rmse\n")
+    with pytest.raises(offing.InputError, match="in the way"):
+        check_folder(folder, "backtest", ["scores.csv"])
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "drift_scores.csv"])
+def test_a_users_scores_are_kept_even_if_their_header_is_like_offings(tmp_path, name):
+    scores = pd.DataFrame({"model": ["damped"], "lead": [1], "rmse": [0.2]})
+    for _ in range(2):
+        write_outputs("backtest", Output(tmp_path / "results", {name: scores}))
+    scores.to_csv(tmp_path / name, index=False)
+    with pytest.raises(offing.InputError, match="in the way"):
+        write_outputs("backtest", Output(tmp_path, {name: scores}))
 
 
 def test_python_is_refused_too(copy_of, model):

@@ -11,8 +11,8 @@ from typing import Any
 from offing.errors import InputError
 from offing.progress import step
 
-# These turn off two of Dask's defaults that slow array work down. It has the allocator return memory
-# to the system at once, so that every new array causes page faults, and it profiles every thread a
+# These turn off Dask's defaults that slow array work down. It has the allocator return memory to
+# the system at once, so that every new array causes page faults, and it profiles every thread a
 # hundred times a second.
 SETTINGS = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,

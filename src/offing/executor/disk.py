@@ -1,8 +1,8 @@
 """Keep maps that are too large for memory in a temporary folder, and read them a part at a time.
 
-Providers store whole maps, but models read each cell's whole time series. A large input is therefore
-read once and stored in a layout that suits both: there is a file for each block of days, in the
-order (lat, lon, day). Zarr stores the same maps, but took over twice the CPU time to read tiles.
+Providers store whole maps, but models read each cell's whole time series. So a large input is read
+once and stored in a layout that suits both: there is a file for each block of days, in the order
+(lat, lon, day). Uncompressed Zarr, with four shapes of chunk, took over twice as long per tile.
 """
 
 import errno
@@ -75,7 +75,7 @@ class DiskMaps(BackendArray):
         )
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
-        """`key` holds an integer or a slice for each dimension. xarray passes only ascending slices."""
+        """`key` holds an integer or a slice for each dimension. xarray makes slices ascend."""
         time, *cells = key
         days = np.atleast_1d(np.arange(self.shape[0])[time])
         cells_shape = np.broadcast_to(0, self.shape[1:])[*cells].shape
@@ -92,7 +92,9 @@ class DiskMaps(BackendArray):
 
     def _file(self, block: slice) -> Path:
         if not self.folder.is_dir():
-            raise OSError(f"Cannot find {self.folder}. On a cluster, set TMPDIR to a shared folder.")
+            raise OSError(
+                f"Cannot find {self.folder}. On a cluster, set TMPDIR to a shared folder."
+            )
         return self.folder / str(block.start)
 
 

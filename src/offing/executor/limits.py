@@ -22,7 +22,7 @@ def is_large(values: int) -> bool:
 
 
 def check_size(steps: int, rows: int, columns: int, *, held: bool = False) -> None:
-    """Refuse maps of this shape if they are too large. `held` means that they must fit in memory."""
+    """Refuse maps of this shape if they are too large. With `held`, they must fit in memory."""
     if rows * columns > MAX_CELLS:
         raise InputError(
             f"{rows}×{columns} cells are over the limit of {MAX_CELLS:,}. Narrow the --region."

@@ -104,7 +104,9 @@ def process_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     """
     from joblib import Parallel, delayed  # slow to import
 
-    return iter(Parallel(workers(), return_as="generator")(map(delayed(work), items)))
+    pool = Parallel(workers(), return_as="generator")
+    results: Iterator[Result] = pool(map(delayed(work), items))
+    return results
 
 
 def run_jobs(

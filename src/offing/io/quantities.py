@@ -143,7 +143,9 @@ def identify(variable: xr.DataArray) -> Quantity | None:
             # A temperature may be the air's, and zeta is also the symbol for vorticity.
             return None if qualified and (quantity is SST or name == "zeta") else quantity
     for quantity in QUANTITIES.values():
-        described = re.fullmatch(quantity.standard_names, standard) or title.endswith(quantity.title)
+        described = re.fullmatch(quantity.standard_names, standard) or title.endswith(
+            quantity.title
+        )
         # The word "anomaly" is part of what sea level anomaly is called.
         if described and (not qualified or (quantity is SLA and "err" not in name + title)):
             return quantity
@@ -173,7 +175,9 @@ def choose_variable(dataset: xr.Dataset, var: str | None) -> tuple[xr.DataArray,
     if not matches:
         raise NotThere(f"it has no variable {var!r}; it holds {', '.join(grids)}")
     if len(matches) > 1 and wanted not in matches:
-        raise InputError(f"it holds several variables ({', '.join(matches)}); choose one with --var")
+        raise InputError(
+            f"it holds several variables ({', '.join(matches)}); choose one with --var"
+        )
     chosen = wanted if wanted in matches else matches[0]
     if not var and (others := ", ".join(name for name in known if name != chosen)):
         return dataset[chosen], [f"Using {chosen}; --var chooses another ({others})."]

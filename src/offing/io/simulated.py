@@ -120,7 +120,8 @@ def simulate_sea(
 
 def _gaussian(centres: ArrayLike, size: int, sigma: float) -> Maps:
     """A Gaussian profile over `size` cells around each centre."""
-    return np.exp(-0.5 * ((np.arange(size) - np.expand_dims(centres, -1)) / sigma) ** 2)
+    distances: Maps = np.arange(size) - np.expand_dims(centres, -1)
+    return np.exp(-0.5 * (distances / sigma) ** 2)
 
 
 def _red_noise(days: int, shape: tuple[int, int], random: np.random.Generator) -> Maps:

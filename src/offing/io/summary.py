@@ -11,7 +11,7 @@ from offing.executor.disk import each_block
 from offing.io.dates import Period, dates_of, has_map, runs
 from offing.io.field import DIMS, as_field, grid_coords
 from offing.io.files.finding import Inputs, find_files
-from offing.io.files.formats import format_of, errors_naming
+from offing.io.files.formats import errors_naming, format_of
 from offing.io.grids.file_slice import FileSlice
 from offing.io.grids.values import extremes
 from offing.io.reader import open_field, read_slices

@@ -17,8 +17,8 @@ from offing.io.quantities import identify
 
 COVERAGE = ("time_coverage_start", "time_coverage_end")
 
-# The first matches 20210601, 2021-06-01 or 20210601T1200. The second matches a year and a day of the
-# year, such as 2021152.
+# The first matches 20210601, 2021-06-01 or 20210601T1200. The second matches a year and a day of
+# the year, such as 2021152.
 DATE_IN_NAME = (
     r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?:T?(\d\d)(?:(\d\d)(?:\d\d)?)?)?(?!\d)"
 )

@@ -34,7 +34,8 @@ def input_names(inputs: Inputs) -> list[str]:
     """One path or several, as a list of strings."""
     if isinstance(inputs, xr.DataArray | xr.Dataset):
         raise InputError("open_field reads files. Give an array to as_field, fit or backtest.")
-    return list(map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    return [os.fspath(path) for path in paths]
 
 
 def find_files(inputs: Inputs) -> list[Path]:

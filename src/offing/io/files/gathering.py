@@ -147,12 +147,16 @@ class Archive:
             raise TooLargeError
 
 
-def _place_in_region(series: xr.DataArray, region: Region | None, notices: list[str]) -> xr.DataArray:
+def _place_in_region(
+    series: xr.DataArray, region: Region | None, notices: list[str]
+) -> xr.DataArray:
     """Put a table that has no position at the centre of the region, and add a notice of that."""
     west, east, south, north = region or (0, 0, 0, 0)
     lat, lon = (south + north) / 2, west + (east - west) % 360 / 2
     advice = "" if region else " Give it with --region: a short record then forecasts better."
-    notices.append(f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}.{advice}")
+    notices.append(
+        f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}.{advice}"
+    )
     return series.assign_coords(lat=[lat], lon=[lon])
 
 

@@ -149,7 +149,9 @@ def _open_raw(path: Path) -> netCDF4.Dataset:
 
 
 def _attrs(file_or_variable: Any, names: Collection[str]) -> dict[str, Any]:
-    return {key: file_or_variable.getncattr(key) for key in file_or_variable.ncattrs() if key in names}
+    return {
+        key: file_or_variable.getncattr(key) for key in file_or_variable.ncattrs() if key in names
+    }
 
 
 def _unpacked(variable: Any, index: Any) -> np.ndarray:
@@ -159,7 +161,9 @@ def _unpacked(variable: Any, index: Any) -> np.ndarray:
     of small files.
     """
     values, packing = np.asarray(variable[index]), _attrs(variable, PACKING)
-    fills = [fill for key in ("_FillValue", "missing_value") for fill in np.ravel(packing.get(key, []))]
+    fills = [
+        fill for key in ("_FillValue", "missing_value") for fill in np.ravel(packing.get(key, []))
+    ]
     missing = np.isin(values, fills)
     if values.dtype.kind in "iu" and (unsigned := packing.get("_Unsigned")) in ("true", "false"):
         values = values.astype(f"{'u' if unsigned == 'true' else 'i'}{values.itemsize}")

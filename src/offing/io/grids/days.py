@@ -63,7 +63,9 @@ def _latest_editions(slices: Sequence[FileSlice]) -> tuple[Sequence[FileSlice], 
     """Drop each map whose day also has a final or a later one, and count those dropped."""
     if len({part.edition for part in slices}) == 1:
         return slices, 0
-    best: dict[object, tuple[bool, Edition]] = {}  # for each day; a map with data outranks any empty one
+    best: dict[
+        object, tuple[bool, Edition]
+    ] = {}  # for each day; a map with data outranks any empty one
     for part in slices:
         has_data = np.ravel(np.isfinite(part.values).any(axis=(1, 2))).tolist()
         for day, filled in zip(part.stamps.astype("M8[D]").tolist(), has_data, strict=True):

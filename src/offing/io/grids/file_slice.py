@@ -49,8 +49,11 @@ class StoredVariable(NamedTuple):
 class Edition(NamedTuple):
     """Which version of a product a file is. Where two files hold a day, the greater is used."""
 
-    final: bool = True  # as opposed to preliminary or near real time
-    produced: str = ""  # YYYYMMDD, if it is known
+    final: bool  # as opposed to preliminary or near real time
+    produced: str  # YYYYMMDD, or empty if it is unknown
+
+
+FINAL = Edition(final=True, produced="")
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class FileSlice:
     notices: list[str]
     removed: Sequence[Removal] = ()
     mdt: Values | None = None  # the mean dynamic topography of a sea level anomaly, as (lat, lon)
-    edition: Edition = Edition()
+    edition: Edition = FINAL
 
 
 @dataclass(frozen=True)

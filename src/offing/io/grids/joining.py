@@ -73,7 +73,11 @@ def with_notices(attrs: dict[str, Any], notices: list[str], cleaning: Cleaning) 
 def _check_daily(slices: Sequence[FileSlice], days: Dates) -> None:
     for part in slices:  # monthly means among daily files would otherwise pass for single days
         times = part.stored.times
-        if slices[1:] and times.size > 2 and (steps := np.diff(times) / DAY).min() >= SHORTEST_MONTH:
+        if (
+            slices[1:]
+            and times.size > 2
+            and (steps := np.diff(times) / DAY).min() >= SHORTEST_MONTH
+        ):
             raise NotDaily(f"Cannot use {part.label}: it {not_daily(float(np.median(steps)))}.")
     faulty = next((part for part in slices if part.stored.faults), slices[0])
     faults, spacing = faulty.stored.faults, np.diff(days) / DAY

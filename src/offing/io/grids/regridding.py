@@ -74,8 +74,8 @@ def from_curvilinear(lat: Array, lon: Array, region: Region | None) -> Regriddin
     median = np.nanmedian(spacings[spacings > 0])
     (_, rows), (_, columns) = select_cells(*_regular_axes(lat, lon, median / KM_PER_DEGREE), region)
     check_size(1, rows.size, columns.size)
-    key = hashlib.sha256(np.concatenate([lat.shape, lat, lon, rows, columns], axis=None)).digest()
-    if known := _latest.get(key):
+    grids = np.concatenate([lat.shape, lat, lon, rows, columns], axis=None)
+    if known := _latest.get(key := hashlib.sha256(grids.data).digest()):
         return known
 
     from scipy.spatial import KDTree, QhullError

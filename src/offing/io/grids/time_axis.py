@@ -87,7 +87,9 @@ def _decode(values: np.ndarray, attrs: Mapping[str, Any]) -> Stamps:
 def _from_numbers(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
     """Decode with cftime, after converting the units that it does not take."""
     if values.dtype.kind == "m" or " since " not in units:
-        raise InputError("its time axis holds no dates: it lacks units like 'days since 1970-01-01'")
+        raise InputError(
+            "its time axis holds no dates: it lacks units like 'days since 1970-01-01'"
+        )
     if not np.isfinite(values).all():
         raise InputError(NOT_DATES)
     if units.startswith("nanoseconds"):

@@ -27,7 +27,7 @@ def read_values(
 
     Common fill values always become NaN. With `clean`, so do impossible values.
     """
-    values, limits, notices = stored, _min_and_max(stored), []
+    values, limits, notices = stored, _min_and_max(stored), list[str]()
     if limits[0] in COMMON_FILLS or np.abs(limits).max() >= HUGE_FILL:
         is_fill = np.isin(stored, COMMON_FILLS) | (np.abs(stored) >= HUGE_FILL)
         values = np.where(is_fill, np.nan, stored)
@@ -71,7 +71,7 @@ def _without_nines(values: Values) -> Values:
 
 
 def _convert(stored: Values, limits: Values, quantity: Quantity, units: str, clean: bool) -> Values:
-    """Convert the units and remove impossible values, unless those show that the units are wrong."""
+    """Convert the units and remove impossible values, unless they show the units to be wrong."""
     factor, offset = _conversion(quantity, units)
     values = stored if (factor, offset) == (1, 0) else stored * factor + offset
     if quantity.admits(limits * factor + offset).all():

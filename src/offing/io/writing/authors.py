@@ -95,7 +95,7 @@ def _infer(folder: Path, names: list[str]) -> dict[str, str]:
     if "report.html" in names and (page := folder / "report.html").is_file():
         text = page.read_text(encoding="utf-8", errors="replace")
         ran = [command for command, words in _PAGES.items() if re.search(words, text)][:1] + ran
-    authors = {}
+    authors: dict[str, str] = {}
     for command in reversed(ran):
         authors |= dict.fromkeys(_matching(names, _WRITTEN[command][1]), command)
     # A forecast writes these two in another layout than the commands of the same name do.
