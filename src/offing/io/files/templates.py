@@ -157,8 +157,8 @@ def _attrs(file_or_variable: Any, names: Collection[str]) -> dict[str, Any]:
 def _unpacked(variable: Any, index: Any) -> np.ndarray:
     """Read part of a variable, and undo its CF packing.
 
-    `xarray.decode_cf` gives the same values, but takes 0.4 ms a call, which adds up over thousands
-    of small files.
+    `xarray.decode_cf` gives the same values, but takes 0.4 ms longer for each variable, which adds
+    up over thousands of small files.
     """
     values, packing = np.asarray(variable[index]), _attrs(variable, PACKING)
     fills = [
