@@ -1,4 +1,4 @@
-"""What a run says as it goes. Steps are logged at INFO and notices at WARNING, on `offing`."""
+"""Report progress to the logger `offing`: steps at INFO, and notices at WARNING."""
 
 import logging
 from contextvars import ContextVar
@@ -9,12 +9,12 @@ command = ContextVar("command", default="")  # the command line under way, for i
 
 
 def step(description: str, done: float = 0.0) -> None:
-    """Report the step under way, and the share of it that is done."""
+    """Report the step under way, and the fraction of it that is done."""
     logger.info("%s", description, extra={"done": done})
 
 
 def advance(done: float) -> None:
-    """Report the share that is done of a pass within the step."""
+    """Report the completed fraction of one pass within the current step."""
     logger.debug("%.0f%%", 100 * done, extra={"done": done})
 
 

@@ -63,7 +63,7 @@ def as_field(array: xr.DataArray, *, clean: bool | None = None) -> xr.DataArray:
     Raises
     ------
     InputError
-        If the array is not daily maps, or its units are in doubt.
+        If the array is not daily maps, or its units are unclear.
 
     Examples
     --------
