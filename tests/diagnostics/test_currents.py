@@ -69,9 +69,10 @@ def looping_and_leaping():
     """Two years of a current along the strait, with a high west of it, then a low."""
     strength = np.zeros(730)
     strength[100:160], strength[400:460], strength[-20:] = 1, -1, 1
-    current = 0.3 * np.tanh(LON - 121.5) + np.zeros((LAT.size, 1))
+    lat, lon = LAT[12:36], LON[8:30]  # the box, and a degree or so around it
+    current = 0.3 * np.tanh(lon - 121.5) + np.zeros((lat.size, 1))
     return sea_level(
-        current + strength[:, None, None] * bump(LAT, LON, (21, 119.5), 0.3, 90), LAT, LON, "adt"
+        current + strength[:, None, None] * bump(lat, lon, (21, 119.5), 0.3, 90), lat, lon, "adt"
     ), strength
 
 
@@ -79,14 +80,13 @@ def test_each_of_the_kuroshios_paths_is_recovered_observed_and_forecast():
     field, strength = looping_and_leaping()
     field[5] = np.nan
     model = offing.fit(field, "persistence", days=3)
-    table = offing.kuroshio_path(field, model.forecast(field))
+    forecast = model.forecast(field)
+    table = offing.kuroshio_path(field, forecast)
     expected = np.array(["leaking", "looping", "leaping"], object)[strength.astype(int)]
     assert list(table.path.drop(5)) == [*np.delete(expected, 5), *["looping"] * 3]
     assert table.iloc[5][["index", "path"]].isna().all()
     assert list(table.lead[-4:]) == [0, 1, 2, 3]
-    assert set(model.features(field[-30:], model.forecast(field)).kuroshio.path[-23:]) == {
-        "looping"
-    }
+    assert set(model.features(field[-30:], forecast).kuroshio.path[-23:]) == {"looping"}
 
 
 def test_a_short_record_names_no_path_without_thresholds(caplog):

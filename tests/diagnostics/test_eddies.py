@@ -95,19 +95,13 @@ def test_outlines_are_closed_contours_that_hold_no_land_and_do_not_meet(seed):
     level = rough_sea(seed).astype(np.float32)
     eddies = offing.find_eddies(sea_level(level, LAT, LON), scale_km=0)
     lon, lat = np.meshgrid(LON, LAT)
-    cover = np.zeros(level.shape)
+    cover, contours = np.zeros(level.shape), contourpy.contour_generator(LON, LAT, level)
     for eddy in eddies.itertuples():
         inside = shapely.contains_xy(eddy.outline, lon, lat)
         sign = 1 if eddy.polarity == "anticyclonic" else -1
         edge = sign * ((sign * level[inside]).max() - eddy.amplitude_m)
-        rings = contourpy.contour_generator(LON, LAT, level).lines(edge)
-        apart = [
-            shapely.distance(
-                shapely.points(eddy.outline.exterior.coords),
-                shapely.MultiPoint(np.concatenate(rings)),
-            )
-        ]
-        assert np.max(apart) < 1e-3
+        distances = cdist(eddy.outline.exterior.coords, np.concatenate(contours.lines(edge)))
+        assert distances.min(axis=1).max() < 1e-3
         assert inside.sum() >= 5
         assert (sign * level[inside] > sign * edge).all()
         assert eddy.outline.is_valid
@@ -155,9 +149,9 @@ def test_what_is_not_sea_level_is_refused(sea):
 
 def test_a_height_in_centimetres_under_another_name():
     level = sea_level(bump(LAT, LON, (35, 5)), LAT, LON)
-    own = (100 * level).rename("eta").assign_attrs(units="cm")
+    centimetres = (100 * level).rename("eta").assign_attrs(units="cm")
     np.testing.assert_allclose(
-        offing.find_eddies(own)[FACTS], offing.find_eddies(level)[FACTS], 1e-4
+        offing.find_eddies(centimetres)[FACTS], offing.find_eddies(level)[FACTS], 1e-4
     )
 
 
@@ -170,7 +164,7 @@ def test_a_narrow_grid_has_no_eddies(shape):
 def test_the_published_atlas_is_matched():
     ours = offing.find_eddies(offing.open_field(SHARED / "data/formats/nrt_global*.nc"))
     atlas = pd.read_csv(SHARED / "data/eddies/global_20190223_eddies.csv")
-    km = cdist(*(to_points(own.lat, own.lon) for own in (ours, atlas)))
+    km = cdist(*(to_points(table.lat, table.lon) for table in (ours, atlas)))
     match = km <= np.maximum(atlas.effective_radius_km.to_numpy() / 2, 30)
     match &= ours.polarity.to_numpy()[:, None] == atlas.polarity.to_numpy()
     assert match.any(axis=0)[atlas.amplitude_m >= 0.02].mean() > 0.9

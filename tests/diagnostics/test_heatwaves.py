@@ -120,7 +120,7 @@ def test_cold_spells_mirror_heatwaves(decade):
     warm, cold = offing.find_heatwaves(decade), offing.find_heatwaves(30 - decade, cold=True)
     assert len(warm) > 50
     pd.testing.assert_frame_equal(
-        *(own[["start", "end", "peak", "category"]] for own in (warm, cold))
+        *(table[["start", "end", "peak", "category"]] for table in (warm, cold))
     )
     np.testing.assert_allclose(cold.intensity_max, -warm.intensity_max, atol=1e-4)
 
@@ -177,7 +177,7 @@ def test_the_reference_events_are_matched():
         np.testing.assert_allclose(both[f"{name}_x"], both[f"{name}_y"], atol=1e-3)
 
 
-def test_a_cell_that_cannot_be_judged_is_not_counted_as_calm(decade):
+def test_a_cell_with_too_few_values_is_not_counted_as_free_of_heatwaves(decade):
     field = decade.copy()
     field[-366:, 0], field[:-366, 1, 0] = np.nan, np.nan
     found = offing.map_heatwaves(field, (2001, 2010))

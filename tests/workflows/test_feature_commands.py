@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -14,7 +15,7 @@ CAUTION = "The model lost to a free baseline."
 @pytest.fixture(scope="module")
 def level(tmp_path_factory):
     folder = tmp_path_factory.mktemp("level")
-    saved(offing.simulate_sea(days=200).sla, folder / "sla.nc")
+    saved(offing.simulate_sea(days=100).sla, folder / "sla.nc")
     run(f"forecast {folder}/sla.nc --days 5 --out {folder}/run")
     return folder
 
@@ -22,7 +23,7 @@ def level(tmp_path_factory):
 @pytest.fixture(scope="module")
 def warm(tmp_path_factory):
     folder = tmp_path_factory.mktemp("warm")
-    saved(offing.simulate_sea(shape=(5, 6)).sst, folder / "sst.nc")
+    saved(offing.simulate_sea(shape=(3, 4)).sst, folder / "sst.nc")
     run(f"forecast {folder}/sst.nc --days 5 --out {folder}/run")
     return folder
 
@@ -39,7 +40,7 @@ def test_a_sea_level_forecast_comes_with_eddies_and_currents(level):
 
 
 @pytest.mark.parametrize(
-    ("inputs", "days"), [("sla.nc", 200), ("run/forecast.nc", 5), ("sla.nc run/forecast.nc", 205)]
+    ("inputs", "days"), [("sla.nc", 100), ("run/forecast.nc", 5), ("sla.nc run/forecast.nc", 105)]
 )
 def test_eddies_and_currents_of_observed_maps_and_forecasts(level, inputs, days, tmp_path):
     files = " ".join(str(level / name) for name in inputs.split())
@@ -52,7 +53,7 @@ def test_eddies_and_currents_of_observed_maps_and_forecasts(level, inputs, days,
     assert xr.load_dataset(tmp_path / "currents.nc").u[..., 0, 0].size == days
 
 
-def doubtful(folder, target):
+def with_caution(folder, target):
     """A copy of a folder's forecast, with a caution and with days 4 and 5 unchecked."""
     forecast = xr.load_dataset(folder / "run/forecast.nc")
     forecast.assign_coords(checked=forecast.lead < 4).assign_attrs(cautions=CAUTION).to_netcdf(
@@ -63,7 +64,9 @@ def doubtful(folder, target):
 
 @pytest.mark.parametrize("observed", [True, False])
 def test_eddies_keep_a_forecasts_cautions_and_unchecked_leads(level, observed, tmp_path):
-    inputs = f"{level}/sla.nc --start 2020-09 " * observed + str(doubtful(level, tmp_path / "f.nc"))
+    inputs = f"{level}/sla.nc --start 2020-09 " * observed + str(
+        with_caution(level, tmp_path / "f.nc")
+    )
     told = json.loads(run(f"eddies {inputs} --out {tmp_path} --json").stdout)
     page = (tmp_path / "report.html").read_text()
     assert CAUTION in told["cautions"] and CAUTION in page
@@ -80,7 +83,7 @@ def test_eddies_keep_a_forecasts_cautions_and_unchecked_leads(level, observed, t
 
 def test_heatwaves_keep_a_forecasts_cautions_and_unchecked_leads(warm, tmp_path):
     told = run(
-        f"heatwaves {warm}/sst.nc {doubtful(warm, tmp_path / 'f.nc')} --out {tmp_path}"
+        f"heatwaves {warm}/sst.nc {with_caution(warm, tmp_path / 'f.nc')} --out {tmp_path}"
     ).stdout
     assert CAUTION in told and "unchecked" in told and told.count("SIMULATED") == 1
     assert CAUTION in (tmp_path / "report.html").read_text()
@@ -121,6 +124,7 @@ def test_the_heatwaves_command(warm, tmp_path):
 def test_a_short_record_is_told_so(warm, tmp_path):
     short = f"{warm}/sst.nc --start 2020 --out {tmp_path}"
     assert "10 years" in run(f"heatwaves {short}", 2).stderr
-    run(f"forecast {warm}/sst.nc --out {tmp_path}")
+    shutil.copytree(warm / "run", tmp_path, dirs_exist_ok=True)
+    assert (tmp_path / "heatwaves.csv").exists()
     assert "No heatwaves are looked for" in run(f"forecast {short}").stderr
     assert not (tmp_path / "heatwaves.csv").exists()

@@ -1,4 +1,4 @@
-"""The commands that get data and look at it."""
+"""The commands that download, inspect and convert data."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -29,7 +29,7 @@ def fetch(
     server: Annotated[str | None, o.option("URL", "A mirror of the product's server.")] = None,
     ncei: Annotated[str | None, o.option("URL", "A mirror of NCEI's daily OISST files.")] = None,
     datasets: Annotated[str | None, o.option("ID,ID", "DUACS: delayed, near real time.")] = None,
-    pause: Annotated[float, o.option("SECONDS", "Between requests.")] = 2,
+    pause: Annotated[float, o.option("SECONDS", "The wait between requests.")] = 2,
     json: o.Json = False,
 ) -> None:
     """Download a region. Run it again to resume or to update."""

@@ -1,4 +1,4 @@
-"""The commands that find what is in a field or a forecast."""
+"""The commands that derive eddies, currents and heatwaves from a field or a forecast."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ app = typer.Typer()
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT...", help="Observed maps, and any forecast.nc to follow them."),
+    typer.Argument(metavar="INPUT...", help="Observed maps, a forecast.nc, or both."),
 ]
 
 
@@ -26,14 +26,14 @@ def eddies(
     figures: o.Figures = None,
     scale: Annotated[float, o.option("KM", "Remove larger scales first; 0 for none.")] = 700,
     contour: Annotated[str | None, o.option("M,M", "Outline eddies at fixed levels.")] = None,
-    forecast_contour: Annotated[str | None, o.option("M,M", "Those of forecast days.")] = None,
+    forecast_contour: Annotated[str | None, o.option("M,M", "The levels on forecast days.")] = None,
     kuroshio_box: Annotated[str | None, o.option("BOX", "[default: 118,121,19,23]")] = None,
     kuroshio_thresholds: Annotated[str | None, o.option("LOW,HIGH", "In m²/s.")] = None,
     reading: o.Reading,
     cluster: o.Cluster = None,
     json: o.Json = False,
 ) -> None:
-    """Find and track eddies, and name the Kuroshio's path."""
+    """Find and track eddies, and classify the Kuroshio's path."""
     from offing.report.eddies import describe_survey, describe_tracks
     from offing.workflows.eddies import run_eddies
 
@@ -62,14 +62,14 @@ def currents(
     cluster: o.Cluster = None,
     json: o.Json = False,
 ) -> None:
-    """Find geostrophic currents and their vorticity."""
+    """Compute geostrophic currents and their vorticity."""
     from offing.diagnostics.currents import ANOMALY
     from offing.workflows.eddies import run_currents
 
     with reporting(cluster):
         flow, files = run_currents(reading.source(inputs), out)
-    lacking = "These are anomalies, with no mean flow. --mdt adds it."
-    lines = [lacking] if flow.attrs["flow"] == ANOMALY else []
+    no_mean_flow = "These currents are anomalies. Give --mdt to add the mean flow."
+    lines = [no_mean_flow] if flow.attrs["flow"] == ANOMALY else []
     print_findings(flow.attrs, lines, files, json, flow=flow.attrs["flow"])
 
 

@@ -1,1 +1,1 @@
-"""What is in a field or a forecast: currents, eddies, the Kuroshio's path and heatwaves."""
+"""Currents, eddies, the Kuroshio's path and heatwaves, derived from a field or a forecast."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from offing.diagnostics.slopes import eastward, northward
+from offing.diagnostics.slopes import eastward_derivative, northward_derivative
 from offing.diagnostics.timeline import Maps, is_forecast, sea_levels, validate_maps
 from offing.executor.disk import DiskMaps
 from offing.executor.limits import is_large
@@ -16,90 +16,104 @@ from offing.io.grids.file_slice import provenance
 from offing.io.quantities import Values
 from offing.io.sphere import Array, speed_per_slope
 
-BLOCK_VALUES = 500_000
+BLOCK_VALUES = 500_000  # that one thread works on at a time; chosen by judgement
 
 TOTAL, ANOMALY = "geostrophic current", "geostrophic current anomaly"
 
 
 def geostrophic_currents(maps: Maps) -> xr.Dataset:
-    """`u`, `v` (m/s) and `vorticity` (1/s) of a sea level field or forecast, on its dimensions.
+    """Compute geostrophic currents and their vorticity from sea level.
 
-    A sea level anomaly gets the mean flow where it has an `mdt` coordinate. Without one the results
-    are anomalies, and the attribute `flow` says so. They are NaN within 5° of the equator.
+    A sea level anomaly holds no mean flow. That is added if the field has the mean dynamic
+    topography as its coordinate `mdt`. Otherwise the results are anomalies.
+
+    Parameters
+    ----------
+    maps : xarray.DataArray or xarray.Dataset
+        A field of sea level, or a forecast of it.
+
+    Returns
+    -------
+    xarray.Dataset
+        The eastward `u` and northward `v` in m/s, and the relative `vorticity` in 1/s, on the
+        dimensions of `maps`. They are NaN within 5° of the equator. The attribute `flow` says
+        whether they are anomalies.
+
+    Examples
+    --------
+    >>> import offing
+    >>> currents = offing.geostrophic_currents(offing.simulate_sea(days=10).sla)
+    >>> list(currents), currents.attrs["flow"]
+    (['u', 'v', 'vorticity'], 'geostrophic current anomaly')
     """
     return compute_currents(validate_maps(maps))
 
 
 def compute_currents(maps: Maps) -> xr.Dataset:
     """As `geostrophic_currents`, for a forecast or a field that is already valid."""
-    flows = [currents_of(line) for line in sea_levels(maps)]
+    flows = [currents_of(timeline) for timeline in sea_levels(maps)]
     if not is_forecast(maps):
         return flows[0]
     by_lead = [flow.swap_dims(time="lead").rename(time="valid") for flow in flows]
     joined = xr.concat(by_lead, "issued", coords=["valid"], compat="override", join="exact")
-    return joined.sel(lead=np.ravel(maps["lead"])).assign_coords(
-        {name: maps[name] for name in ("issued", "lead") if maps[name].ndim}
-    )
+    coords = {name: maps[name] for name in ("issued", "lead") if maps[name].ndim}
+    return joined.sel(lead=np.ravel(maps["lead"])).assign_coords(coords)
 
 
-def currents_of(line: xr.DataArray) -> xr.Dataset:
-    mean = line["mdt"].to_numpy() if "mdt" in line.coords else np.float32(0)
-    work = partial(_flows, line["lat"].to_numpy(), line["lon"].to_numpy(), mean)
-    flow: Any = work(line.variable) if not is_large(line.size) else _on_disk(work, line.variable)
-    kind = kind_of_flow(line)
-    assuming = "" if kind == TOTAL else "_assuming_mean_sea_level_for_geoid"
-    attrs = {
-        name: {
-            "standard_name": f"surface_geostrophic_{way}_sea_water_velocity{assuming}",
-            "long_name": f"{way} {kind}",
-            "units": "m s-1",
-        }
-        for name, way in (("u", "eastward"), ("v", "northward"))
+def currents_of(timeline: xr.DataArray) -> xr.Dataset:
+    """As `geostrophic_currents`, for one timeline of sea level."""
+    mdt = timeline["mdt"].to_numpy() if "mdt" in timeline.coords else np.float32(0)
+    compute = partial(_compute_flow, timeline["lat"].to_numpy(), timeline["lon"].to_numpy(), mdt)
+    maps = timeline.variable
+    u, v, vorticity = _compute_on_disk(compute, maps) if is_large(maps.size) else compute(maps)
+    kind = kind_of_flow(timeline)
+    suffix = "" if kind == TOTAL else "_assuming_mean_sea_level_for_geoid"
+
+    def velocity_attrs(direction: str) -> dict[str, str]:
+        name = f"surface_geostrophic_{direction}_sea_water_velocity{suffix}"
+        return {"standard_name": name, "long_name": f"{direction} {kind}", "units": "m s-1"}
+
+    vorticity_attrs = {"long_name": f"relative vorticity of the {kind}", "units": "s-1"}
+    variables = {
+        "u": xr.Variable(maps.dims, u, velocity_attrs("eastward")),
+        "v": xr.Variable(maps.dims, v, velocity_attrs("northward")),
+        "vorticity": xr.Variable(maps.dims, vorticity, vorticity_attrs),
     }
-    attrs["vorticity"] = {"long_name": f"relative vorticity of the {kind}", "units": "s-1"}
-    return xr.Dataset(
-        {
-            name: xr.Variable(line.dims, part, attrs[name])
-            for name, part in zip(attrs, flow, strict=True)
-        },
-        line.drop_vars("mdt", errors="ignore").coords,
-        {"Conventions": "CF-1.8", "flow": kind, **provenance(line)},
-    )
+    attrs = {"Conventions": "CF-1.8", "flow": kind, **provenance(timeline)}
+    return xr.Dataset(variables, timeline.drop_vars("mdt", errors="ignore").coords, attrs)
 
 
-def kind_of_flow(line: xr.DataArray) -> str:
-    return TOTAL if line.name == "adt" or "mdt" in line.coords else ANOMALY
+def kind_of_flow(timeline: xr.DataArray) -> str:
+    """Whether the currents of this sea level include the mean flow, or are anomalies."""
+    return TOTAL if timeline.name == "adt" or "mdt" in timeline.coords else ANOMALY
 
 
-def _flows(lat: Array, lon: Array, mean: Any, maps: xr.Variable) -> Values:
-    level, flow = maps.to_numpy(), np.empty((3, *maps.shape), np.float32)
+def _compute_flow(lat: Array, lon: Array, mdt: Any, maps: xr.Variable) -> Values:
+    """The u, v and vorticity as one (3, day, lat, lon) array."""
+    values, flow = maps.to_numpy(), np.empty((3, *maps.shape), np.float32)
+    g_over_f = speed_per_slope(lat).astype(np.float32)[:, None]
+    cos_lat = np.cos(np.deg2rad(lat)).astype(np.float32)[:, None]
 
     def fill(days: slice) -> None:
-        flow[:, days] = _flow(np.add(level[days], mean, order="C"), lat, lon)
+        height = np.add(values[days], mdt, order="C")
+        u = -g_over_f * northward_derivative(height, lat)
+        v = g_over_f * eastward_derivative(height, lat, lon)
+        du_dy = northward_derivative(u * cos_lat, lat) / cos_lat
+        flow[:, days] = u, v, eastward_derivative(v, lat, lon) - du_dy
 
-    thread_map(fill, batches(len(level), BLOCK_VALUES // level[0].size))
+    thread_map(fill, batches(len(values), BLOCK_VALUES // values[0].size))
     return flow
 
 
-def _on_disk(work: Callable[[xr.Variable], Values], maps: xr.Variable) -> list[Any]:
+def _compute_on_disk(compute: Callable[[xr.Variable], Values], maps: xr.Variable) -> list[Any]:
     stores = [DiskMaps(maps.shape, np.float32) for _ in range(3)]
-    list(
-        run_jobs(
-            lambda days: partial(_keep, work, maps[days], stores, days.start), stores[0].blocks
-        )
-    )
+    blocks = stores[0].blocks
+    list(run_jobs(lambda days: partial(_store, compute, maps[days], stores, days.start), blocks))
     return [store.lazy() for store in stores]
 
 
-def _keep(
-    work: Callable[[xr.Variable], Values], maps: xr.Variable, stores: list[DiskMaps], day: int
+def _store(
+    compute: Callable[[xr.Variable], Values], maps: xr.Variable, stores: list[DiskMaps], day: int
 ) -> None:
-    for store, values in zip(stores, work(maps), strict=True):
+    for store, values in zip(stores, compute(maps), strict=True):
         store.write(values, day)
-
-
-def _flow(level: Values, lat: Array, lon: Array) -> tuple[Values, Values, Values]:
-    factor = speed_per_slope(lat).astype(np.float32)[:, None]
-    shrinking = np.cos(np.deg2rad(lat)).astype(np.float32)[:, None]
-    u, v = -factor * northward(level, lat), factor * eastward(level, lat, lon)
-    return u, v, eastward(v, lat, lon) - northward(u * shrinking, lat) / shrinking

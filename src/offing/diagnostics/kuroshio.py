@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.currents import currents_of
-from offing.diagnostics.slopes import REACH
+from offing.diagnostics.slopes import HALF_WIDTH
 from offing.diagnostics.timeline import Maps, day_labels, observed_part, sea_levels, validate_maps
 from offing.errors import InputError
 from offing.io.field import cut_to, sea_cells
@@ -14,10 +14,11 @@ from offing.io.regions import Region, RegionLike, parse_region, select_cells
 from offing.io.sphere import KM_PER_DEGREE, Array
 from offing.progress import notice
 
+# It is attributed to Nan and others (2011), but has not been checked against that paper.
 BOX = Region(118, 121, 19, 23)
 
-# The paths come and go with the monsoon, so fewer days than a year's cannot say what is usual.
-LEAST_DAYS = 365
+MIN_DAYS = 365  # the path varies with the monsoon, so its mean needs a whole year
+MIN_COVERAGE = 0.9  # the fraction of the box's sea that a day must have; chosen by judgement
 
 PATHS = np.array(["looping", "leaking", "leaping"])  # from low vorticity to high
 
@@ -31,45 +32,67 @@ def kuroshio_path(
     box: RegionLike = BOX,
     thresholds: Thresholds | None = None,
 ) -> pd.DataFrame:
-    """A row a day: `index`, the vorticity integrated over the box in m²/s, and `path`.
+    """Classify the Kuroshio's path through the Luzon Strait on each day.
 
-    The path is looping below the first of the `thresholds`, leaping above the second, and leaking
-    between. By default they lie a standard deviation either side of the observed days' mean.
+    The index is the geostrophic vorticity integrated over a box south-west of Taiwan. The path is
+    looping when the index is low, leaping when it is high, and leaking in between.
+
+    Parameters
+    ----------
+    maps : xarray.DataArray or xarray.Dataset
+        A field of sea level that covers the box, or a forecast of it.
+    forecast : xarray.Dataset, optional
+        A forecast that continues the field `maps`.
+    box : str or four numbers
+        West, east, south and north, in degrees.
+    thresholds : (float, float), optional
+        The index below which the path is looping, and above which it is leaping, in m²/s. By
+        default they are one standard deviation either side of the mean of the observed days. That
+        needs 365 days; with fewer, the path is left empty.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each day: `time`, `index` in m²/s, `path`, and the thresholds `looping_below` and
+        `leaping_above`. A forecast adds `issued`, `lead` and `checked`.
+
+    Examples
+    --------
+    >>> import offing
+    >>> field = offing.simulate_sea(days=400).sla
+    >>> field = field.assign_coords(lat=field.lat - 12, lon=field.lon + 161)  # move it to Luzon
+    >>> sorted(set(offing.kuroshio_path(field)["path"]))
+    ['leaking', 'leaping', 'looping']
     """
     return classify_paths(sea_levels(validate_maps(maps), forecast), box, thresholds)
 
 
 def classify_paths(
-    lines: list[xr.DataArray], box: RegionLike, thresholds: Thresholds | None
+    timelines: list[xr.DataArray], box: RegionLike, thresholds: Thresholds | None
 ) -> pd.DataFrame:
     """As `kuroshio_path`, for timelines of sea level."""
-    if thresholds is not None and not (
-        np.shape(thresholds) == (2,) and thresholds[0] <= thresholds[1]
-    ):
+    is_pair = np.shape(thresholds) == (2,)  # type: ignore[arg-type]
+    if thresholds is not None and not (is_pair and thresholds[0] <= thresholds[1]):
         raise InputError(f"Give the Kuroshio's thresholds as low,high, not {thresholds}.")
     tables = []
-    for line in lines:
-        index = path_index(line, parse_region(box))
-        low, high = (
-            usual_range(index[: len(observed_part(line))]) if thresholds is None else thresholds
-        )
+    for timeline in timelines:
+        index = path_index(timeline, parse_region(box))
+        observed = index[: len(observed_part(timeline))]
+        low, high = usual_range(observed) if thresholds is None else thresholds
         path = pd.Series(PATHS[(index >= low).astype(int) + (index > high)])
-        known = path.where(np.isfinite(index + low))
-        tables.append(
-            day_labels(line).assign(index=index, path=known, looping_below=low, leaping_above=high)
-        )
+        table = day_labels(timeline).assign(index=index, path=path.where(np.isfinite(index + low)))
+        tables.append(table.assign(looping_below=low, leaping_above=high))
     if np.isnan(low):
-        notice(f"The Kuroshio's path is not named: that takes {LEAST_DAYS} observed days.")
+        notice(f"The Kuroshio's path is not classified: that needs {MIN_DAYS} observed days.")
     table = pd.concat(tables, ignore_index=True)
-    table.attrs.update(provenance(lines[0]))
+    table.attrs.update(provenance(timelines[0]))
     return table
 
 
 def covers_box(field: xr.DataArray, box: Region = BOX) -> bool:
-    """Whether a field's cells reach to each side of the box."""
-    lat, lon = field["lat"].to_numpy(), field["lon"].to_numpy()
+    """Whether a field's cells reach to within one cell of each side of the box."""
     try:
-        rows, columns = select_cells(lat, lon, box)
+        rows, columns = select_cells(field["lat"].to_numpy(), field["lon"].to_numpy(), box)
     except InputError:
         return False
     spans = box.north - box.south, (box.east - box.west) % 360
@@ -79,29 +102,30 @@ def covers_box(field: xr.DataArray, box: Region = BOX) -> bool:
     )
 
 
-def path_index(line: xr.DataArray, box: Region = BOX) -> Array:
-    """Each day's integral. It is NaN if a tenth of the box's sea is missing that day."""
-    if not covers_box(line, box):
+def path_index(timeline: xr.DataArray, box: Region = BOX) -> Array:
+    """Each day's vorticity integrated over the box, or NaN if too much of its sea is missing."""
+    if not covers_box(timeline, box):
         raise InputError(f"The Kuroshio's path needs sea level over all of {box}.")
-    lat, lon = line["lat"].to_numpy(), line["lon"].to_numpy()
-    margin = 2 * REACH * max(np.diff(lat).max(), np.diff(lon).max())
+    # Vorticity is a second derivative, so it reads two stencils' widths around the box.
+    margin = 2 * HALF_WIDTH * max(np.diff(timeline[axis]).max() for axis in ("lat", "lon"))
     wider = Region(box.west - margin, box.east + margin, box.south - margin, box.north + margin)
-    vorticity = cut_to(currents_of(cut_to(line, wider))["vorticity"], box)
+    vorticity = cut_to(currents_of(cut_to(timeline, wider))["vorticity"], box)
     lat, lon = vorticity["lat"].to_numpy(), vorticity["lon"].to_numpy()
-    degrees = np.outer(np.gradient(lat) * np.cos(np.deg2rad(lat)), np.gradient(lon))
-    area = degrees * (1000 * KM_PER_DEGREE) ** 2 * sea_cells(vorticity)
-    seen = np.tensordot(np.isfinite(vorticity.to_numpy()), area)
+    square_degrees = np.outer(np.gradient(lat) * np.cos(np.deg2rad(lat)), np.gradient(lon))
+    area = square_degrees * (1000 * KM_PER_DEGREE) ** 2 * sea_cells(vorticity)
+    coverage = np.tensordot(np.isfinite(vorticity.to_numpy()), area) / (area.sum() or np.nan)
     total = np.tensordot(np.nan_to_num(vorticity.to_numpy()), area)
-    return np.asarray(total * area.sum() / np.where(seen > 0.9 * area.sum(), seen, np.nan))
+    return np.asarray(total / np.where(coverage > MIN_COVERAGE, coverage, np.nan))
 
 
 def usual_range(index: Array) -> Thresholds:
-    seen = index[np.isfinite(index)]
-    if seen.size < LEAST_DAYS:
+    """One standard deviation either side of the index's mean, or NaN with under a year of it."""
+    known = index[np.isfinite(index)]
+    if known.size < MIN_DAYS:
         return np.nan, np.nan
-    return float(seen.mean() - seen.std()), float(seen.mean() + seen.std())
+    return float(known.mean() - known.std()), float(known.mean() + known.std())
 
 
-def mean_flow_index(line: xr.DataArray) -> float:
-    """What a sea level anomaly's `mdt` adds to each day's index."""
-    return float(path_index(0 * line[-1:].rename("sla"))[0]) if "mdt" in line.coords else 0.0
+def mean_flow_index(timeline: xr.DataArray) -> float:
+    """What the mean dynamic topography `mdt` of a sea level anomaly adds to each day's index."""
+    return float(path_index(0 * timeline[-1:].rename("sla"))[0]) if "mdt" in timeline.coords else 0

@@ -124,7 +124,7 @@ def _split_by_issue_date(forecast: Maps) -> list[xr.DataArray]:
 
 
 def _has_field_layout(maps: xr.DataArray) -> bool:
-    """False for a forecast that a user has since reordered or converted, which the reader mends."""
+    """False for a forecast that a user has since reordered or converted, which needs validating."""
     quantity = QUANTITIES.get(str(maps.name))
     return (
         maps.dims == DIMS

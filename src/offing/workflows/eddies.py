@@ -1,4 +1,4 @@
-"""`offing eddies` and `offing currents`."""
+"""The steps of `offing eddies` and `offing currents`."""
 
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ FILES = ("eddies.csv", "eddies.geojson", "tracks.csv", "report.html")
 def run_eddies(
     source: Source, out: Path, figures: Path | None, **settings: Any
 ) -> tuple[Survey, list[Path]]:
+    """Find and track eddies, and write their files and report. `settings` are those of `survey`."""
     check_folder(out, "eddies", FILES)
     check_figure_folder(figures)
     found = survey(*source.read_with_forecast(), **settings)
@@ -30,9 +31,10 @@ def run_eddies(
 
 
 def run_currents(source: Source, out: Path) -> tuple[xr.Dataset, list[Path]]:
+    """Compute the geostrophic currents, and write them to `currents.nc`."""
     check_folder(out, "currents", ["currents.nc"])
     maps, forecast = source.read_with_forecast()
-    step("Finding the currents")
+    step("Computing the currents")
     if forecast is None:
         flow = compute_currents(maps)
     else:

@@ -1,4 +1,4 @@
-"""`offing heatwaves`: events, their maps and yearly totals, and a report."""
+"""The steps of `offing heatwaves`."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ FILES = ("heatwaves.csv", "heatwaves.nc", "heatwave_years.csv", "report.html")
 def run_heatwaves(
     source: Source, baseline: str | None, cold: bool, out: Path, figures: Path | None
 ) -> tuple[Heatwaves, list[Path]]:
+    """Find heatwaves or cold spells, and write their files and report."""
     check_folder(out, "heatwaves", FILES)
     check_figure_folder(figures)
     field, forecast = source.read_with_forecast()

@@ -1,10 +1,10 @@
-"""The outermost closed contour around each peak of a map. Compiled, and cached on disk.
+"""The outermost closed contour around each peak of a map. Compiled by numba, and cached on disk.
 
-From each peak, cells are flooded highest first until the water meets land, the edge or another
-peak. Every contour above that level is closed, so only the few that matter are ever traced.
+A region is grown from each peak, highest neighbour first, until it meets land, the edge or another
+peak. Every contour above that level is closed, so only a few contours need to be traced.
 
-A map comes fenced by NaN where it ends. Columns are taken modulo the width, so a map with no fence
-at its sides circles the globe. Positions are fractional (column, row) indices.
+A map must be padded with NaN where it ends. Columns are taken modulo the width, so a map with no
+padding at its sides circles the globe. Positions are fractional (column, row) indices.
 """
 
 from typing import NamedTuple
@@ -20,81 +20,80 @@ compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 Cells = NDArray[np.int64]
 
-# East, north, west, south: each is a left turn from the one before.
-EAST, NORTH = np.array([1, 0, -1, 0]), np.array([0, 1, 0, -1])
+# The steps to the east, north, west and south. Each is a left turn from the one before.
+STEP_X, STEP_Y = np.array([1, 0, -1, 0]), np.array([0, 1, 0, -1])
 
-# Inner contours tried in looking for the fastest.
+# How many inner contours are compared to find the fastest; chosen by judgement.
 SPEED_CONTOURS = 12
 
-# What is found of each eddy. Areas are in cells.
-FACTS = ("day", "column", "row", "amplitude", "area", "core_area", "slope", "vertices")
+# What is measured of each eddy. Areas are in cells, and the core is the fastest contour.
+PROPERTIES = ("day", "column", "row", "core_area", "slope", "amplitude", "area", "vertices")
 
 
 class Rules(NamedTuple):
-    least_amplitude: float
-    least_cells: int
-    most_cells: int
-    second_peak: float  # how far one must rise above its saddle to count
-    shape_error: float
+    """What a closed contour must satisfy to be an eddy's outline."""
+
+    min_amplitude: float
+    min_cells: int
+    max_cells: int
+    min_prominence: float  # how far a second peak must rise above its saddle to count
+    max_shape_error: float
+
+
+class _Buffers(NamedTuple):
+    """Arrays that are allocated once and reused for every peak."""
+
+    visited: Cells  # for each cell of the map, the number of the last region that reached it
+    heap_cells: Cells  # the cells that border the region, as a heap with the highest on top
+    heap_heights: Array
+    minima: Array  # the region's lowest height after each cell was added
+    eastmost: Cells  # the row and column of its easternmost cell at that time
+    ring: Array  # the x, y and slope of each vertex of the contour that was traced last
 
 
 @compiled
-def find_peaks(
+def find_outlines(
     maps: Values, slopes: Values, aspect: Array, levels: Array, rules: Rules
 ) -> tuple[Array, Array]:
-    """The `FACTS` of the eddies in (day, row, column) maps, and their outlines end to end.
+    """The `PROPERTIES` of the highs in (day, row, column) maps, and their vertices end to end.
 
-    `aspect` is a cell's width over its height in each row, and `levels` rise.
+    `aspect` is a cell's width over its height in each row. `levels` are in increasing order.
     """
-    facts, outlines = np.empty((256, len(FACTS))), np.empty((4096, 2))
-    found = vertices = flood = 0
-    marks = np.zeros(maps.shape[1:], np.int64)
-    room = 8 * rules.most_cells + 16
-    shore, heights = np.empty(room, np.int64), np.empty(room)
-    floors, eastmost = np.empty(rules.most_cells + 1), np.empty((rules.most_cells + 1, 2), np.int64)
-    ring = np.empty((room, 3))
+    properties: list[float] = []
+    vertices: list[float] = []
+    number = 0
+    capacity = 8 * rules.max_cells + 16  # a cell has eight neighbours
+    buffers = _Buffers(
+        np.zeros(maps.shape[1:], np.int64),
+        np.empty(capacity, np.int64),
+        np.empty(capacity),
+        np.empty(rules.max_cells + 1),
+        np.empty((rules.max_cells + 1, 2), np.int64),
+        np.empty((capacity, 3)),
+    )
     for day in range(len(maps)):
-        level, slope = maps[day], slopes[day]
-        for row in range(1, level.shape[0] - 1):
-            for column in range(level.shape[1]):
-                if not _is_peak(level, row, column):
+        surface, slope = maps[day], slopes[day]
+        for row in range(1, surface.shape[0] - 1):
+            for column in range(surface.shape[1]):
+                if not _is_peak(surface, row, column):
                     continue
-                flood += 1
-                size = _flood(
-                    level, row, column, rules, marks, flood, shore, heights, floors, eastmost
-                )
-                peak, floor = level[row, column], floors[: size + 1]
-                edge, count = _outline(
-                    level, slope, peak, aspect[row], levels, floor, eastmost, rules, ring
-                )
-                if not count:
+                number += 1
+                size = _grow_region(surface, row, column, number, rules, buffers)
+                minima = buffers.minima[: size + 1]
+                level, ring = _outline(surface, slope, aspect[row], levels, minima, rules, buffers)
+                if not len(ring):
                     continue
-                facts, outlines = _grown(facts, found + 1), _grown(outlines, vertices + count)
-                for k in range(count):
-                    outlines[vertices + k, 0], outlines[vertices + k, 1] = ring[k, 0], ring[k, 1]
-                area = _centroid(ring, count)[2]
-                x, y, core, steepest = _core(level, slope, peak, edge, floor, eastmost, ring)
-                own = (float(day), x, y, peak - edge, area, core, steepest, float(count))
-                for k in range(len(own)):
-                    facts[found, k] = own[k]
-                found, vertices = found + 1, vertices + count
-    return facts[:found], outlines[:vertices]
+                for vertex in ring:
+                    vertices.extend((vertex[0], vertex[1]))
+                outline = (minima[0] - level, _centroid(ring)[2], float(len(ring)))
+                core = _fastest_contour(surface, slope, level, minima, buffers)
+                properties.extend((float(day), *core, *outline))
+    return np.array(properties).reshape(-1, len(PROPERTIES)), np.array(vertices).reshape(-1, 2)
 
 
 @compiled
-def _grown(table: Array, rows: int) -> Array:
-    if rows <= len(table):
-        return table
-    larger = np.empty((2 * rows, table.shape[1]))
-    for row in range(len(table)):
-        for column in range(table.shape[1]):
-            larger[row, column] = table[row, column]
-    return larger
-
-
-@compiled
-def _at(level: Values, row: int, column: int) -> float:
-    return level[row, _wrapped(column, level.shape[1])]  # type: ignore[no-any-return]
+def _at(surface: Values, row: int, column: int) -> float:
+    return surface[row, _wrapped(column, surface.shape[1])]  # type: ignore[no-any-return]
 
 
 @compiled
@@ -103,167 +102,155 @@ def _wrapped(column: int, width: int) -> int:
 
 
 @compiled
-def _is_peak(level: Values, row: int, column: int) -> bool:
+def _is_peak(surface: Values, row: int, column: int) -> bool:
     """Of cells that tie, the first in reading order counts as the highest."""
-    here = level[row, column]
+    here = surface[row, column]
     for y, x in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        if not (here >= _at(level, row + y, column + x) and here > _at(level, row - y, column - x)):
+        if not (_at(surface, row + y, column + x) <= here > _at(surface, row - y, column - x)):
             return False
     return True
 
 
 @compiled
-def _flood(
-    level: Values,
-    row: int,
-    column: int,
-    rules: Rules,
-    marks: Cells,
-    flood: int,
-    shore: Cells,
-    heights: Array,
-    floors: Array,
-    eastmost: Cells,
+def _grow_region(
+    surface: Values, row: int, column: int, number: int, rules: Rules, buffers: _Buffers
 ) -> int:
-    """Flood down from a peak, and return how many cells a closed contour can hold.
+    """Grow a region down from a peak, and return how many cells a closed contour can hold.
 
-    After cell k, `floors` has the lowest level so far and `eastmost` a cell on the outer rim. The
-    last floor is the level that stopped the flood. `shore` and `heights` are a heap.
+    This fills `buffers.minima` and `buffers.eastmost`. The last minimum stopped the growth.
     """
-    width, peak = level.shape[1], level[row, column]
-    y, x, west, east, height, floor = row, column, column, column, float(peak), float(peak)
-    marks[row, column], rim, waiting, size, saddle, top = flood, row, 0, 0, 0, floor
+    visited, heap_cells, heap_heights, minima, eastmost, _ = buffers
+    width, peak = surface.shape[1], float(surface[row, column])
+    y = east_row = row
+    x = west = east = column
+    height = saddle = second_peak = peak
+    size = size_at_saddle = heap_size = 0
+    visited[row, column] = number
     while True:
-        if height < floor:
-            floor, top, saddle = height, height, size
-        top = max(top, height)
-        floors[size] = floor
+        if height < saddle:
+            saddle, second_peak, size_at_saddle = height, height, size
+        second_peak, minima[size] = max(second_peak, height), saddle
         if x > east:
-            east, rim = x, y
+            east, east_row = x, y
         west = min(west, x)
-        higher = height > peak or (height == peak and (y < row or (y == row and x < column)))
-        # Twin peaks that are each too small for an eddy make one between them.
-        parted = (
-            top - floor >= rules.second_peak and max(saddle, size - saddle) >= rules.least_cells
-        )
-        if higher or parted:
+        is_higher = height > peak or (height == peak and (y < row or (y == row and x < column)))
+        # Two peaks that are each too small to be an eddy are taken together as one.
+        larger_part = max(size_at_saddle, size - size_at_saddle)
+        is_separate = second_peak - saddle >= rules.min_prominence
+        if is_higher or (is_separate and larger_part >= rules.min_cells):
             return size
-        if size == rules.most_cells or east - west + 3 >= width:
+        if size == rules.max_cells or east - west + 3 >= width:
             return size
         for near_y in range(y - 1, y + 2):
             for near_x in range(x - 1, x + 2):
                 wrapped = _wrapped(near_x, width)
-                if np.isnan(level[near_y, wrapped]):
+                if np.isnan(surface[near_y, wrapped]):
                     return size
-                if marks[near_y, wrapped] != flood:
-                    marks[near_y, wrapped] = flood
-                    cell = (near_y << 32) + near_x + width
-                    _push(shore, heights, waiting, cell, level[near_y, wrapped])
-                    waiting += 1
-        eastmost[size, 0], eastmost[size, 1] = rim, east
-        size, waiting = size + 1, waiting - 1
-        y, x, height = shore[0] >> 32, (shore[0] & 0xFFFFFFFF) - width, heights[0]
-        _drop_top(shore, heights, waiting)
+                if visited[near_y, wrapped] != number:
+                    visited[near_y, wrapped] = number
+                    cell = (near_y << 32) + near_x + width  # the row and column in one integer
+                    _heap_push(heap_cells, heap_heights, heap_size, cell, surface[near_y, wrapped])
+                    heap_size += 1
+        eastmost[size, 0], eastmost[size, 1] = east_row, east
+        size, heap_size = size + 1, heap_size - 1
+        y, x, height = heap_cells[0] >> 32, (heap_cells[0] & 0xFFFFFFFF) - width, heap_heights[0]
+        _heap_pop(heap_cells, heap_heights, heap_size)
+
+
+# With `heapq` in place of the next two functions, finding eddies takes 15 to 20% longer.
+@compiled
+def _heap_push(cells: Cells, heights: Array, node: int, cell: int, height: float) -> None:
+    while node and heights[(node - 1) // 2] < height:
+        parent = (node - 1) // 2
+        cells[node], heights[node], node = cells[parent], heights[parent], parent
+    cells[node], heights[node] = cell, height
 
 
 @compiled
-def _push(cells: Cells, heights: Array, at: int, cell: int, height: float) -> None:
-    while at and heights[(at - 1) // 2] < height:
-        above = (at - 1) // 2
-        cells[at], heights[at], at = cells[above], heights[above], above
-    cells[at], heights[at] = cell, height
-
-
-@compiled
-def _drop_top(cells: Cells, heights: Array, last: int) -> None:
-    at = 0
-    while 2 * at + 1 < last:
-        below = 2 * at + 1
-        below += below + 1 < last and heights[below + 1] > heights[below]
-        if heights[below] <= heights[last]:
+def _heap_pop(cells: Cells, heights: Array, last: int) -> None:
+    node = 0
+    while 2 * node + 1 < last:
+        child = 2 * node + 1
+        child += child + 1 < last and heights[child + 1] > heights[child]
+        if heights[child] <= heights[last]:
             break
-        cells[at], heights[at], at = cells[below], heights[below], below
-    cells[at], heights[at] = cells[last], heights[last]
+        cells[node], heights[node], node = cells[child], heights[child], child
+    cells[node], heights[node] = cells[last], heights[last]
 
 
 @compiled
 def _outline(
-    level: Values,
+    surface: Values,
     slope: Values,
-    peak: float,
     aspect: float,
     levels: Array,
-    floors: Array,
-    eastmost: Cells,
+    minima: Array,
     rules: Rules,
-    ring: Array,
-) -> tuple[float, int]:
-    """Leave in `ring` the lowest contour that keeps the rules. Return its level and length."""
-    for edge in levels[np.searchsorted(levels, floors[-1]) :]:
-        cells = _cells_above(floors, edge)
-        if cells < rules.least_cells or peak - edge < rules.least_amplitude:
+    buffers: _Buffers,
+) -> tuple[float, Array]:
+    """The level and vertices of the lowest contour that meets the rules, or else no vertices."""
+    for level in levels[np.searchsorted(levels, minima[-1]) :]:
+        cells = _cells_above(minima, level)
+        if cells < rules.min_cells or minima[0] - level < rules.min_amplitude:
             break
-        count, enclosed = _trace(level, slope, edge, eastmost[cells - 1], ring)
-        if enclosed == cells and _shape_error(ring, count, aspect) <= rules.shape_error:
-            return edge, count
-    return 0.0, 0
+        ring, enclosed = _trace(surface, slope, level, buffers.eastmost[cells - 1], buffers.ring)
+        if enclosed == cells and _shape_error(ring, aspect) <= rules.max_shape_error:
+            return level, ring
+    return 0.0, buffers.ring[:0]
 
 
 @compiled
-def _core(
-    level: Values,
-    slope: Values,
-    peak: float,
-    edge: float,
-    floors: Array,
-    eastmost: Cells,
-    ring: Array,
+def _fastest_contour(
+    surface: Values, slope: Values, outline_level: float, minima: Array, buffers: _Buffers
 ) -> tuple[float, float, float, float]:
-    """The centre, area and mean slope of the steepest contour, where the eddy turns fastest."""
+    """The x, y, area and mean slope of the steepest contour between the outline and the peak."""
     x = y = area = steepest = -1.0
     for k in range(SPEED_CONTOURS):
-        inner = edge + (peak - edge) * k / SPEED_CONTOURS
-        count, _ = _trace(level, slope, inner, eastmost[_cells_above(floors, inner) - 1], ring)
-        mean = 0.0
-        for vertex in range(count):
-            mean += ring[vertex, 2] / count
-        if mean > steepest:
-            (x, y, area), steepest = _centroid(ring, count), mean
+        level = outline_level + (minima[0] - outline_level) * k / SPEED_CONTOURS
+        start = buffers.eastmost[_cells_above(minima, level) - 1]
+        ring, _ = _trace(surface, slope, level, start, buffers.ring)
+        mean_slope = ring[:, 2].mean()
+        if mean_slope > steepest:
+            x, y, area = _centroid(ring)
+            steepest = mean_slope
     return x, y, area, steepest
 
 
 @compiled
-def _cells_above(floors: Array, edge: float) -> int:
-    return len(floors) - np.searchsorted(floors[::-1], edge, side="right")  # type: ignore[return-value]
+def _cells_above(minima: Array, level: float) -> int:
+    return len(minima) - np.searchsorted(minima[::-1], level, side="right")  # type: ignore[return-value]
 
 
 @compiled
-def _trace(level: Values, slope: Values, edge: float, start: Cells, ring: Array) -> tuple[int, int]:
-    """Walk a contour anticlockwise from east of a cell, noting x, y and slope at each crossing.
+def _trace(
+    surface: Values, slope: Values, level: float, start: Cells, ring: Array
+) -> tuple[Array, int]:
+    """Follow a contour anticlockwise from the east side of the cell `start`, writing into `ring`.
 
-    Return the crossings, and the cells enclosed: more than were flooded if there is a hole.
+    Return its vertices and the number of cells that it encloses, which includes any hole.
     """
-    y, x, out, count, enclosed = start[0], start[1], 0, 0, 0
-    while count == 0 or y != start[0] or x != start[1] or out:
-        out_y, out_x, left = y + NORTH[out], x + EAST[out], (out + 1) % 4
-        share = (_at(level, y, x) - edge) / (_at(level, y, x) - _at(level, out_y, out_x))
-        ring[count, 0], ring[count, 1] = x + share * EAST[out], y + share * NORTH[out]
-        ring[count, 2] = (1 - share) * _at(slope, y, x) + share * _at(slope, out_y, out_x)
-        count, enclosed = count + 1, enclosed + (out_x if out == 0 else -x if out == 2 else 0)
-        if _at(level, out_y + NORTH[left], out_x + EAST[left]) > edge:
-            y, x, out = out_y + NORTH[left], out_x + EAST[left], (out + 3) % 4
-        elif _at(level, y + NORTH[left], x + EAST[left]) > edge:
-            y, x = y + NORTH[left], x + EAST[left]
+    y, x, side, count, enclosed = start[0], start[1], 0, 0, 0
+    while count == 0 or y != start[0] or x != start[1] or side:
+        out_y, out_x, left = y + STEP_Y[side], x + STEP_X[side], (side + 1) % 4
+        fraction = (_at(surface, y, x) - level) / (_at(surface, y, x) - _at(surface, out_y, out_x))
+        ring[count, 0], ring[count, 1] = x + fraction * STEP_X[side], y + fraction * STEP_Y[side]
+        ring[count, 2] = (1 - fraction) * _at(slope, y, x) + fraction * _at(slope, out_y, out_x)
+        count += 1
+        enclosed += out_x if side == 0 else -x if side == 2 else 0  # east ends minus west ends
+        if _at(surface, out_y + STEP_Y[left], out_x + STEP_X[left]) > level:  # turn right
+            y, x, side = out_y + STEP_Y[left], out_x + STEP_X[left], (side + 3) % 4
+        elif _at(surface, y + STEP_Y[left], x + STEP_X[left]) > level:  # go straight on
+            y, x = y + STEP_Y[left], x + STEP_X[left]
         else:
-            out = left
-    return count, enclosed
+            side = left
+    return ring[:count], enclosed
 
 
 @compiled
-def _centroid(ring: Array, count: int) -> tuple[float, float, float]:
-    """A ring's x, y and area."""
+def _centroid(ring: Array) -> tuple[float, float, float]:
+    """The x and y of a ring's centroid, and its area."""
     x = y = area = 0.0
-    for k in range(1, count - 1):
+    for k in range(1, len(ring) - 1):
         ax, ay = ring[k, 0] - ring[0, 0], ring[k, 1] - ring[0, 1]
         bx, by = ring[k + 1, 0] - ring[0, 0], ring[k + 1, 1] - ring[0, 1]
         triangle = (ax * by - ay * bx) / 2
@@ -272,29 +259,28 @@ def _centroid(ring: Array, count: int) -> tuple[float, float, float]:
 
 
 @compiled
-def _shape_error(ring: Array, count: int, aspect: float) -> float:
-    """The area that a ring and its best-fitting circle do not share, over that circle's."""
-    x, y, squared_radius = _circle(ring, count, aspect)
+def _shape_error(ring: Array, aspect: float) -> float:
+    """The area that a ring and its best-fitting circle do not share, over that circle's area."""
+    x, y, squared_radius = _fit_circle(ring, aspect)
     area = shared = 0.0
-    for k in range(count):
-        before = k - 1 if k else count - 1
-        ax, ay = aspect * ring[before, 0] - x, ring[before, 1] - y
+    for k in range(len(ring)):
+        ax, ay = aspect * ring[k - 1, 0] - x, ring[k - 1, 1] - y
         bx, by = aspect * ring[k, 0] - x, ring[k, 1] - y
-        triangle, reach = (ax * by - ay * bx) / 2, ((ax + bx) ** 2 + (ay + by) ** 2) / 4
-        area, shared = area + triangle, shared + triangle * min(1.0, squared_radius / reach)
+        triangle, squared_distance = (ax * by - ay * bx) / 2, ((ax + bx) ** 2 + (ay + by) ** 2) / 4
+        area += triangle
+        shared += triangle * min(1.0, squared_radius / squared_distance)
     return 1 + (area - 2 * shared) / (np.pi * squared_radius)
 
 
 @compiled
-def _circle(ring: Array, count: int, aspect: float) -> tuple[float, float, float]:
+def _fit_circle(ring: Array, aspect: float) -> tuple[float, float, float]:
     """The centre and squared radius of the least-squares circle, with x scaled by `aspect`."""
-    mean_x = mean_y = xx = xy = yy = xr = yr = 0.0
-    for k in range(count):
-        mean_x, mean_y = mean_x + aspect * ring[k, 0] / count, mean_y + ring[k, 1] / count
-    for k in range(count):
+    mean_x, mean_y = aspect * ring[:, 0].mean(), ring[:, 1].mean()
+    xx = xy = yy = xr = yr = 0.0
+    for k in range(len(ring)):
         x, y = aspect * ring[k, 0] - mean_x, ring[k, 1] - mean_y
         xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
         xr, yr = xr + x * (x * x + y * y), yr + y * (x * x + y * y)
     scale = 2 * (xx * yy - xy * xy)
     x, y = (xr * yy - yr * xy) / scale, (yr * xx - xr * xy) / scale
-    return mean_x + x, mean_y + y, x * x + y * y + (xx + yy) / count
+    return mean_x + x, mean_y + y, x * x + y * y + (xx + yy) / len(ring)

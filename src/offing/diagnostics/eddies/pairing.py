@@ -1,4 +1,7 @@
-"""Pair the eddies of one map with those of another."""
+"""Pair the eddies of one map with those of another.
+
+One k-d tree holds the eddies of every map. A fourth coordinate separates maps and polarities.
+"""
 
 import numpy as np
 import pandas as pd
@@ -9,29 +12,31 @@ from offing.diagnostics.eddies.contours import compiled
 from offing.diagnostics.eddies.outlines import Rows
 from offing.io.sphere import Array, to_points
 
-NEAREST = 4
+# An eddy's candidates are so many of the nearest, within this distance; chosen by judgement.
+CANDIDATES, MAX_KM = 4, 1000
 
-# A step of one map, or of polarity, is further than any two places are apart.
-MAP_KM = 100_000.0
+SEPARATION_KM = 100_000.0  # in the fourth coordinate; further than any two places are apart
 
 
 def places(eddies: pd.DataFrame, maps: NDArray[np.integer]) -> Array:
-    """Eddies as points in km. The fourth coordinate parts their maps and their polarities."""
-    apart = MAP_KM * (2 * maps + (eddies["polarity"] == "cyclonic").to_numpy())
-    return np.column_stack([to_points(eddies["lat"].to_numpy(), eddies["lon"].to_numpy()), apart])
+    """The eddies as points with four coordinates, in km. `maps` numbers the map of each."""
+    layer = SEPARATION_KM * (2 * maps + (eddies["polarity"] == "cyclonic").to_numpy())
+    return np.column_stack([to_points(eddies["lat"].to_numpy(), eddies["lon"].to_numpy()), layer])
 
 
-def neighbours(tree: KDTree, asked: Array, maps_on: int = 0) -> tuple[Rows, Rows, Array]:
-    """Rows of `asked`, rows of the tree near them so many maps on, and the km between."""
-    moved = asked + np.array([0, 0, 0, 2 * maps_on * MAP_KM])
-    km, found = map(np.asarray, tree.query(moved, NEAREST, distance_upper_bound=1000, workers=-1))
+def neighbours(tree: KDTree, points: Array, maps_later: int = 0) -> tuple[Rows, Rows, Array]:
+    """Candidate pairs, as a row of `points`, a row of the tree `maps_later`, and the km between."""
+    moved = points + np.array([0, 0, 0, 2 * maps_later * SEPARATION_KM])
+    nearest = tree.query(moved, CANDIDATES, distance_upper_bound=MAX_KM, workers=-1)
+    km, found = map(np.asarray, nearest)
     rows, ranks = np.nonzero(np.isfinite(km))
     return rows, found[rows, ranks], km[rows, ranks]
 
 
 @compiled
-def pair_off(first: Rows, second: Rows, onward: Rows, backward: Rows) -> None:
-    """Take pairs in the order given, each where both are still free, which is marked by -1."""
+def pair_off(first: Rows, second: Rows, partner_of_first: Rows, partner_of_second: Rows) -> None:
+    """Accept each pair in turn if neither eddy has a partner yet, which is marked by -1."""
     for pair in range(len(first)):
-        if onward[first[pair]] < 0 and backward[second[pair]] < 0:
-            onward[first[pair]], backward[second[pair]] = second[pair], first[pair]
+        one, other = first[pair], second[pair]
+        if partner_of_first[one] < 0 and partner_of_second[other] < 0:
+            partner_of_first[one], partner_of_second[other] = other, one

@@ -1,4 +1,4 @@
-"""All that Offing finds in a run of sea level maps."""
+"""The eddies, their tracks and the Kuroshio's path in one timeline of sea level."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,9 +17,21 @@ from offing.progress import step
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    line: xr.DataArray  # the maps
-    eddies: pd.DataFrame  # tracked
-    kuroshio: pd.DataFrame | None  # if the maps cover its box
+    """What was found in a timeline of sea level.
+
+    Attributes
+    ----------
+    line
+        The timeline.
+    eddies
+        The table of `track_eddies`.
+    kuroshio
+        The table of `kuroshio_path`, or None if the maps do not cover its box.
+    """
+
+    line: xr.DataArray
+    eddies: pd.DataFrame
+    kuroshio: pd.DataFrame | None
 
     def at_start(self, times: "pd.Series[Any]") -> "pd.Series[bool]":
         """Whether tracks that begin at `times` are on the first map, and so may be older."""
@@ -31,12 +43,15 @@ def survey(
     forecast: Maps | None = None,
     box: RegionLike | None = None,
     thresholds: Thresholds | None = None,
-    **finding: Any,
+    **options: Any,
 ) -> Survey:
-    """`box` and `thresholds` are those of `kuroshio_path`, and the rest those of `find_eddies`."""
-    line = only(sea_levels(maps, forecast))
-    path = None
-    if box is not None or thresholds is not None or covers_box(line):
-        path = classify_paths([line], box or BOX, thresholds)
+    """Find and track the eddies in a valid field, and classify the Kuroshio's path if it is there.
+
+    `box` and `thresholds` are as in `kuroshio_path`, and the other `options` as in `find_eddies`.
+    """
+    timeline = only(sea_levels(maps, forecast))
+    paths = None
+    if box is not None or thresholds is not None or covers_box(timeline):
+        paths = classify_paths([timeline], box or BOX, thresholds)
     step("Finding eddies")
-    return Survey(line, track_eddies(detect_eddies([line], **finding)), path)
+    return Survey(timeline, track_eddies(detect_eddies([timeline], **options)), paths)

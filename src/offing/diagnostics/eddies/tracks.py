@@ -12,42 +12,82 @@ from offing.errors import InputError
 from offing.io.dates import DAY
 from offing.io.sphere import to_points
 
-LEAST_OVERLAP = 0.2  # of the smaller outline
-REACH_DAYS = 5  # an eddy may go unseen on the days between
+# Both are chosen by judgement.
+MIN_OVERLAP = 0.2  # as a fraction of the smaller outline
+MAX_DAYS_APART = 5  # so an eddy can go undetected for four days
 
-NEEDED = ("time", "polarity", "lat", "lon", "radius_km")
+ISSUE_DATE_OFFSET = 100_000  # days; it keeps the eddies of different issue dates from being linked
+
+REQUIRED_COLUMNS = ("time", "polarity", "lat", "lon", "radius_km")
 
 
 def track_eddies(eddies: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `find_eddies`, with `track`, and the tracks that were split from or merged into.
+    """Link eddies into tracks, and find where tracks split and merge.
 
-    `split_from` is set on a track's first row if it was shed by another, and `merged_into` on its
-    last if it joined one. Each issue date of a forecast has its own tracks.
+    Two eddies of the same polarity, up to five days apart, are linked if they overlap by a fifth
+    of the smaller outline. Each issue date of a forecast has separate tracks.
+
+    Parameters
+    ----------
+    eddies : pandas.DataFrame
+        The table of `find_eddies`. If it has no `outline`, circles of `radius_km` are used.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The same rows, with the number of each one's `track`. A track's first row names the track
+        that it `split_from`, and its last row the track that it `merged_into`, if any.
+
+    Examples
+    --------
+    >>> import offing
+    >>> eddies = offing.find_eddies(offing.simulate_sea(days=10).sla)
+    >>> tracked = offing.track_eddies(eddies)
+    >>> int(tracked["track"].value_counts().max())  # the days of the longest track
+    10
     """
-    if missing := [name for name in NEEDED if name not in getattr(eddies, "columns", ())]:
+    if missing := [name for name in REQUIRED_COLUMNS if name not in getattr(eddies, "columns", ())]:
         raise InputError(f"Give the table that find_eddies returns. This lacks {missing[0]!r}.")
-    links, rows = _Links(eddies), np.arange(len(eddies))
-    onward, backward = np.full((2, rows.size), -1)
-    for days in range(1, REACH_DAYS + 1):
-        pair_off(*links.best_first(rows[onward < 0], days), onward, backward)
-    joined = rows[onward >= 0]
-    graph = coo_array((np.ones(joined.size), (joined, onward[joined])), (rows.size,) * 2)
+    overlaps, rows = _Overlaps(eddies), np.arange(len(eddies))
+    successor, predecessor = np.full((2, rows.size), -1)
+    for days in range(1, MAX_DAYS_APART + 1):
+        pair_off(*overlaps.pairs(rows[successor < 0], days), successor, predecessor)
+    linked = rows[successor >= 0]
+    graph = coo_array((np.ones(linked.size), (linked, successor[linked])), (rows.size,) * 2)
     track = connected_components(graph, directed=False)[1].astype(np.intp)
     return eddies.assign(
         track=track,
-        split_from=links.relatives(rows[backward < 0], -1, track),
-        merged_into=links.relatives(rows[onward < 0], 1, track),
+        split_from=overlaps.adjoining_tracks(rows[predecessor < 0], track, direction=-1),
+        merged_into=overlaps.adjoining_tracks(rows[successor < 0], track, direction=1),
     )
 
 
 def list_tracks(tracked: pd.DataFrame) -> pd.DataFrame:
-    """A row for each track of `track_eddies`: its life, its way, its size and its relatives."""
-    own = (
-        (tracked if "track" in tracked else track_eddies(tracked))
-        .sort_values("time", kind="stable")
-        .groupby("track")
-    )
-    tracks = own.agg(
+    """Summarise each eddy track in one row.
+
+    Parameters
+    ----------
+    tracked : pandas.DataFrame
+        The table of `track_eddies`. That of `find_eddies` is tracked first.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each `track` with its `polarity`, its `start` and `end` dates and positions, `days_seen`,
+        the straight distance `moved_km`, `amplitude_max_m`, `radius_mean_km`, and the tracks that
+        it `split_from` and `merged_into`.
+
+    Examples
+    --------
+    >>> import offing
+    >>> eddies = offing.find_eddies(offing.simulate_sea(days=10).sla)
+    >>> tracks = offing.list_tracks(offing.track_eddies(eddies))
+    >>> int(tracks["days_seen"].sum()) == len(eddies)
+    True
+    """
+    tracked = tracked if "track" in tracked else track_eddies(tracked)
+    by_track = tracked.sort_values("time", kind="stable").groupby("track")
+    tracks = by_track.agg(
         polarity=("polarity", "first"),
         start=("time", "first"),
         end=("time", "last"),
@@ -61,36 +101,37 @@ def list_tracks(tracked: pd.DataFrame) -> pd.DataFrame:
         split_from=("split_from", "first"),
         merged_into=("merged_into", "first"),
     ).reset_index()
-    ends = [to_points(tracks[f"{end}_lat"], tracks[f"{end}_lon"]) for end in ("start", "end")]
-    tracks.insert(9, "moved_km", np.linalg.norm(ends[1] - ends[0], axis=-1))
+    start, end = (to_points(tracks[f"{key}_lat"], tracks[f"{key}_lon"]) for key in ("start", "end"))
+    position = list(tracks).index("end_lon") + 1
+    tracks.insert(position, "moved_km", np.linalg.norm(end - start, axis=-1))
     return tracks
 
 
-class _Links:
-    """Which eddies overlap which, some days apart."""
+class _Overlaps:
+    """Finds the eddies that overlap one another some days apart."""
 
     def __init__(self, eddies: pd.DataFrame) -> None:
         days = (pd.to_datetime(eddies["time"]).to_numpy() - np.datetime64("2000-01-01")) // DAY
         if "issued" in eddies:
-            days = days + pd.factorize(eddies["issued"])[0] * 100_000
+            days = days + pd.factorize(eddies["issued"])[0] * ISSUE_DATE_OFFSET
         self.points, self.outlines = places(eddies, days), Outlines.of(eddies)
         self.tree = KDTree(self.points, balanced_tree=False)
 
-    def best_first(self, rows: Rows, days: int) -> tuple[Rows, Rows]:
-        """Pairs of those rows and eddies so many days on, the most alike first."""
-        asked, second, _ = neighbours(self.tree, self.points[rows], days)
-        first, areas = rows[asked], self.outlines.areas
+    def pairs(self, rows: Rows, days_later: int) -> tuple[Rows, Rows]:
+        """Pairs of those rows and the eddies that overlap them, the most similar first."""
+        positions, second, _ = neighbours(self.tree, self.points[rows], days_later)
+        first, areas = rows[positions], self.outlines.areas
         shared = shared_areas(self.outlines, first, second)
-        enough = np.flatnonzero(shared >= LEAST_OVERLAP * np.minimum(areas[first], areas[second]))
-        alike = shared / (areas[first] + areas[second] - shared)
-        order = enough[np.argsort(-alike[enough], kind="stable")]
+        enough = np.flatnonzero(shared >= MIN_OVERLAP * np.minimum(areas[first], areas[second]))
+        similarity = shared / (areas[first] + areas[second] - shared)  # intersection over union
+        order = enough[np.argsort(-similarity[enough], kind="stable")]
         return first[order], second[order]
 
-    def relatives(self, ends: Rows, way: int, track: Rows) -> pd.arrays.IntegerArray:
-        """For each loose end of a track, another track that overlaps it soonest before or after."""
-        relative = np.full(track.size, -1)
-        for days in range(1, REACH_DAYS + 1):
-            own, other = self.best_first(ends[relative[ends] < 0], way * days)
-            own, best = np.unique(own, return_index=True)
-            relative[own] = track[other[best]]
-        return pd.arrays.IntegerArray(relative, relative < 0)
+    def adjoining_tracks(self, ends: Rows, track: Rows, direction: int) -> pd.arrays.IntegerArray:
+        """For each end of a track, the track that overlaps it soonest after (1) or before (-1)."""
+        adjoining = np.full(track.size, -1)
+        for days in range(1, MAX_DAYS_APART + 1):
+            rows, others = self.pairs(ends[adjoining[ends] < 0], direction * days)
+            rows, best = np.unique(rows, return_index=True)
+            adjoining[rows] = track[others[best]]
+        return pd.arrays.IntegerArray(adjoining, adjoining < 0)

@@ -1,15 +1,15 @@
-"""The probability of a heatwave, which is a run of days and so takes whole paths."""
+"""Heatwaves in sampled forecast paths. A heatwave is a run of days, so it needs whole paths."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from offing.diagnostics.heatwaves.ice import path_thresholds
-from offing.diagnostics.heatwaves.spells import JOINED_GAP, LEAST_DAYS, find_spells
+from offing.diagnostics.heatwaves.spells import MAX_GAP, MIN_DAYS, find_spells
 from offing.forecasting.uncertainty.paths import DAYS_PAST
 from offing.io.quantities import Values
 
-# No earlier day can change whether a later one is in a heatwave.
-LOOK_BACK = LEAST_DAYS + JOINED_GAP
+# How many observed days can affect whether a forecast day is in a heatwave.
+LOOK_BACK = MIN_DAYS + MAX_GAP
 
 
 def paths_in_heatwave(
@@ -32,24 +32,26 @@ def paths_in_heatwave(
     return in_heatwave(recent - np.maximum(threshold[:LOOK_BACK], ice), anomalies - to_pass)
 
 
-def in_heatwave(behind: np.ndarray, ahead: np.ndarray) -> NDArray[np.bool_]:
+def in_heatwave(observed: np.ndarray, forecast: np.ndarray) -> NDArray[np.bool_]:
     """Which days of each path are in a heatwave.
 
     Parameters
     ----------
-    behind
+    observed
         The excess over the threshold as (day, place), up to the issue day.
-    ahead
+    forecast
         The same as (path, day, place), to `DAYS_PAST` days after the last lead.
 
     Returns
     -------
-    As (path, lead, place).
+    numpy.ndarray
+        As (path, lead, place).
     """
-    paths, days, places = ahead.shape
-    series = np.empty((paths, places, len(behind) + days), np.float32)
-    series[..., : len(behind)], series[..., len(behind) :] = behind.T, ahead.swapaxes(1, 2)
+    paths, days, places = forecast.shape
+    series = np.empty((paths, places, len(observed) + days), np.float32)
+    series[..., : len(observed)] = observed.T
+    series[..., len(observed) :] = forecast.swapaxes(1, 2)
     rows, day, _ = find_spells(series.reshape(paths * places, -1)).days()
     inside = np.zeros(series.shape, bool)
     inside.reshape(paths * places, -1)[rows, day] = True
-    return inside[..., len(behind) : -DAYS_PAST].swapaxes(1, 2)
+    return inside[..., len(observed) : -DAYS_PAST].swapaxes(1, 2)

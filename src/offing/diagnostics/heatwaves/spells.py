@@ -7,32 +7,36 @@ from numpy.typing import NDArray
 
 from offing.io.quantities import ROUNDING
 
-LEAST_DAYS = 5
-JOINED_GAP = 2  # days between two runs
+# From Hobday and others (2016).
+MIN_DAYS = 5
+MAX_GAP = 2  # two runs that are at most so many days apart are one event
 
 Positions = NDArray[np.intp]
 
 
 class Spells(NamedTuple):
+    """The series of each spell, its first day, and the day after its last."""
+
     series: Positions
     start: Positions
-    stop: Positions  # the day after the last
+    stop: Positions
 
     def days(self) -> tuple[Positions, Positions, Positions]:
-        """The series and day of every day in a spell, and where each spell begins among those."""
+        """The series and day of every day in a spell, and each spell's offset in those arrays."""
         lengths = self.stop - self.start
-        begins = np.cumsum(lengths) - lengths
-        day = np.arange(lengths.sum()) + np.repeat(self.start - begins, lengths)
-        return np.repeat(self.series, lengths), day, begins
+        offsets = np.cumsum(lengths) - lengths
+        day = np.arange(lengths.sum()) + np.repeat(self.start - offsets, lengths)
+        return np.repeat(self.series, lengths), day, offsets
 
 
 def find_spells(excess: NDArray[np.floating]) -> Spells:
-    """Spells in (series, day) excesses over the threshold. A missing day is not an extreme one."""
-    width = excess.shape[1] + JOINED_GAP + 2  # too far for one series to join the next
+    """Spells in the (series, day) excess over a threshold. A missing day is not an extreme one."""
+    # The series are searched end to end, with a gap between them that no spell can span.
+    width = excess.shape[1] + MAX_GAP + 2
     extreme = np.zeros((len(excess), width), bool)
     np.greater(excess, ROUNDING, out=extreme[:, 1 : excess.shape[1] + 1])
     start, stop = np.flatnonzero(np.diff(extreme.ravel())).reshape(-1, 2).T
-    start, stop = (ends[stop - start >= LEAST_DAYS] for ends in (start, stop))
-    parted = start[1:] - stop[:-1] > JOINED_GAP
-    start, stop = np.append(start[:1], start[1:][parted]), np.append(stop[:-1][parted], stop[-1:])
+    start, stop = (ends[stop - start >= MIN_DAYS] for ends in (start, stop))
+    apart = start[1:] - stop[:-1] > MAX_GAP
+    start, stop = np.append(start[:1], start[1:][apart]), np.append(stop[:-1][apart], stop[-1:])
     return Spells(start // width, start % width, stop % width)
