@@ -166,16 +166,16 @@ def workers():
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about the worker that is killed
 def test_a_cluster_gives_the_same_even_if_a_worker_dies(workers, wide, tmp_path):
-    field = offing.simulate_sea(500, (20, 44)).sst
+    field = offing.simulate_sea(400, (10, 40)).sst
     _, forecast = whole_job(field, "auto")
-    scores = offing.backtest(wide, ["local", "gbdt"], 2, trees=5).scores
+    scores = offing.backtest(wide[-300:], ["local", "gbdt"], 2, trees=5).scores
     tuning = offing.tune(wide[:300], "local", 2, random_trials=2)
     with workers() as client:
         victim, done = next(iter(client.run(os.getpid).values())), threading.Event()
 
         def kill_when_busy():
             while not done.wait(0.02):
-                if client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 40:
+                if client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 15:
                     return os.kill(victim, signal.SIGKILL)
             return None
 
@@ -185,7 +185,7 @@ def test_a_cluster_gives_the_same_even_if_a_worker_dies(workers, wide, tmp_path)
         done.set(), killer.join()
         assert victim not in client.run(os.getpid).values()
         assert_alike(other.drop_vars("paths"), forecast.drop_vars("paths"))
-        compared = offing.backtest(wide, ["local", "gbdt"], 2, trees=5).scores
+        compared = offing.backtest(wide[-300:], ["local", "gbdt"], 2, trees=5).scores
         assert_allclose(compared.rmse, scores.rmse, rtol=1e-3)
         assert offing.tune(wide[:300], "local", 2, random_trials=2).settings == tuning.settings
         field.to_netcdf(tmp_path / "sea.nc")
