@@ -90,6 +90,14 @@ def hide_internal_constructor(_, kind, name, member, options, signature, result)
     return None
 
 
+def hide_internal_method(_, kind, name, member, skip, options):
+    """Leave out the methods that only Offing calls, whose docstrings have no NumPy sections."""
+    if inspect.isroutine(member) and "\n---" not in (inspect.getdoc(member) or ""):
+        return True
+    return None
+
+
 def setup(sphinx):
+    sphinx.connect("autodoc-skip-member", hide_internal_method)
     sphinx.connect("autodoc-process-signature", hide_internal_constructor)
     sphinx.connect("source-read", append_generated_sections)

@@ -39,7 +39,7 @@ PAGES_WITH_EXAMPLES = [
 ]
 
 # The days that the mock services hold. They take the place of the years that the pages ask for.
-MOCK_PERIOD = ["--start", "2020-01-01", "--end", "2020-04-10"]
+MOCK_PERIOD = ["--start", "2020-02-01", "--end", "2020-04-10"]
 MOCK_PATHS = {"oisst": "/erddap", "noaa-sla": "/erddap", "depth": "/erddap", "weather": ""}
 
 
@@ -61,9 +61,9 @@ def offline(monkeypatch):
 def inputs(tmp_path_factory):
     """A folder of simulated files, under the names that the pages use."""
     folder = tmp_path_factory.mktemp("inputs")
-    sea = offing.simulate_sea(days=300, shape=(8, 10))
+    sea = offing.simulate_sea(days=200, shape=(6, 8))
     # The pages' sites are in the Gulf of Maine.
-    grid = {"lat": np.linspace(42.5, 44.25, 8), "lon": np.linspace(-71, -68.75, 10)}
+    grid = {"lat": np.linspace(42.5, 44, 6), "lon": np.linspace(-71, -68.9, 8)}
     sst, sla = sea.sst.assign_coords(grid), sea.sla.assign_coords(grid)
     sst.to_netcdf(folder / "sst.nc")
     sla.to_netcdf(folder / "sla.nc")
