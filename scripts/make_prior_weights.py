@@ -58,7 +58,7 @@ def sample_moments(box, length, random):
     record = Record.of(days, fitted.grid).with_climatology(fitted.fit_climatology())
     history = History.of(record.anomalies)
     variance = np.square(np.diff(history.values)).mean(axis=1)
-    (moments,) = accumulate(history, [before, before + ISSUE_DAYS], MAX_LEADS, variance, 1.0)
+    (moments,) = accumulate(history, variance, [before, before + ISSUE_DAYS], MAX_LEADS, 1.0)
     moments = moments.averaged()
     return np.hstack([moments.gram[0], moments.matched_cross()[0]]) / variance.mean()
 

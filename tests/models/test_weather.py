@@ -97,7 +97,7 @@ def test_where_the_weather_runs_out_the_model_goes_on_and_says_so(field, model):
         for own in ([PAST, forecasts()], [PAST, forecasts(leads=2)], PAST, None)
     )
     assert "covers 2 of the 4 days" in short.notices
-    assert "goes on without" in past.notices
+    assert "past weather alone" in past.notices
     assert "was given none" in none.notices
     assert (whole.upper - whole.lower).mean() < 0.9 * (past.upper - past.lower).mean()
 
@@ -111,7 +111,7 @@ def test_a_live_forecast_uses_the_days_by_which_the_weather_is_newer(field, mode
     live, replayed = (
         model.forecast(field[:2400], day, weather=weather) for day in (None, DAYS[2399])
     )
-    assert "goes on without" in replayed.notices
+    assert "past weather alone" in replayed.notices
     sharp = model.forecast(field, DAYS[2399], weather=[PAST, forecasts(0)]).sst
     assert np.abs(live.sst - sharp).mean() < 0.3 * np.abs(replayed.sst - sharp).mean()
 

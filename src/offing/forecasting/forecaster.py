@@ -50,7 +50,7 @@ class Forecaster:
 
     @property
     def leads(self) -> int:
-        return len(self.calibration.usual)
+        return len(self.calibration.scale)
 
     @property
     def lookback(self) -> int:
@@ -80,7 +80,7 @@ class Forecaster:
 
     def with_model(self, model: TiledModel) -> "Forecaster":
         """Put another fitted model in place. It has no intervals, since these are not its own."""
-        unknown = replace(self.calibration, usual=np.full_like(self.calibration.usual, np.nan))
+        unknown = replace(self.calibration, scale=np.full_like(self.calibration.scale, np.nan))
         return replace(self, model=model, calibration=unknown)
 
     def description(self) -> dict[str, Any]:

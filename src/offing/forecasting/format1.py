@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from offing.forecasting.uncertainty.paths import DAYS_PAST
-from offing.forecasting.weather.inputs import AHEAD_HARMONICS, BEHIND_HARMONICS, SEA_LAGS
-from offing.models.decay import textbook_rate
+from offing.forecasting.weather.inputs import FUTURE_HARMONICS, PAST_HARMONICS, SEA_LAGS
+from offing.models.decay import typical_rate
 from offing.models.ridge.inputs import WINDOW, Input, Layout
 from offing.preprocessing.climatology import TERMS
 
@@ -37,17 +37,18 @@ def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     if "weather" in groups:
         changed["weather"] = _weather(groups["weather"])
     if "chances" in groups:
-        changed["chances"] = _chances(groups["chances"])
+        changed["chances"] = _probability_scores(groups["chances"])
     return {**groups, **changed}
 
 
 def _calibration(calibration: xr.Dataset) -> xr.Dataset:
     """Sequences ended at the last lead. Each goes on with other sequences' first-day errors."""
     old = calibration["sequences"].to_numpy()
-    leads, usual = old.shape[1], calibration["usual"].to_numpy()[..., 0]
-    step = np.nan_to_num(usual[0] / usual[-1])  # a first-day error, in the last lead's scales
+    leads, scale = old.shape[1], calibration["usual"].to_numpy()[..., 0]
+    step = np.nan_to_num(scale[0] / scale[-1])  # a first-day error, in the last lead's scales
+    # Any shift would do that pairs each sequence with a different one on each day.
     shocks = np.stack([np.roll(old[:, 0], 7 * day, axis=0) for day in range(1, DAYS_PAST + 1)], 1)
-    rates = textbook_rate(leads + np.arange(DAYS_PAST + 1))
+    rates = typical_rate(leads + np.arange(DAYS_PAST + 1))
     fading = np.exp(rates[0] - rates[1:]).astype(np.float32)
     past = fading[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
     sequences = np.concatenate([old, np.clip(past.round(), -127, 127).astype(old.dtype)], axis=1)
@@ -56,20 +57,20 @@ def _calibration(calibration: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _chances(scores: xr.Dataset) -> xr.Dataset:
+def _probability_scores(scores: xr.Dataset) -> xr.Dataset:
     """Skill was measured against `climatology` alone, and events were not counted by period."""
     frequency = scores["frequency"].isel(model=0, drop=True)
     return scores.assign(
         mean_probability=scores["frequency"] * np.nan,
         reference=xr.full_like(frequency, "climatology", object),
-        enough_events=abs(frequency - 0.5) < 0.49,
+        enough_events=abs(frequency - 0.5) < 0.49,  # between 1% and 99%
     )
 
 
 def _with_all_terms(group: xr.Dataset) -> xr.Dataset:
-    """A normal that was a mean alone gets a trend and seasons of zero."""
-    normal = group["normal"].pad(term=(0, TERMS - group.sizes["term"]), constant_values=0)
-    return group.drop_vars("normal").assign(normal=normal)
+    """A climatology that was a mean alone gets a trend and seasons of zero."""
+    padded = group["normal"].pad(term=(0, TERMS - group.sizes["term"]), constant_values=0)
+    return group.drop_vars("normal").assign(normal=padded)
 
 
 def _without_level(weights: xr.Dataset, prefix: str) -> xr.Dataset:
@@ -95,9 +96,9 @@ def _weather(response: xr.Dataset) -> xr.Dataset:
         return response
     widened = {}
     for name, harmonics, from_the_sea in (
-        ("persistence", BEHIND_HARMONICS, 0),
-        ("to_past", BEHIND_HARMONICS, len(SEA_LAGS) - 1),
-        ("to_coming", AHEAD_HARMONICS, 0),
+        ("persistence", PAST_HARMONICS, 0),
+        ("to_past", PAST_HARMONICS, len(SEA_LAGS) - 1),
+        ("to_coming", FUTURE_HARMONICS, 0),
     ):
         old = response[name].to_numpy()
         weather, sea = np.split(old, [old.shape[-1] - from_the_sea], axis=-1)

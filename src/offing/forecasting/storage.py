@@ -23,12 +23,13 @@ from offing.preprocessing.grid import Grid
 
 FORMAT_VERSION = 2
 
-CALIBRATION_DIMS = {
-    "usual": ("lead", "cell", "season_term"),
-    "informed": ("lead",),
-    "misses": ("tally", "lead", "day"),
-    "sequences": ("sample", "path_day", "cell"),
-    "fading": ("day_past",),
+# Each array of a `Calibration`, with its name and dimensions in the file.
+CALIBRATION_ARRAYS = {
+    "scale": ("usual", ("lead", "cell", "season_term")),
+    "weather_factor": ("informed", ("lead",)),
+    "misses": ("misses", ("tally", "lead", "day")),
+    "sequences": ("sequences", ("sample", "path_day", "cell")),
+    "fading": ("fading", ("day_past",)),
 }
 
 
@@ -56,7 +57,7 @@ def read_model_file(path: PathLike) -> dict[str, xr.Dataset]:
 
 
 def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
-    """The groups by name. The manual's page on files says what each holds."""
+    """The groups by name. The manual's page on outputs says what each holds."""
     calibration, correction = forecaster.calibration, forecaster.correction
     preprocessing = {
         "sea": (("lat", "lon"), forecaster.grid.sea),
@@ -69,7 +70,10 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
         "model": xr.Dataset(preprocessing, forecaster.grid.coords, attrs),
         "weights": (correction.model if correction else forecaster.model).stored_weights(),
         "calibration": xr.Dataset(
-            {name: (dims, getattr(calibration, name)) for name, dims in CALIBRATION_DIMS.items()},
+            {
+                key: (dims, getattr(calibration, name))
+                for name, (key, dims) in CALIBRATION_ARRAYS.items()
+            },
             attrs={"horizon": calibration.horizon},
         ),
     }
@@ -96,7 +100,7 @@ def from_groups(groups: Mapping[str, xr.Dataset], unfitted: Model | None = None)
     if "weather" in groups:
         model = WeatherCorrected(model).with_weights(groups["weather"])
     start, end = (np.datetime64(attrs[key], "D") for key in ("training_start", "training_end"))
-    arrays = {key: calibration[key].to_numpy() for key in CALIBRATION_DIMS}
+    arrays = {name: calibration[key].to_numpy() for name, (key, _) in CALIBRATION_ARRAYS.items()}
     return Forecaster(
         model=model,
         floor=Floor.from_dataset(groups["floor"]) if "floor" in groups else None,

@@ -12,19 +12,20 @@ from offing.io.quantities import Values
 from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
-from offing.models.decay import SLOPE_RANGE, odds_against_prior, slope_bias, textbook_rate
+from offing.models.decay import SLOPE_RANGE, odds_against_prior, slope_bias, typical_rate
 from offing.preprocessing.anomalies import Days
 
-# The level of the sea is its mean anomaly over this many days. A whole year cancels any error in
-# the seasonal cycle, and it forecast better than two years on days before the benchmarks'.
-LEVEL_DAYS = 365
+# The constants here gave the least error on days before the test days of the benchmark cases.
 
-# These gave the least error on days before the benchmarks'. The share of the last year's mean
-# anomaly that lasts:
-LEVEL_SHARE = 0.5
-# The days of data, per day of lead, that count as much as the textbook's rate of decay. That rate
-# is for temperature, and says little about any other field.
+# The sea's level is this share of its mean anomaly over so many days. A whole year cancels any
+# error in the seasonal cycle, and it forecast better than two years did.
+LEVEL_SHARE, LEVEL_DAYS = 0.5, 365
+
+# The days of data, per day of lead, that count as much as the typical rate of decay. That rate is
+# for temperature, and says little about any other field.
 TEMPERATURE_PRIOR_DAYS, OTHER_PRIOR_DAYS = 500, 2
+
+BATCH_VALUES = 250_000  # for one thread, so that they stay in the processor's cache
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Persistence(TiledModel):
 
 @dataclass
 class ClimatologyForecast(TiledModel):
-    """The normal, moved to the level that the sea has kept over the last year."""
+    """The climatology, moved to the level that the sea has kept over the last year."""
 
     name = "climatology"
     weather_correction = False
@@ -82,7 +83,7 @@ class Damped(TiledModel):
 
 
 def _level(past: History, issues: Days, share: float, cells: slice = slice(None)) -> Values:
-    """As (cell, issue)."""
+    """The part of the last year's mean anomaly that lasts, as (cell, issue)."""
     return share * past.long_means(issues, [LEVEL_DAYS], cells)[:, 0]
 
 
@@ -90,23 +91,27 @@ def _fit_slopes(training: TrainingSet) -> tuple[xr.Dataset, xr.Dataset]:
     ((early, late),) = map_histories(
         _lagged_sums, training.record, Needs(), training.validation, training.leads, axes=[-1]
     )
-    trust = training.trust_in_climatology * (training.record.variable == "sst")
-    prior_days = TEMPERATURE_PRIOR_DAYS**trust * OTHER_PRIOR_DAYS ** (1 - trust)
+    weight = training.trust_in_climatology * (training.record.variable == "sst")
+    prior_days = TEMPERATURE_PRIOR_DAYS**weight * OTHER_PRIOR_DAYS ** (1 - weight)
     return _slopes(early + late, prior_days), _slopes(early, prior_days)
 
 
 def _lagged_sums(tile: History, validation: int, leads: int) -> list[Values]:
     """Sums of today × later, of today² and of pairs, as (early or late, which sum, lead, cell)."""
     work = partial(_batch_sums, tile, validation, leads)
-    return [np.concatenate(thread_map(work, batches(tile.grid.size, 250_000 // len(tile))), -1)]
+    return [
+        np.concatenate(thread_map(work, batches(tile.grid.size, BATCH_VALUES // len(tile))), -1)
+    ]
 
 
-def _batch_sums(record: History, validation: int, leads: int, cells: slice) -> Values:
-    seen = record.observed[cells].astype(np.float32)
-    level = _level(record, np.arange(len(record)), LEVEL_SHARE, cells)
-    values = (record.values[cells] - level) * seen
+def _batch_sums(tile: History, validation: int, leads: int, cells: slice) -> Values:
+    observed = tile.observed[cells].astype(np.float32)
+    level = _level(tile, np.arange(len(tile)), LEVEL_SHARE, cells)
+    values = (tile.values[cells] - level) * observed
     sums = np.zeros((2, 3, leads, len(values)), np.float32)
-    for kind, (today, later) in enumerate([(values, values), (values**2, seen), (seen, seen)]):
+    for kind, (today, later) in enumerate(
+        [(values, values), (values**2, observed), (observed, observed)]
+    ):
         for lead in range(1, leads + 1):
             for part, days in enumerate([slice(validation), slice(validation, None)]):
                 sums[part, kind, lead - 1] = np.vecdot(
@@ -116,12 +121,12 @@ def _batch_sums(record: History, validation: int, leads: int, cells: slice) -> V
 
 
 def _slopes(sums: Values, prior_days: float) -> xr.Dataset:
-    """Each cell's regression slopes, with their rates of decay drawn towards the textbook's."""
+    """Each cell's regression slopes, with their rates of decay shrunk towards the typical rate."""
     products, squares, pairs = sums
     leads = np.arange(1, len(products) + 1)[:, None]
     fitted = np.divide(products, squares, out=np.ones_like(products), where=squares > 0)
     fitted = np.clip(fitted + slope_bias(fitted, leads, pairs), *SLOPE_RANGE)
-    rate, samples = textbook_rate(leads), pairs / leads + 1e-9
+    rate, samples = typical_rate(leads), pairs / leads + 1e-9
     odds = samples / prior_days
     odds += odds_against_prior(fitted - np.exp(-rate), 1 - np.exp(-2 * rate), samples)
     # A record cannot show a decay that takes more than twice its own length.

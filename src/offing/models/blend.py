@@ -22,24 +22,27 @@ from offing.models.ridge.model import Local
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
 
-RIVALS = {1: ("damped", "persistence"), 2: ("ged", "eof-ann"), 3: ("cens", "gbdt")}  # by effort
+# The members that each effort adds to `local`.
+MEMBERS = {1: ("damped", "persistence"), 2: ("ged", "eof-ann"), 3: ("cens", "gbdt")}
 
-WEIGHED_CELLS = 300
+# The first three constants were chosen on days before the test days of the benchmark cases.
 
-# How many independent validation forecasts count as much as the prior.
-# Switching outright to whichever member did best follows noise.
+# So many independent validation forecasts count as much as the prior. Switching outright to
+# whichever member did best would follow noise.
 PRIOR_FORECASTS = 200
 
-# In the prior, `damped` has this share times the root of the lead, as their errors partly cancel.
-# It is halved on a record of so many days. Both were chosen on days before the benchmarks'.
+# In the prior, `damped` has this share times the root of the lead, as its errors partly cancel
+# those of `local`. The share is halved on a record of so many days.
 DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 
-LEAST_SHARE = 0.02  # a member that never has this much is left out, which saves its time
+# The members are compared on so many cells. One that never has this share is left out, which saves
+# its time. Both are judgements.
+COMPARED_CELLS, LEAST_SHARE = 300, 0.02
 
 
 @dataclass
 class Auto(TiledModel):
-    """The default model."""
+    """The default model: a weighted mean of its members' forecasts, with weights by lead."""
 
     name = "auto"
 
@@ -64,17 +67,14 @@ class Auto(TiledModel):
         return Needs().including(*(member.needs for _, member in self.members))
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
-        names = [Local.name, *(name for level in range(self.effort) for name in RIVALS[level + 1])]
+        names = [Local.name, *(name for level in range(self.effort) for name in MEMBERS[level + 1])]
         finals, held_out = zip(*(_member(name).fit_tiles(training) for name in names), strict=True)
         needs = Needs().including(*(member.needs for member in held_out))
         unseen = training.after_early_stopping if self.stops_early else training
         record, first = unseen.validation_record(needs.lookback)
-        cells = record.grid.sample(WEIGHED_CELLS)
-        arguments = (
-            select_cells(list(held_out), cells),
-            max(first, needs.history - 1),
-            training.leads,
-        )
+        cells = record.grid.sample(COMPARED_CELLS)
+        first_issue = max(first, needs.history - 1)
+        arguments = select_cells(list(held_out), cells), first_issue, training.leads
         (products,) = map_histories(_products, record, needs, *arguments, axes=[None], cells=cells)
         prior = np.zeros((training.leads, len(names)))
         prior[:, names.index("damped")] = _damped_share(training)
@@ -100,7 +100,7 @@ def _member(name: str) -> TiledModel:
 def _products(
     history: History, members: Sequence[TiledModel], first: int, leads: int
 ) -> list[np.ndarray]:
-    """By lead, the inner products of `local`'s error and of each rival less `local`."""
+    """By lead, the inner products of `local`'s error and of each other member's less that."""
     count = len(members)
     products, root_area = np.zeros((leads, count, count)), np.sqrt(history.grid.area)[:, None]
     streams = (forecast_errors(member, history, first, leads) for member in members)
@@ -115,29 +115,32 @@ def _products(
 
 def _damped_share(training: TrainingSet) -> np.ndarray:
     """By lead. It is zero for sea level and smooth maps, whose motion `damped` cannot follow."""
+    if training.record.variable in SEA_LEVELS:
+        return np.zeros(training.leads)
     share = DAMPED_SHARE * training.trust_in_climatology * np.sqrt(np.arange(1, training.leads + 1))
-    share *= (training.record.variable not in SEA_LEVELS) * (
-        1 - training.once(measure_changes).smoothness
-    )
+    share *= 1 - training.once(measure_changes).smoothness
     return np.asarray(share / (1 + (training.record.has_map.sum() / HALVING_DAYS) ** 2))
 
 
 def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
-    """Shares as (lead, member): least squares, drawn towards the prior, with none negative."""
+    """Shares as (lead, member): least squares, shrunk towards the prior, with none negative.
+
+    The first member is `local`, which takes whatever the others leave.
+    """
     from scipy.optimize import nnls  # slow to import
 
-    rivals = np.zeros((len(products), products.shape[1] - 1))
+    others = np.zeros((len(products), products.shape[1] - 1))
     for lead, sums in enumerate(products, 1):
-        pull = sums[1:, 1:] * PRIOR_FORECASTS * lead / max(days - lead, 1)
-        matrix, target = sums[1:, 1:] + pull, pull @ prior[lead - 1, 1:] - sums[0, 1:]
+        penalty = sums[1:, 1:] * PRIOR_FORECASTS * lead / max(days - lead, 1)
+        matrix, target = sums[1:, 1:] + penalty, penalty @ prior[lead - 1, 1:] - sums[0, 1:]
         matrix += np.eye(len(matrix)) * (1e-6 * (sums[0, 0] + np.trace(matrix)) + 1e-30)
         root = np.linalg.cholesky(matrix)
         shares = nnls(root.T, np.linalg.solve(root, target))[0]
         validated = sums[0, 0] > 0
-        rivals[lead - 1] = shares / max(shares.sum(), 1) if validated else prior[lead - 1, 1:]
-    rivals = smoothed_over_leads(rivals)
-    rivals *= rivals.max(axis=0) >= LEAST_SHARE
-    return np.column_stack([1 - rivals.sum(axis=1), rivals]).astype(np.float32)
+        others[lead - 1] = shares / max(shares.sum(), 1) if validated else prior[lead - 1, 1:]
+    others = smoothed_over_leads(others)
+    others *= others.max(axis=0) >= LEAST_SHARE
+    return np.column_stack([1 - others.sum(axis=1), others]).astype(np.float32)
 
 
 def _pack(blend: Values, members: Sequence[TiledModel]) -> xr.Dataset:

@@ -1,21 +1,23 @@
-"""How fast an anomaly fades: the textbook's curve, and the bias in a short record's estimate."""
+"""How fast an anomaly fades: the typical curve, and the bias in a short record's estimate."""
 
 import numpy as np
 
 from offing.preprocessing.climatology import Array
 
-# The textbook forecast keeps exp(-(lead / 45) ** 0.6) of a temperature anomaly.
-TEXTBOOK_DAYS, TEXTBOOK_POWER = 45, 0.6
+# A temperature anomaly typically keeps exp(-(lead / 45) ** 0.6) of its size. This is the curve of
+# the textbook forecast that the benchmarks compare with.
+TYPICAL_DAYS, TYPICAL_POWER = 45, 0.6
 
 SLOPE_RANGE = (0.01, 0.9999)  # in which a slope has a finite and positive rate of decay
 
-# A slope this many standard errors from a prior's is half believed for that reason alone.
-DECISIVE_ERRORS = 7
+# The odds are even for a slope that lies so many standard errors from the prior's. The slope's bias
+# is uncertain by the second number over the count of samples. Both are judgements.
+DECISIVE_ERRORS, BIAS_UNCERTAINTY = 7, 4
 
 
-def textbook_rate(leads: np.ndarray) -> Array:
-    """Minus the logarithm of the share of an anomaly that the textbook forecast keeps."""
-    return np.asarray((leads / TEXTBOOK_DAYS) ** TEXTBOOK_POWER)
+def typical_rate(leads: np.ndarray) -> Array:
+    """Minus the logarithm of the share of a temperature anomaly that typically lasts."""
+    return np.asarray((leads / TYPICAL_DAYS) ** TYPICAL_POWER)
 
 
 def odds_against_prior(difference: np.ndarray, noise: np.ndarray, samples: np.ndarray) -> Array:
@@ -28,9 +30,9 @@ def odds_against_prior(difference: np.ndarray, noise: np.ndarray, samples: np.nd
     noise
         The regression's unexplained variance over its input's variance.
     samples
-        The independent samples. With few, the slope's bias is in doubt too.
+        The independent samples. With few, the slope's bias is uncertain too.
     """
-    variance = noise / samples + (4 / samples) ** 2
+    variance = noise / samples + (BIAS_UNCERTAINTY / samples) ** 2
     return np.asarray((difference**2 / variance / DECISIVE_ERRORS**2) ** 2)
 
 

@@ -13,6 +13,9 @@ from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import TREND, YEAR
 
+# These are the values of release 0.1.0, which its model files rely on.
+MEAN_SHARE, HALF_TREND_YEARS = 0.65, 8
+
 
 @dataclass
 class Drift(TiledModel):
@@ -28,10 +31,10 @@ class Drift(TiledModel):
         raise NotImplementedError("The drift is only ever read from a model file.")
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
-        normal = past.climatology
-        trend = np.outer(normal.coefficients[:, TREND], normal.terms(past.dates[issues])[TREND])
-        years = (normal.end - normal.start) / DAY / YEAR
-        level = 0.65 * past.long_means(issues, [LONGEST_MEAN])[:, 0] - trend / (
-            1 + (years / 8) ** 2
-        )
+        climatology = past.climatology
+        terms = climatology.terms(past.dates[issues])
+        trend = np.outer(climatology.coefficients[:, TREND], terms[TREND])
+        years = (climatology.end - climatology.start) / DAY / YEAR
+        level = MEAN_SHARE * past.long_means(issues, [LONGEST_MEAN])[:, 0]
+        level = level - trend / (1 + (years / HALF_TREND_YEARS) ** 2)
         return np.broadcast_to(level.astype(np.float32), (leads, *level.shape))

@@ -1,4 +1,4 @@
-"""Fit a normal to a record of any length, starting from a prior.
+"""Fit a climatology to a record of any length, starting from a prior.
 
 Each cell's cycle is fitted by ridge regression under several hypotheses, such as "the atlas is
 nearly right" and "there are no seasons". The fits are averaged by their posterior probabilities.
@@ -20,13 +20,16 @@ from offing.preprocessing.grid import Grid
 
 
 class Hypothesis(NamedTuple):
+    """One prior for the seasonal cycle."""
+
     atlas_share: float  # the cycle is drawn towards this multiple of the atlas
     penalties: tuple[float, float, float]  # for each harmonic, in days of data
     probability: float  # before any data
 
 
 # The numbers in this module gave the least 30-day error on eleven boxes in five seas, and on
-# copies of them altered to resemble lakes and ice. Only days before the benchmarks' were used.
+# copies of them altered to resemble lakes and ice. Only days before the benchmarks' test days
+# were used.
 WITH_ATLAS = (
     Hypothesis(1, (400, 700, 1500), 0.89),  # the atlas is nearly right
     Hypothesis(1, (30, 100, 500), 0.07),  # it is roughly right, as near a coast
@@ -56,15 +59,21 @@ WITHOUT_ATLAS = (
 # Anomalies last for weeks, so this many days count as one independent value.
 DAYS_PER_SAMPLE = 25
 
-# A trend over this many years is half believed. Over fewer it is mostly a few warm or cold years.
+# A trend over this many years is halved. Over fewer it is mostly a few warm or cold years.
 HALF_TREND_YEARS = 8
 
 # On a record of so many days the noise counts as at least this variance, in °C². Two calm months
-# under ice are then no evidence against the coming summer. The floor falls quickly on longer ones.
-CALM_DAYS, CALM_VARIANCE = 60, 0.1
+# under ice are then no evidence against the coming summer. On a longer record that least variance
+# falls by this power of the length.
+CALM_DAYS, CALM_VARIANCE, CALM_POWER = 60, 0.1, 6
+
+BATCH_VALUES = 250_000  # summed at once, so that they stay in the processor's cache
+NO_PENALTY = 1e-9  # it only keeps a matrix invertible
 
 
 class Prior(NamedTuple):
+    """What is known of the seasonal cycles before any data."""
+
     cycles: Array | float  # harmonics, for each cell or for all
     hypotheses: tuple[Hypothesis, ...]
     calm_variance: float = 0
@@ -88,33 +97,33 @@ class Sums(NamedTuple):
     mean: Array  # (cell,)
 
 
-def sum_terms(normal: Climatology, values: Values, dates: Dates) -> Sums:
-    """The equations for a normal's terms, from (cell, day) values with NaN in the gaps."""
-    terms, cells = normal.terms(dates), len(values)
+def sum_terms(climatology: Climatology, values: Values, dates: Dates) -> Sums:
+    """The equations for a climatology's terms, from (cell, day) values with NaN in the gaps."""
+    terms, cells = climatology.terms(dates), len(values)
     products = (terms[:, None] * terms).reshape(TERMS**2, -1)
     sums = Sums(*(np.empty((cells, *shape)) for shape in ((TERMS, TERMS), (TERMS,), (), ())))
-    for batch in batches(cells, 250_000 // dates.size):
+    for batch in batches(cells, BATCH_VALUES // dates.size):
         centred = values[batch].astype(float)
-        if (seen := np.isfinite(centred)).all():
+        if (observed := np.isfinite(centred)).all():
             sums.gram[batch], sums.mean[batch] = terms @ terms.T, centred.mean(axis=1)
             centred -= sums.mean[batch, None]
         else:
-            sums.gram[batch] = (seen.astype(float) @ products.T).reshape(-1, TERMS, TERMS)
-            sums.mean[batch] = np.nansum(centred, axis=1) / np.maximum(seen.sum(axis=1), 1)
-            centred = np.where(seen, centred - sums.mean[batch, None], 0)
+            sums.gram[batch] = (observed.astype(float) @ products.T).reshape(-1, TERMS, TERMS)
+            sums.mean[batch] = np.nansum(centred, axis=1) / np.maximum(observed.sum(axis=1), 1)
+            centred = np.where(observed, centred - sums.mean[batch, None], 0)
         sums.cross[batch], sums.squares[batch] = centred @ terms.T, np.vecdot(centred, centred)
     return sums
 
 
 def solve_climatology(
-    normal: Climatology, sums: Sums, prior: Prior, *, whole_trend: bool = False
+    climatology: Climatology, sums: Sums, prior: Prior, *, whole_trend: bool = False
 ) -> Climatology:
-    """Fit a normal's coefficients.
+    """Fit a climatology's coefficients.
 
     Parameters
     ----------
-    normal
-        The normal whose terms were summed.
+    climatology
+        The climatology whose terms were summed.
     sums
         The equations of all the region's cells.
     prior
@@ -125,21 +134,21 @@ def solve_climatology(
     days = sums.gram[:, MEAN, MEAN]
     most = max(days.max(), 1)
     # The trend's term has a mean square of a third, so this penalty halves it at that length.
-    trend = 1e-9 if whole_trend else most / 3 * (HALF_TREND_YEARS * YEAR / most) ** 3
+    trend = NO_PENALTY if whole_trend else most / 3 * (HALF_TREND_YEARS * YEAR / most) ** 3
     fitted = _posterior_mean(sums, prior, np.zeros_like(sums.cross), trend)
     if (missing := 1 - days / most).any():
-        # A cell that was seen only in summer takes its winter from the rest of the region.
+        # A cell that was observed only in summer takes its winter from the rest of the region.
         offset = np.zeros_like(fitted)
         regional = np.average(fitted[:, SEASONS] - prior.cycles, axis=0, weights=days + 1e-9)
         offset[:, SEASONS] = missing[:, None] * regional
         fitted = _posterior_mean(sums, prior, offset, trend)
-    return replace(normal, coefficients=fitted)
+    return replace(climatology, coefficients=fitted)
 
 
 def fit_climatology(values: Values, dates: Dates) -> Climatology:
     """Fit each series of (series, day) values on the days that it has, with no atlas."""
-    normal = Climatology.zero(len(values), dates)
-    return solve_climatology(normal, sum_terms(normal, values, dates), NO_ATLAS)
+    climatology = Climatology.zero(len(values), dates)
+    return solve_climatology(climatology, sum_terms(climatology, values, dates), NO_ATLAS)
 
 
 def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: float) -> Array:
@@ -150,11 +159,11 @@ def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: floa
     differs = (gram != gram[fullest]).any(axis=(1, 2))
     distinct, which = np.concatenate([gram[[fullest]], gram[differs]]), differs * differs.cumsum()
     days = gram[:, MEAN, MEAN]
-    calm = prior.calm_variance * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** 6
-    least_squares = days * calm + 1e-9 * squares + 1e-30
+    calm = prior.calm_variance * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** CALM_POWER
+    least_residual = days * calm + 1e-9 * squares + 1e-30
     fits, log_posteriors = [], []
     for hypothesis in prior.hypotheses:
-        centre, penalty = offset.copy(), np.full(TERMS, 1e-9)
+        centre, penalty = offset.copy(), np.full(TERMS, NO_PENALTY)
         centre[:, SEASONS] += hypothesis.atlas_share * prior.cycles
         penalty[TREND], penalty[SEASONS] = trend_penalty, 2 * hypothesis.penalties
         matrix = distinct + np.diag(penalty)
@@ -162,7 +171,7 @@ def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: floa
         change = (np.linalg.inv(matrix)[which] @ remaining[..., None])[..., 0]
         residual = squares - np.vecdot(centre, cross + remaining) - np.vecdot(change, remaining)
         # The marginal likelihood of a regression whose noise has an unknown variance.
-        misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_squares)
+        misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_residual)
         complexity = np.linalg.slogdet(matrix)[1][which] - np.log(penalty).sum()
         log_posteriors.append(np.log(hypothesis.probability) - (misfit + complexity) / 2)
         fits.append(centre + change)

@@ -1,7 +1,7 @@
 """The floor: the lowest value that a field can take, such as the freezing point, or zero.
 
-The constants were chosen on simulated seas with ice and on a simulated lake, except where they are
-physical. No real record with ice was available.
+The constants that are not physical are judgements, tried on simulated seas with ice and on a
+simulated lake. No real record with ice was available.
 """
 
 from dataclasses import dataclass

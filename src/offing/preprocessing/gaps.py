@@ -7,9 +7,9 @@ from offing.io.quantities import Values
 
 
 def interpolated(anomalies: Values, observed: NDArray[np.bool_]) -> Values:
-    """Each gap on the line between its ends. This is known only once the gap has closed.
+    """Interpolate each gap linearly, which can be done only once the gap has closed.
 
-    It is the better filling: a stall followed by a jump would read as a sudden trend.
+    This is the better filling, since a held value followed by a jump looks like a sudden trend.
     """
     filled, days = np.nan_to_num(anomalies), np.arange(observed.shape[1])
     for cell in np.flatnonzero(observed.any(axis=1) & ~observed.all(axis=1)):
@@ -26,12 +26,18 @@ def forward_filled(
     A cell missing from a map keeps its anomaly from the map before, or zero at the start. Days
     with no map at all are interpolated, since no forecast starts from one.
     """
-    mapped = np.flatnonzero(has_map)
-    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[mapped]):
-        missing = ~observed[:, mapped[position]]
-        filled[missing, mapped[position]] = filled[missing, mapped[position - 1]] if position else 0
-    if (blank := np.flatnonzero(~has_map)).size:
-        place = np.interp(blank, mapped, np.arange(mapped.size)) if mapped.size else blank[:0]
-        before, after = (filled[:, mapped[end(place).astype(int)]] for end in (np.floor, np.ceil))
-        filled[:, blank] = before + (after - before) * (place % 1) if mapped.size else 0
+    with_map = np.flatnonzero(has_map)
+    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[with_map]):
+        missing = ~observed[:, with_map[position]]
+        filled[missing, with_map[position]] = (
+            filled[missing, with_map[position - 1]] if position else 0
+        )
+    if (without_map := np.flatnonzero(~has_map)).size:
+        place = (
+            np.interp(without_map, with_map, np.arange(with_map.size))
+            if with_map.size
+            else without_map[:0]
+        )
+        before, after = (filled[:, with_map[end(place).astype(int)]] for end in (np.floor, np.ceil))
+        filled[:, without_map] = before + (after - before) * (place % 1) if with_map.size else 0
     return filled

@@ -10,11 +10,12 @@ from scipy.special import expit, logit
 from offing.io.quantities import Values
 
 LEVEL = 0.9  # of `lower` and `upper`
-MEAN_SIZE = float(2 * np.log(2))  # of a standard logistic variable
+MEAN_SIZE = float(2 * np.log(2))  # the mean absolute value of a standard logistic variable
+NEGLIGIBLE_EXPONENT = 30  # exp(-x) is clipped here, before it becomes a slow subnormal number
 
 
 def quantile(probability: ArrayLike) -> np.ndarray:
-    """In scales from the forecast."""
+    """How many scales above the forecast a quantile lies."""
     return np.asarray(logit(np.asarray(probability)) / MEAN_SIZE)
 
 
@@ -22,18 +23,20 @@ HALF_WIDTH = float(quantile((1 + LEVEL) / 2))
 
 
 def probability_above(margin: np.ndarray, scale: Values) -> Values:
-    """That the truth passes a threshold, given the forecast's margin over it."""
+    """The probability that the truth passes a threshold, given the forecast's margin over it."""
     return np.asarray(expit(MEAN_SIZE * margin / scale), np.float32)
 
 
-def crps_below(room: Values, scale: Values) -> Values:
+def crps_below(height: Values, scale: Values) -> Values:
     """The part of the CRPS that a floor removes, given the forecast's height above that floor."""
     unit = scale / np.float32(MEAN_SIZE)
-    share = expit(-room / unit)
+    share = expit(-height / unit)
     return np.asarray(unit * (-np.log1p(-share) - share))
 
 
 def crps(size: Values, scale: Values) -> Values:
     """The continuous ranked probability score, from the absolute error."""
     unit = scale / np.float32(MEAN_SIZE)
-    return np.asarray(size + unit * (2 * np.log1p(np.exp(-np.minimum(size / unit, 30))) - 1))
+    return np.asarray(
+        size + unit * (2 * np.log1p(np.exp(-np.minimum(size / unit, NEGLIGIBLE_EXPONENT))) - 1)
+    )

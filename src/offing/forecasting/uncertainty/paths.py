@@ -1,4 +1,4 @@
-"""Whole paths that the sea might take: the forecast plus sequences of past errors."""
+"""The ensemble of sampled paths. Each is the forecast plus a sequence of past errors."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from offing.executor.tiles import Cells
 from offing.forecasting.uncertainty.intervals import Calibration
 from offing.io.quantities import Values
 
-SEQUENCES = 50
+SEQUENCES = 50  # each gives two paths, so a probability is counted in steps of 1%
 MOST_PATHS = 2 * SEQUENCES
-SEQUENCE_UNIT = 12  # a stored error of one scale
+SEQUENCE_UNIT = 12  # an error of one scale is stored as this, so a byte holds ten scales
 
 # Sequences run this many days past the last lead. Whether a day is in a heatwave can depend on
 # the six after it: the rest of a two-day break, and then a run of five.

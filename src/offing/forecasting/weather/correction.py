@@ -1,7 +1,7 @@
 """Add the sea's response to the weather to a model's forecasts.
 
-The weather ahead counts only by its surprise: how it departs from what the days behind suggest. A
-day with no weather forecast has none, so the forecast is then exactly that from past weather alone.
+The weather ahead counts only by its innovation, which is how it departs from what the past weather
+suggests. With no weather forecast that is zero, so the result is that from past weather alone.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +12,12 @@ import xarray as xr
 
 from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.weather.fitting import fit_response
-from offing.forecasting.weather.inputs import BEHIND, Inputs, expected_weather
+from offing.forecasting.weather.inputs import (
+    PAST_DAYS,
+    WeatherInputs,
+    expected_weather,
+    future_inputs,
+)
 from offing.io.dates import Dates
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
@@ -40,7 +45,7 @@ class WeatherCorrected(TiledModel):
 
     @property
     def needs(self) -> Needs:
-        return self.model.needs.including(Needs(window=BEHIND[-1][1] + 1, weather=True))
+        return self.model.needs.including(Needs(window=PAST_DAYS, weather=True))
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         final, held_out = self.model.fit_tiles(training)
@@ -64,32 +69,34 @@ class WeatherCorrected(TiledModel):
         return replace(self, model=model).with_weights(response)
 
 
-def _add_response(forecasts: Values, response: xr.Dataset, record: History, days: Days) -> None:
-    """In place, to (lead, cell, issue) anomalies."""
-    assert record.weather is not None
-    dates = record.dates[days]
-    inputs, site = Inputs.of(response, record.weather), response["site_of_cell"].to_numpy()
-    behind = inputs.behind(dates)
-    surprises = _surprises(response, inputs, behind, dates)
-    behind = inputs.with_sea(behind, record, days)
-    to_past, to_coming = response["to_past"].to_numpy(), response["to_coming"].to_numpy()
+def _add_response(forecasts: Values, response: xr.Dataset, history: History, issues: Days) -> None:
+    """Add it to (lead, cell, issue) anomalies, in place."""
+    assert history.weather is not None
+    inputs, dates = WeatherInputs.of(response, history.weather), history.dates[issues]
+    past = inputs.past(dates)
+    innovations = _innovations(response, inputs, past, dates)
+    past, site_of_cell = inputs.with_sea(past, history, issues), response["site_of_cell"].to_numpy()
+    to_past, to_future = response["to_past"].to_numpy(), response["to_coming"].to_numpy()
     for lead, forecast in enumerate(forecasts):
-        coming = None if surprises is None else inputs.ahead(surprises, dates, lead + 1)
-        for number in range(len(behind)):
-            cells = site == number
-            forecast[cells] += to_past[lead, cells] @ behind[number]
-            if coming is not None:
-                forecast[cells] += to_coming[lead, cells] @ coming[number]
+        future = None if innovations is None else future_inputs(innovations, dates, lead + 1)
+        for site in range(len(past)):
+            cells = site_of_cell == site
+            forecast[cells] += to_past[lead, cells] @ past[site]
+            if future is not None:
+                forecast[cells] += to_future[lead, cells] @ future[site]
 
 
-def _surprises(response: xr.Dataset, inputs: Inputs, behind: Values, dates: Dates) -> Values | None:
+def _innovations(
+    response: xr.Dataset, inputs: WeatherInputs, past: Values, dates: Dates
+) -> Values | None:
+    """The part of the forecast innovations that is likely to come true, or None without any."""
     days = response.sizes["ahead"]
     if not inputs.weather.horizons(dates, days).any():
         return None
     forecast, leads = inputs.forecast(dates, days)
-    surprises = forecast - expected_weather(response["persistence"].to_numpy(), behind)
+    innovations = forecast - expected_weather(response["persistence"].to_numpy(), past)
     if not inputs.weather.hindsight:
-        trust = response["trust"].to_numpy()
-        surprises -= response["bias"].to_numpy()[..., None, None]
-        surprises *= trust[:, np.clip(leads, 0, trust.shape[1] - 1)]
-    return np.nan_to_num(surprises)
+        share = response["trust"].to_numpy()
+        innovations -= response["bias"].to_numpy()[..., None, None]
+        innovations *= share[:, np.clip(leads, 0, share.shape[1] - 1)]
+    return np.nan_to_num(innovations)

@@ -35,15 +35,19 @@ def blocks_of(
         np.array_split(axis, int(np.clip(round(np.ptp(axis) / degrees), 1, min(most, axis.size))))
         for axis in (lat, lon)
     )
-    row, column = (np.repeat(np.arange(len(own)), list(map(len, own))) for own in (rows, columns))
+    row, column = (
+        np.repeat(np.arange(len(parts)), list(map(len, parts))) for parts in (rows, columns)
+    )
     middles = np.meshgrid(
-        [own.mean() for own in rows], [own.mean() for own in columns], indexing="ij"
+        [part.mean() for part in rows], [part.mean() for part in columns], indexing="ij"
     )
     return row[:, None] * len(columns) + column, middles[0].ravel(), middles[1].ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class Weather:
+    """Daily means in each block of a region. A missing value is NaN."""
+
     names: tuple[str, ...]
     dates: Dates  # rising
     observed: Values  # (block, variable, date)

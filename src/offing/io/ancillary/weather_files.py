@@ -52,16 +52,24 @@ UNUSED_NAMES = r"tide|ptdy|mwd|gdr|(.*_)?dir(ection)?(_.*)?"
 
 DAY_KEYS = ["issued", "lead", "block"]
 
+# These limits are judgements, set above what users bring. The last is in days.
 MOST_VARIABLES, FURTHEST_KM, LONGEST_LEAD = 12, 500, 60
+
+# A mean heat flux above this is in joules for each hour, since no flux reaches it in W/m².
+LARGEST_FLUX = 5000
 
 
 def open_weather(inputs: WeatherLike, field: xr.DataArray, *, maps: bool = False) -> Weather:
     """Past weather and weather forecasts, from files or Datasets, as daily means over a field.
 
-    Args:
-        inputs: Files, folders, globs or Datasets. A later one replaces an earlier one's values.
-        field: The sea, of which only the grid is read.
-        maps: Whether to read it finely too, for a model that takes weather maps.
+    Parameters
+    ----------
+    inputs
+        Files, folders, globs or Datasets. A later one replaces an earlier one's values.
+    field
+        The sea, of which only the grid is read.
+    maps
+        Whether to read the weather finely too, for a model that takes weather maps.
     """
     if isinstance(inputs, Weather):
         return inputs
@@ -74,8 +82,8 @@ def open_weather(inputs: WeatherLike, field: xr.DataArray, *, maps: bool = False
     tables, winds, attrs = list[pd.DataFrame](), list[pd.DataFrame](), dict[str, str]()
     for label, dataset in _datasets(inputs):
         steps = _steps(dataset, *middles)
-        tables.append(pd.DataFrame({name: _daily(own) for name, own in steps.items()}))
-        if wind := {name: own for name, own in steps.items() if "wind" in name}:
+        tables.append(pd.DataFrame({name: _daily(series) for name, series in steps.items()}))
+        if wind := {name: series for name, series in steps.items() if "wind" in name}:
             winds.append(pd.DataFrame(wind))
         attrs |= credited(attrs, dataset.attrs) | {"weather": label}
         if "simulated" in str(dataset.attrs.get("title")).lower():
@@ -136,10 +144,10 @@ def _names(item: object) -> list[str]:
 def _steps(dataset: xr.Dataset, lat: Array, lon: Array) -> dict[str, "pd.Series[float]"]:
     """Each variable's readings over the blocks, as `_series` gives them."""
     dataset, columns = with_axes(dataset), {}
-    names = {name: _usual_name(str(name)) for name in dataset.data_vars}
-    known = [name for name, usual in names.items() if usual in ALIASES]
-    ours = dataset.attrs.get(OUTPUT_MARK) == "set of weather"
-    gridded = ours or any(
+    names = {name: _standard_name(str(name)) for name in dataset.data_vars}
+    known = [name for name, standard in names.items() if standard in ALIASES]
+    is_download = dataset.attrs.get(OUTPUT_MARK) == "set of weather"
+    gridded = is_download or any(
         dataset[name].squeeze().ndim > 1 + ("lead" in dataset.dims) for name in known
     )
     for name in known if gridded else names:
@@ -167,17 +175,19 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables).groupby(level=list(tables[0].index.names)).last()
 
 
-def _usual_name(name: str) -> str:
+def _standard_name(name: str) -> str:
     lower = name.lower()
     return next(
-        (usual for usual, pattern in ALIASES.items() if re.fullmatch(pattern, lower)), lower
+        (standard for standard, pattern in ALIASES.items() if re.fullmatch(pattern, lower)), lower
     )
 
 
-def _at_blocks(variable: xr.DataArray, lat: Array, lon: Array, placeless: bool) -> xr.DataArray:
+def _at_blocks(
+    variable: xr.DataArray, lat: Array, lon: Array, has_no_position: bool
+) -> xr.DataArray:
     """The point nearest each block's middle that has values. With no position, the one series."""
     north, east = find_axis(variable, "latitude"), find_axis(variable, "longitude")
-    if north is None or east is None or placeless:
+    if north is None or east is None or has_no_position:
         return variable.expand_dims(block=lat.size)
     north, east = xr.broadcast(north.reset_coords(drop=True), east.reset_coords(drop=True))
     others = [dim for dim in variable.dims if dim not in north.dims]
@@ -193,7 +203,7 @@ def _at_blocks(variable: xr.DataArray, lat: Array, lon: Array, placeless: bool) 
         raise InputError(f"The weather's nearest point lies {least:,.0f} km from the region")
     chosen, block = np.unique(nearest, return_inverse=True)
     places = np.unravel_index(chosen, north.shape or (1,))
-    index = {dim: xr.Variable("block", own) for dim, own in zip(north.dims, places, strict=False)}
+    index = {dim: xr.Variable("block", at) for dim, at in zip(north.dims, places, strict=False)}
     picked = variable.isel(index).compute() if index else variable.expand_dims("block")
     return picked.isel(block=block)
 
@@ -249,7 +259,7 @@ def _series(variable: xr.DataArray, time: xr.DataArray) -> "pd.Series[float]":
         "time": times[:, None, None],
         "stored_lead": stored_lead.astype(float)[:, None],
     }
-    columns = [np.broadcast_to(own, values.shape).ravel() for own in keys.values()]
+    columns = [np.broadcast_to(key, values.shape).ravel() for key in keys.values()]
     series = pd.Series(values.ravel(), pd.MultiIndex.from_arrays(columns, names=list(keys)))
     return series if series.index.is_unique else series.groupby(level=list(keys)).mean()
 
@@ -271,10 +281,10 @@ def _with_wind(rows: pd.DataFrame, winds: list[pd.DataFrame]) -> pd.DataFrame:
     `winds` holds the readings, whose parts may come from different files.
     """
     derived = {}
-    if speedless := [own for own in winds if "wind_speed" not in own]:
+    if speedless := [wind for wind in winds if "wind_speed" not in wind]:
         steps = _joined(speedless).reindex(columns=COMPONENTS)
         derived["wind_speed"] = (steps[COMPONENTS[0]] ** 2 + steps[COMPONENTS[1]] ** 2) ** 0.5
-    if polar := [own for own in winds if own.filter(COMPONENTS).empty]:
+    if polar := [wind for wind in winds if wind.filter(COMPONENTS).empty]:
         steps = _joined(polar).reindex(columns=["wind_speed", "wind_direction"])
         angle = np.deg2rad(steps["wind_direction"])  # that it blows from
         derived["eastward_wind"] = -steps["wind_speed"] * np.sin(angle)
@@ -290,7 +300,7 @@ def _with_heat_flux(rows: pd.DataFrame) -> pd.DataFrame:
     """One heat flux in place of its parts."""
     if not set(FLUXES) <= set(rows):
         return rows
-    in_joules = rows[FLUXES].abs().mean() > 5000  # an hour's joules are far larger than watts
+    in_joules = rows[FLUXES].abs().mean() > LARGEST_FLUX
     watts = rows[FLUXES].div(np.where(in_joules, 3600, 1))
     return rows.drop(columns=FLUXES).assign(heat_flux=watts.sum(axis=1, min_count=len(FLUXES)))
 

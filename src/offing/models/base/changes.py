@@ -15,9 +15,12 @@ from offing.preprocessing.record import Record
 NOISY, SMOOTH = 0.4, 0.9
 
 SAMPLED_CELLS, SAMPLED_DAYS = 200, 730  # on which the independent cells are counted
+BATCH_CELLS = 64  # summed at once, so that they stay in the processor's cache
 
 
 class Changes(NamedTuple):
+    """Statistics of the anomalies' changes from one day to the next."""
+
     variance: Values  # of each cell's changes
     smoothness: float  # from 0 to 1
     independent_cells: float  # the spatial degrees of freedom (Bretherton and others, 1999)
@@ -42,9 +45,9 @@ def _changes(tile: Record) -> list[Values]:
 
 def _sums(tile: Record) -> list[Values]:
     """Each cell's sums of a day's change times itself, and times the next day's."""
-    record, values = tile.anomalies, tile.anomalies.values
+    values, changing = tile.anomalies.values, tile.anomalies.changing
     sums = np.empty((2, len(values)), np.float32)
-    for cells in batches(len(values), 64):
-        change = np.diff(values[cells]) * record.changing[cells, 1:]
+    for cells in batches(len(values), BATCH_CELLS):
+        change = np.diff(values[cells]) * changing[cells, 1:]
         sums[:, cells] = np.vecdot(change, change), np.vecdot(change[:, 1:], change[:, :-1])
     return list(sums)

@@ -17,6 +17,8 @@ DAILY_LAGS = 9  # up to this lag, the cell's own inputs are a day apart
 
 
 class Contrasts(NamedTuple):
+    """The contrasts are `matrix` times the inputs."""
+
     matrix: Array  # (contrast, input)
     groups: np.ndarray  # of each contrast
 

@@ -17,14 +17,18 @@ from offing.preprocessing.climatology import harmonics
 from offing.preprocessing.grid import Grid
 from offing.preprocessing.running_sums import running_totals
 
+# These constants, and the defaults of `Layout`, say what the regression reads. More lags and
+# harmonics were tried, and gained under 0.3% on validation days.
 MEAN_DAYS = (30, 75)
 SEASON_LAGS = (0, 1, 3)
-USUAL_DAYS = 60  # over which the usual size of a day's change is measured
-SIGMAS = (1, 2, 4, 8)  # cells
+CLIPPING_DAYS = 60  # over which the typical size of a day's change is measured
+WEEK_DAYS = 8  # of the mean from which today's departure is an input
+SIGMAS = (1, 2, 4, 8)  # of the Gaussian smoothing, in cells
 WINDOW = max(MEAN_DAYS)  # the days that are read one by one
 
 # Cell-days in one batch: its inputs then stay in the processor's cache.
 BATCH_SIZE = 10_000
+SMOOTHED_DAYS, SMOOTHED_VALUES = 64, 200_000  # the least that one thread smooths at once
 
 
 class Input(NamedTuple):
@@ -86,67 +90,71 @@ class Layout(NamedTuple):
 
 
 class Inputs:
-    """Inputs for the issue days `days` of a record.
+    """Inputs for the issue days `days` of a tile.
 
     Days before the record repeat its first day as lags, and count as zero in means.
     """
 
-    def __init__(self, record: History, days: slice, layout: Layout) -> None:
-        self.record, self.days, self.layout = record, days, layout
+    def __init__(self, history: History, days: slice, layout: Layout) -> None:
+        self.history, self.days, self.layout = history, days, layout
         self.count = days.stop - days.start
-        around, core = record.with_halo, record.cells_within_halo
-        self.absent = max(WINDOW - 1 - days.start, 0)
-        self.around = around.values[:, days.start + 1 - WINDOW + self.absent : days.stop]
-        if self.absent:
-            self.around = np.pad(self.around, ((0, 0), (self.absent, 0)), mode="edge")
-        self.own = self.around if around is record else self.around[core]
-        every = around.grid.neighbours
-        west, east, south, north = every.T
-        ways = (west, south), (west, north), (east, south), (east, north)
-        self.outer = np.stack([a[b[core]] for a, b in (*ways, *((way, way) for way in every.T))], 1)
-        self.neighbours = every[core]
-        near = np.union1d(core, self.neighbours)
-        recent = self.around[:, -(self.count + max(layout.smooth_lags)) :]
-        self.smooth = _smoothed(recent, around.grid, near, layout.reach)
-        self.centre = np.searchsorted(near, core)
+        with_halo, inner = history.with_halo, history.cells_within_halo
+        # The days of the window that come before the record.
+        self.padding = max(WINDOW - 1 - days.start, 0)
+        self.with_halo = with_halo.values[:, days.start + 1 - WINDOW + self.padding : days.stop]
+        if self.padding:
+            self.with_halo = np.pad(self.with_halo, ((0, 0), (self.padding, 0)), mode="edge")
+        self.anomalies = self.with_halo if with_halo is history else self.with_halo[inner]
+        # The eight outer cells are the diagonal neighbours, and those two steps away.
+        neighbours = with_halo.grid.neighbours
+        west, east, south, north = neighbours.T
+        diagonals = (west, south), (west, north), (east, south), (east, north)
+        self.outer = np.stack(
+            [a[b[inner]] for a, b in (*diagonals, *((way, way) for way in neighbours.T))], 1
+        )
+        self.neighbours = neighbours[inner]
+        near = np.union1d(inner, self.neighbours)
+        recent = self.with_halo[:, -(self.count + max(layout.smooth_lags)) :]
+        self.smooth = _smoothed(recent, with_halo.grid, near, layout.reach)
+        self.centre = np.searchsorted(near, inner)
         self.sides = np.searchsorted(near, self.neighbours)
-        self.season = harmonics(record.dates[days], 1).astype(np.float32)
+        self.season = harmonics(history.dates[days], 1).astype(np.float32)
 
     def batches(self) -> list[slice]:
-        return batches(len(self.own), BATCH_SIZE // (self.count + 10))
+        return batches(len(self.anomalies), BATCH_SIZE // (self.count + 10))
 
     def of(self, cells: slice) -> Values:
         """The inputs as (cell, input, issue day)."""
-        own, (west, east, south, north) = self.own[cells, None], self.sides[cells].T
+        anomalies, (west, east, south, north) = self.anomalies[cells, None], self.sides[cells].T
         smooth, layout = self.smooth[self.centre[cells]], self.layout
-        *means, week = self._running_means(own, (*MEAN_DAYS, 8))
+        *means, week = self._running_means(anomalies, (*MEAN_DAYS, WEEK_DAYS))
         issues = np.arange(self.days.start, self.days.stop)
         inputs = [
-            *self._lagged(own, layout.cell_lags),
-            *self._lagged(self.around[self.neighbours[cells]], layout.neighbour_lags),
+            *self._lagged(anomalies, layout.cell_lags),
+            *self._lagged(self.with_halo[self.neighbours[cells]], layout.neighbour_lags),
             *self._lagged(smooth, layout.smooth_lags),
             *self._lagged(self.smooth[east] - self.smooth[west], layout.gradient_lags),
             *self._lagged(self.smooth[north] - self.smooth[south], layout.gradient_lags),
-            self.around[self.outer[cells], -self.count :],
+            self.with_halo[self.outer[cells], -self.count :],
             *means,
-            *(self.season * series for series in [*self._lagged(own, SEASON_LAGS), *means]),
+            *(self.season * series for series in [*self._lagged(anomalies, SEASON_LAGS), *means]),
             self._clipped(cells, smooth[:, 1::2], week),
-            self.record.long_means(issues, layout.level_days, cells),
+            self.history.long_means(issues, layout.level_days, cells),
         ]
         return np.concatenate(inputs, axis=1)
 
     def recent_variance(self, cells: slice, days: int) -> Values:
         """The mean square of the day-to-day changes over so many days, as (cell, 1, issue day)."""
-        (means,) = self._running_means(np.diff(self.own[cells, None]) ** 2, [days])
+        (means,) = self._running_means(np.diff(self.anomalies[cells, None]) ** 2, [days])
         known = np.clip(np.arange(self.days.start, self.days.stop, dtype=np.float32), 1, days)
         return np.asarray(means * (days / known))
 
     def _clipped(self, cells: slice, smooth: Values, week: Values) -> Values:
-        """Recent changes and contrasts, softly clipped at their usual size: a jump seldom lasts."""
-        own = self.own[cells, None]
-        today = own[..., -self.count :]
-        size = np.sqrt(self.recent_variance(cells, USUAL_DAYS)) + 1e-6
-        parts = [*self._lagged(np.diff(own), (0, 1, 2)), np.diff(smooth)[..., -self.count :]]
+        """Recent changes and contrasts, softly clipped, since a jump seldom lasts."""
+        anomalies = self.anomalies[cells, None]
+        today = anomalies[..., -self.count :]
+        size = np.sqrt(self.recent_variance(cells, CLIPPING_DAYS)) + 1e-6
+        parts = [*self._lagged(np.diff(anomalies), (0, 1, 2)), np.diff(smooth)[..., -self.count :]]
         parts += [today - smooth[..., -self.count :], today - week]
         return np.asarray(size * np.tanh(np.concatenate(parts, axis=1) / size))
 
@@ -156,7 +164,7 @@ class Inputs:
 
     def _running_means(self, series: Values, spans: Iterable[int]) -> list[Values]:
         totals = running_totals(series)
-        totals[..., : self.absent] = totals[..., self.absent, None]
+        totals[..., : self.padding] = totals[..., self.padding, None]
         now = totals[..., -self.count :]
         return [
             ((now - totals[..., -self.count - days : -days]) / days).astype(np.float32)
@@ -185,7 +193,8 @@ def _smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
             blurred = along @ (across @ maps.reshape(rows, -1)).reshape(-1, *maps.shape[1:])
             np.divide(blurred[at], totals[index], out=smooth[:, index, days])
 
-    thread_map(smooth_days, batches(values.shape[1], max(64, 200_000 // grid.sea.size)))
+    days_at_once = max(SMOOTHED_DAYS, SMOOTHED_VALUES // grid.sea.size)
+    thread_map(smooth_days, batches(values.shape[1], days_at_once))
     return smooth
 
 

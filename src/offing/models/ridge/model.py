@@ -1,7 +1,9 @@
 """`local`: the region's weights, and each cell's departure from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from functools import partial
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -12,6 +14,7 @@ from offing.executor.tiles import ByCell
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History, Needs, map_histories
+from offing.models.base.least_squares import change_in_squared_error, with_ridge
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import smoothed_over_leads
@@ -22,21 +25,27 @@ from offing.models.ridge.regional import SMOOTH_SCALE, regional_weights
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import YEAR
 
-# The days' worth of the region's equations that may be added to each cell's. With the last, all
-# cells have the region's weights.
+# The candidates for the setting `share`: the days' worth of the region's equations that are pooled
+# with each cell's. With the last, all cells have the region's weights.
 REGION_ONLY = 1e9
 SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 
+# The next two constants were chosen on days before the test days of the benchmark cases.
+
 # A cell's own weights must gain this share of the error, over the count of independent validation
 # days, before they are used, and more on a record of under a year or two. A few weeks of validation
-# favour them by chance.
+# can favour them by chance.
 LEAST_GAIN = 0.3
 
-# Each year gives the seasonal inputs and the level one sample, so they are held back far more.
+# Each year gives the seasonal inputs and the level one sample, so their ridge is far larger.
 SLOW_RIDGE = 0.5
 
-CHOOSING_CELLS = 128  # evenly spaced; neighbours would add little to the choice of a share
-CELLS_SOLVED_AT_ONCE = 16
+# As a share of the mean of the diagonal. It keeps large weights off inputs that are only rounding,
+# as on a flat sea.
+RIDGE_FLOOR = 1e-8
+
+VALIDATED_CELLS = 128  # evenly spaced, since neighbours would add little to the choice of a share
+BATCH_CELLS = 16  # solved at once, so that their matrices stay in the processor's cache
 
 
 class Region(NamedTuple):
@@ -66,21 +75,19 @@ class Local(TiledModel):
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         """The pooled cells give the region's weights. Any others are then solved tile by tile."""
-        record, pooled, reads = training.record, training.record.grid.pooled, Layout().needs
+        record, pooled, needs = training.record, training.record.grid.pooled, Layout().needs
         changes = training.once(measure_changes)
-        summing = [reads.history - 1, training.validation, len(record)], training.leads
-        weighting = 1 - changes.smoothness  # in smooth maps a large change is an eddy, not noise
-        arguments = *summing, ByCell(changes.variance[pooled]), weighting
-        arrays = map_histories(_sums, record, reads, *arguments, axes=[0] * 10, cells=pooled)
+        # In smooth maps a large change is an eddy and not noise, so all days count alike.
+        edges, weighting = (
+            [needs.history - 1, training.validation, len(record)],
+            1 - changes.smoothness,
+        )
+        sum_moments = partial(accumulate, edges=edges, leads=training.leads, weighting=weighting)
+        arguments = sum_moments, ByCell(changes.variance[pooled])
+        arrays = map_histories(_tile_arrays, record, needs, *arguments, axes=[0] * 10, cells=pooled)
         early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
-        both, prior = (early + late, early), prior_weights(record.grid, training.leads)
-        expected = training.trust_in_climatology
-        if record.variable != "sst":
-            expected *= SMOOTH_SCALE**changes.smoothness
-        regions = [
-            Region(mean, regional_weights(mean, changes, prior, expected))
-            for mean in (moments.averaged() for moments in both)
-        ]
+        periods = early + late, early  # of the final fit, and of the held-out one
+        regions = [_fit_region(moments, training) for moments in periods]
         if self.share is None:
             shares = self._best_shares(early, late, regions[1])
         else:
@@ -89,73 +96,62 @@ class Local(TiledModel):
         if (shares == REGION_ONLY).all():
             weights = [region.weights.T.astype(np.float32) for region in regions]
         elif pooled.size == record.grid.size:
-            weights = [
-                self._cell_weights(*pair, shares) for pair in zip(both, regions, strict=True)
-            ]
+            weights = list(map(partial(self._cell_weights, shares), periods, regions))
         else:
-            del arrays, early, late, both
-            arguments = *summing, ByCell(changes.variance), weighting
-            weights = map_histories(
-                self._tile_weights,
-                record,
-                reads,
-                regions,
-                shares,
-                *arguments,
-                axes=(0, 0),
-                small=True,
-            )
-        final, held_out = (self.with_weights(_packed(each, shares)) for each in weights)
+            del arrays, early, late, periods
+            work = partial(self._tile_weights, shares, regions, sum_moments)
+            variance = ByCell(changes.variance)
+            weights = map_histories(work, record, needs, variance, axes=(0, 0), small=True)
+        final, held_out = (self.with_weights(_as_dataset(array, shares)) for array in weights)
         return final, held_out
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
-        days = slice(issues[0], issues[-1] + 1)
-        x, w = (
-            Inputs(past, days, Layout.stored_in(self.weights)),
-            self.weights["weights"].to_numpy(),
-        )
-        w = np.broadcast_to(w, (len(past.values), *w.shape[-2:]))
-        forecasts = np.empty((leads, len(past.values), x.count), np.float32)
+        days, weights = slice(issues[0], issues[-1] + 1), self.weights["weights"].to_numpy()
+        inputs = Inputs(past, days, Layout.stored_in(self.weights))
+        weights = np.broadcast_to(weights, (past.grid.size, *weights.shape[-2:]))
+        forecasts = np.empty((leads, past.grid.size, inputs.count), np.float32)
 
         def batch(cells: slice) -> None:
-            change = (w[cells] @ x.of(cells)).swapaxes(0, 1)
+            change = (weights[cells] @ inputs.of(cells)).swapaxes(0, 1)
             np.add(change, past.values[cells, days], out=forecasts[:, cells])
 
-        thread_map(batch, x.batches())
-        return forecasts if x.count == issues.size else forecasts.take(issues - issues[0], axis=2)
+        thread_map(batch, inputs.batches())
+        return forecasts if inputs.count == issues.size else forecasts.take(issues - issues[0], 2)
 
     def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
         """For each lead, the share that leaves the least squared error on the validation days."""
-        sample = slice(None, None, -(-len(early.days) // CHOOSING_CELLS))
+        sample = slice(None, None, -(-len(early.days) // VALIDATED_CELLS))
         early, late = early[sample], late[sample]
 
         def errors(cells: slice) -> list[Sums]:
             gram, cross = late.gram[cells].astype(float), late[cells].matched_cross()
             candidates = (self._solve(early[cells], region, share) for share in SHARES)
-            # |y - Xw|² is w'(Gw - 2X'y), plus the sum of the squares of y.
-            return [(w * (gram @ w - 2 * cross)).sum(axis=(0, 1)) for w in candidates]
+            return [change_in_squared_error(w, gram, cross).sum(axis=0) for w in candidates]
 
-        squared = np.sum(thread_map(errors, batches(len(early.days), CELLS_SOLVED_AT_ONCE)), axis=0)
+        squared = np.sum(thread_map(errors, batches(len(early.days), BATCH_CELLS)), axis=0)
         unexplained = late.matched(late.squares).sum(axis=0) + squared[-1]
         change = (squared - squared[-1]) / np.maximum(unexplained, 1e-30)
         pairs, days = late.pairs.mean(axis=0), max(region.moments.days[0], 1)
         independent = pairs / np.arange(1, pairs.size + 1)
-        own_part = np.where(SHARES < REGION_ONLY, np.sqrt(days / (days + SHARES)), 0)
+        cell_part = np.where(SHARES < REGION_ONLY, np.sqrt(days / (days + SHARES)), 0)
         change = np.where(independent >= 1, change, 0)
-        change += (
-            LEAST_GAIN * (1 + YEAR / days) ** 2 * own_part[:, None] / np.maximum(independent, 1)
-        )
+        least_gain = LEAST_GAIN * (1 + YEAR / days) ** 2
+        change += least_gain * cell_part[:, None] / np.maximum(independent, 1)
         return np.asarray(SHARES[smoothed_over_leads(change.T).argmin(axis=1)])
 
     def _tile_weights(
-        self, tile: History, regions: list[Region], shares: Sums, *summing: Any
+        self,
+        shares: Sums,
+        regions: list[Region],
+        sum_moments: Callable[..., list[Moments]],
+        tile: History,
+        variance: Values,
     ) -> list[Values]:
-        early, late = accumulate(tile, *summing)
-        pairs = zip((early + late, early), regions, strict=True)
-        return [self._cell_weights(*pair, shares) for pair in pairs]
+        early, late = sum_moments(tile, variance)
+        return list(map(partial(self._cell_weights, shares), (early + late, early), regions))
 
-    def _cell_weights(self, moments: Moments, region: Region, shares: Sums) -> Values:
-        """Each lead blends in its neighbours' shares, so that the error does not step."""
+    def _cell_weights(self, shares: Sums, moments: Moments, region: Region) -> Values:
+        """Each lead also uses its neighbours' shares, so that the error rises smoothly."""
         weights, chosen = np.zeros(moments.cross.mT.shape, np.float32), np.unique(shares)
         parts = smoothed_over_leads(shares[:, None] == chosen).T
 
@@ -163,7 +159,7 @@ class Local(TiledModel):
             for share, part in zip(chosen, parts, strict=True):
                 weights[cells] += (self._solve(moments[cells], region, share) * part).mT
 
-        thread_map(batch, batches(len(weights), CELLS_SOLVED_AT_ONCE))
+        thread_map(batch, batches(len(weights), BATCH_CELLS))
         return weights
 
     def _solve(self, cells: Moments, region: Region, share: float) -> Sums:
@@ -171,22 +167,32 @@ class Local(TiledModel):
         if share == REGION_ONLY:
             return np.broadcast_to(region.weights, cells.cross.shape)
         average, days = region.moments, max(region.moments.days[0], 1e-9)
-        # What the prior held back in the whole region must not return through each cell.
+        # Remove the residual that all cells share, or each cell would undo the prior's shrinkage.
         common = average.matched_cross() - average.gram @ region.weights
         residual = cells.matched_cross() - cells.gram @ region.weights
         residual -= cells.days[:, None, None] / days * common
         gram = cells.gram + share / days * average.gram
-        diagonal = np.einsum("...ii->...i", gram)
         ridge = self.ridge + SLOW_RIDGE * Layout().are("seasonal", "level")
-        # The floor keeps large weights off inputs that are only rounding, as on a flat sea.
-        diagonal += ridge * diagonal + 1e-8 * diagonal.mean(axis=-1, keepdims=True) + 1e-30
-        return np.asarray(region.weights + np.linalg.solve(gram, residual))
+        floor = RIDGE_FLOOR * np.einsum("cii->ci", gram).mean(axis=1, keepdims=True) + 1e-30
+        departure = np.linalg.solve(with_ridge(gram, ridge, floor), residual)
+        return np.asarray(region.weights + departure)
 
 
-def _sums(tile: History, *summing: Any) -> list[Sums]:
-    return [array for part in accumulate(tile, *summing) for array in part.arrays()]
+def _fit_region(moments: Moments, training: TrainingSet) -> Region:
+    changes, average = training.once(measure_changes), moments.averaged()
+    expected = training.trust_in_climatology
+    if training.record.variable != "sst":
+        expected *= SMOOTH_SCALE**changes.smoothness
+    prior = prior_weights(training.record.grid, training.leads)
+    return Region(average, regional_weights(average, changes, prior, expected))
 
 
-def _packed(weights: Values, shares: Sums) -> xr.Dataset:
+def _tile_arrays(
+    tile: History, sum_moments: Callable[..., list[Moments]], variance: Values
+) -> list[Sums]:
+    return [array for period in sum_moments(tile, variance) for array in period.arrays()]
+
+
+def _as_dataset(weights: Values, shares: Sums) -> xr.Dataset:
     dims = ("cell", "lead", "input")[-weights.ndim :]
     return xr.Dataset({"weights": (dims, weights), "share": ("lead", shares)}, attrs=Layout().attrs)

@@ -17,7 +17,7 @@ from offing.models.ridge.inputs import Inputs, Layout
 
 Sums = NDArray[np.floating]
 
-# Cell-days whose smoothed maps are held at once.
+# The cell-days whose smoothed maps are held at once (128 MB).
 BLOCK_SIZE = 8_000_000
 
 # How far each day is weighted by the inverse of the variance of the changes over so many days
@@ -27,6 +27,8 @@ INVERSE_VARIANCE, VARIANCE_DAYS = 0.65, 15
 
 @dataclass(frozen=True)
 class Moments:
+    """Each cell's normal equations for all leads."""
+
     gram: Sums  # (cell, input, input), over the issue days that were observed
     cross: Sums  # (cell, input, lead): input × change, where the day forecast was observed too
     days: Sums  # (cell,): the terms in `gram`
@@ -60,7 +62,7 @@ class Moments:
 
 
 def accumulate(
-    tile: History, edges: Sequence[int], leads: int, variance: Values, weighting: float
+    tile: History, variance: Values, edges: Sequence[int], leads: int, weighting: float
 ) -> list[Moments]:
     """Sum each cell's moments over the issue days between each two edges.
 
@@ -68,40 +70,40 @@ def accumulate(
     ----------
     tile
         The cells and days.
+    variance
+        The variance of each cell's day-to-day changes, over all days.
     edges
         Rising positions along the days.
     leads
         How many days ahead the targets run.
-    variance
-        The usual variance of each cell's day-to-day changes.
     weighting
         From 0, at which all days count alike, to 1 for the full `INVERSE_VARIANCE`.
     """
-    record, size = tile, BLOCK_SIZE // tile.grid.size
-    block = partial(_block, record, leads, variance, weighting * INVERSE_VARIANCE)
+    size = BLOCK_SIZE // tile.grid.size
+    block = partial(_block, tile, leads, variance, weighting * INVERSE_VARIANCE)
     return [reduce(add, map(block, batches(stop, size, start))) for start, stop in pairwise(edges)]
 
 
-def _block(record: History, leads: int, variance: Values, share: float, days: slice) -> Moments:
-    inputs, changing = Inputs(record, days, Layout()), record.changing
+def _block(tile: History, leads: int, variance: Values, share: float, days: slice) -> Moments:
+    inputs, changing = Inputs(tile, days, Layout()), tile.changing
 
     def batch(cells: slice) -> Moments:
-        values = _ahead(record.values[cells], days, leads)
-        seen = _ahead(record.observed[cells], days, leads)
-        issued = seen[:, :1] & changing[cells, None, days]
+        values = _ahead(tile.values[cells], days, leads)
+        observed = _ahead(tile.observed[cells], days, leads)
+        usable = observed[:, :1] & changing[cells, None, days]
         x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
         if share:
-            usual = np.maximum(variance[cells, None, None], 1e-12)
+            overall = np.maximum(variance[cells, None, None], 1e-12)
             recent = inputs.recent_variance(cells, VARIANCE_DAYS)
-            weight = issued / np.sqrt(1 - share + share * recent / usual)
+            weight = usable / np.sqrt(1 - share + share * recent / overall)
             x *= weight
             change *= weight
-        elif not issued.all():
-            x *= issued
-            change *= issued
-        if not seen.all():
-            change *= seen[:, 1:]
-        counts = np.count_nonzero(seen & issued, axis=-1).astype(np.float32)
+        elif not usable.all():
+            x *= usable
+            change *= usable
+        if not observed.all():
+            change *= observed[:, 1:]
+        counts = np.count_nonzero(observed & usable, axis=-1).astype(np.float32)
         squares = np.vecdot(change, change)
         return Moments(x @ x.mT, x @ change.mT, counts[:, 0], counts[:, 1:], squares)
 

@@ -12,6 +12,7 @@ from offing.preprocessing.grid import Grid
 WEIGHTS_FILE = Path(__file__).with_name("prior.nc")
 
 # A sea is left out of the prior if this share of a field's cells lie within so many degrees of it.
+# Both are judgements.
 OVERLAP, MARGIN = 0.05, 1.0
 
 

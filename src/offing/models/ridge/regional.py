@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from offing.models.base.changes import Changes
+from offing.models.base.least_squares import change_in_squared_error
 from offing.models.decay import odds_against_prior, slope_bias
 from offing.models.ridge.contrasts import contrasts
 from offing.models.ridge.moments import Moments
@@ -20,7 +21,7 @@ class Penalty(NamedTuple):
     """The days of data that count as much as the prior, for one group of contrasts."""
 
     noisy_days: float  # at lead 1, for one cell of a noisy record
-    smooth_days: float  # the same for a smooth record, whose recent changes carry on
+    smooth_days: float  # the same for a smooth record, whose changes are autocorrelated
     lead_power: float  # they are multiplied by this power of the lead
     independent_power: float  # and divided by this power of the independent cells
     cell_power: float  # and by this power of all the cells
@@ -39,8 +40,8 @@ PENALTIES = {
 # A slow contrast's penalty also grows as this power of the noise in the target over its variance.
 SLOW_POWER = 1.5
 
-# The prior is first scaled as a whole to the record, within this range. The record's own scale is
-# half believed when its squared standard error is the next number.
+# The prior is first scaled as a whole to the record, within this range. The record's own scale gets
+# half the weight when its squared standard error is the next number.
 SCALE_RANGE, SCALE_VARIANCE = (0.02, 2), 0.006
 
 # In a standard error, the days count times this power of the independent cells.
@@ -55,9 +56,11 @@ LEAST_PENALTY = 1e-4
 
 BIAS_SHARE = 0.6  # of `slope_bias`; the prior already makes up for the rest
 
-# A second fit has this share of the penalties on all but the slow contrasts. It is half believed
-# when it gains so many times what chance would give.
-LOOSE_SHARE, DECISIVE_GAIN = 0.001, 1.8
+# A second fit has this share of the penalties on all but the slow contrasts. It gets half the
+# weight when it gains so many times what chance would give.
+FREE_SHARE, DECISIVE_GAIN = 0.001, 1.8
+
+LEAST_ERROR = 1e-3  # as a share of the variance, so that a perfect fit still has a finite weight
 
 
 class Equations(NamedTuple):
@@ -83,8 +86,8 @@ class Equations(NamedTuple):
 
     def error(self, weights: Array) -> Array:
         """The mean squared error by lead."""
-        error = self.noise + (weights * (self.gram @ weights - 2 * self.cross)).sum(axis=0)
-        return np.asarray(np.maximum(error, 1e-3 * self.noise))
+        error = self.noise + change_in_squared_error(weights, self.gram, self.cross)
+        return np.asarray(np.maximum(error, LEAST_ERROR * self.noise))
 
 
 def regional_weights(region: Moments, changes: Changes, prior: Array, expected: float) -> Array:
@@ -99,7 +102,7 @@ def regional_weights(region: Moments, changes: Changes, prior: Array, expected: 
     prior
         The weights of the contrasts on other seas' temperature, as (contrast, lead).
     expected
-        The factor on the prior before any data: 1 for temperature with a sound normal.
+        The factor on the prior before any data: 1 for temperature with a trusted climatology.
 
     Returns
     -------
@@ -110,11 +113,11 @@ def regional_weights(region: Moments, changes: Changes, prior: Array, expected: 
     scale = _scale(equations, prior, expected)
     prior = _with_fast_fading(equations, scale * prior)
     penalty = _penalty(equations, changes, scale)
-    tight = equations.solved(prior, penalty)
-    loose = equations.solved(prior, penalty * np.where(basis.slow, 1, LOOSE_SHARE)[:, None])
-    gain = np.maximum(np.log(equations.error(tight) / equations.error(loose)), 0)
+    shrunk = equations.solved(prior, penalty)
+    free = equations.solved(prior, penalty * np.where(basis.slow, 1, FREE_SHARE)[:, None])
+    gain = np.maximum(np.log(equations.error(shrunk) / equations.error(free)), 0)
     odds = (gain / (DECISIVE_GAIN * len(prior) * equations.leads / equations.samples)) ** 4
-    return np.asarray(basis.matrix.T @ (tight + odds * loose) / (1 + odds))
+    return np.asarray(basis.matrix.T @ (shrunk + odds * free) / (1 + odds))
 
 
 def _equations(region: Moments, changes: Changes) -> Equations:
@@ -129,12 +132,12 @@ def _equations(region: Moments, changes: Changes) -> Equations:
 
 
 def _scale(equations: Equations, prior: Array, expected: float) -> Array:
-    """By lead, the factor on the whole prior: the record's own, drawn towards that expected."""
+    """By lead, the factor on the whole prior: the record's own, shrunk towards that expected."""
     explained = (prior * (equations.gram @ prior)).sum(axis=0) + 1e-30
     fitted = np.clip((prior * equations.cross).sum(axis=0) / explained, *SCALE_RANGE)
-    squared_error = (equations.noise / explained + 1e-3) / equations.samples
-    trust = SCALE_VARIANCE / (SCALE_VARIANCE + squared_error)
-    return np.asarray(fitted**trust * expected ** (1 - trust))
+    squared_error = (equations.noise / explained + LEAST_ERROR) / equations.samples
+    weight = SCALE_VARIANCE / (SCALE_VARIANCE + squared_error)
+    return np.asarray(fitted**weight * expected ** (1 - weight))
 
 
 def _with_fast_fading(equations: Equations, prior: Array) -> Array:
