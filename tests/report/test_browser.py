@@ -25,13 +25,10 @@ def folder(tmp_path_factory, sea):
     sea.sla[-120:].to_netcdf(level)
     run(f"forecast '{warm}' --days 5 --site '{MARKUP}=12,23' --out {folder}/forecast")
     run(f"heatwaves '{warm}' --out {folder}/heatwaves")
-    for name, command in {
-        "level": "forecast",
-        "backtest": "backtest",
-        "eddies": "eddies",
-        "eof": "eof",
-    }.items():
-        run(f"{command} {level} --out {folder}/{name}")
+    run(f"forecast {level} --days 4 --out {folder}/level")
+    run(f"backtest {level} --days 2 --out {folder}/backtest")
+    run(f"eddies {level} --out {folder}/eddies")
+    run(f"eof {level} --modes 2 --out {folder}/eof")
     return folder
 
 

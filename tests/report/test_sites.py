@@ -6,6 +6,7 @@ from PIL import Image
 from shell import run
 
 from offing import InputError
+from offing.io.writing.folders import MADE_BY
 from offing.report.sites import locate
 
 LAT, LON = np.array([10.0, 11, 12]), np.array([179.0, 180, 181])
@@ -33,6 +34,11 @@ def test_a_bad_site_is_refused(sites, cause):
         locate(sites, LAT, LON, SEA)
 
 
+def save_marked_text(figure, path):
+    """Stand in for drawing a figure, which is slow."""
+    path.write_text(MADE_BY)
+
+
 def test_the_table_and_the_figures(sea, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sea.sst[-200:].to_netcdf("sea.nc")
@@ -48,6 +54,7 @@ def test_the_table_and_the_figures(sea, tmp_path, monkeypatch):
     np.testing.assert_allclose(table.probability_above_20, cell.probability_above, 1e-5)
     with Image.open("paper/forecast.gif") as animation:
         assert animation.n_frames == 2
+    monkeypatch.setattr("offing.report.plotting.save_figure", save_marked_text)
     run(line)  # its own figures may be replaced, and no others
     (tmp_path / "paper/intervals.png").write_text("mine")
     assert "in the way" in run(line, 2).output

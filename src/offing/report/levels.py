@@ -18,7 +18,19 @@ CONTOURS = (50, SHELF_DEPTH, 1000, 3000)  # metres; round depths on the shelf, s
 def cluster_maps(learned: Mapping[str, xr.Dataset]) -> Figure:
     """Map the level that each cell used most, over depth contours where the depth is known.
 
-    `learned` maps the title of each panel to a `backtest.learned["cens"]`.
+    Parameters
+    ----------
+    learned : dict of xarray.Dataset
+        For the title of each panel, the `learned["cens"]` of a backtest.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from offing.report.levels import cluster_maps
+    >>> figure = cluster_maps({"Clusters": scorecard.learned["cens"]})  # doctest: +SKIP
     """
     count = max(dataset.sizes["level"] for dataset in learned.values())
     colours = ListedColormap([COLOURS[level % len(COLOURS)] for level in range(count + 1)])

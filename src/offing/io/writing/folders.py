@@ -27,7 +27,10 @@ GENERATOR = '<meta name="generator" content="Offing">'  # in the head of every p
 MADE_BY = "Made by Offing"  # in the metadata of every figure
 
 # Every table of scores has the columns `model` and `lead`, whatever its scores are.
-SCORE_TABLES = ("scores.csv", "_scores.csv", "levels.csv")  # how their names end
+SCORE_TABLES = (
+    *("scores.csv", "levels.csv"),
+    *("storm_scores.csv", "eddy_scores.csv", "probability_scores.csv"),
+)
 SCORES_HEADER = re.compile(r"\A(\w+,)*model,(\w+,)*lead,")
 
 # What each other text output has in its first lines.
@@ -140,19 +143,21 @@ def _remove(folder: Path, command: str, names: Iterable[str]) -> None:
 
 def _is_ours(path: Path) -> bool:
     name, folder = path.name, path.parent
-    if name.endswith(SCORE_TABLES):
+    if name in SCORE_TABLES:
         # A user's scores could have such a header too, so the folder must confirm it. One that was
         # written before there were manifests does so by its page.
         confirmed = name in read_manifest(folder) or _is_ours(folder / "report.html")
         return confirmed and atomic.is_ours(path, name, SCORES_HEADER)
     signature = MADE_BY if name.endswith(FIGURE_SUFFIXES) else SIGNATURES.get(name)
+    if signature is None and not name.endswith((".nc", ".zarr")):
+        return name in read_manifest(folder)  # the text of a user's own section has no signature
     return atomic.is_ours(path, _kind(name), signature)
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any user's name that a spreadsheet would run as a formula."""
     named = {
-        key: table[key].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+        key: table[key].replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
         for key in ("site", "model", "baseline")
         if key in table
     }
