@@ -29,11 +29,8 @@ def eofs_against_xeofs(field):
 def networks_against_scikit_learn(field):
     """Both get the same inputs and targets, and no linear term. Each component must match ours."""
     components = offing.find_eofs(field, MODES).pc.values.T
-    lessons = Samples(components, np.ones(len(field), bool), DELAY, linear=False, plain=False)
-    inputs, targets = (
-        lessons.inputs,
-        lessons.following / lessons.following.std(axis=1, keepdims=True),
-    )
+    samples = Samples(components, np.ones(len(field), bool), DELAY, raw=False)
+    inputs, targets = samples.inputs, samples.targets / samples.targets.std(axis=1, keepdims=True)
     cut = int(0.85 * targets.shape[1])
 
     def train():

@@ -85,7 +85,7 @@ def test_the_error_network_reads_only_errors_known_by_the_issue_day():
         values = Windows(series, truth[None].astype("f4"), np.array([-1, 0]), np.arange(1, 4))
         past = PastErrors(values, days=10)
         sources = past.sources(np.arange(30, 50))
-        errors = past.windows(sources, np.zeros((3, sources.size), "f4"), scale=1)
+        errors = past.error_windows(sources, np.zeros((3, sources.size), "f4"), scale=1)
         return 1 + errors.inputs(np.array([40])).ravel(), 1 + errors.truth(np.array([40])).item()
 
     # The forecasts are all zero, so a day's error is its number.

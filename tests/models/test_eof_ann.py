@@ -66,8 +66,8 @@ def test_the_papers_optimiser_is_descent_with_momentum():
     layers, x = perceptrons.initial(2, 3, random), random.standard_normal((2, 50, 3), "f4")
     y = np.ones((2, 50), "f4")
     gradient = 2 * (perceptrons.forward(layers, x.mT) - y).mean(axis=1)  # of the last bias
-    moved = perceptrons.train_momentum(layers, x, y, 2)[2][:, 0, -1] - layers[2][:, 0, -1]
-    assert_allclose(moved, -0.001 * (1 + 1.9) * gradient, rtol=0.02)
+    moved = perceptrons.train_momentum(layers, x, y, 2).output - layers.output
+    assert_allclose(moved[:, 0, -1], -0.001 * (1 + 1.9) * gradient, rtol=0.02)
 
 
 def test_errors_from_sums_equal_errors_from_maps():
@@ -75,7 +75,8 @@ def test_errors_from_sums_equal_errors_from_maps():
     weight = np.linspace(0.1, 0.3, 6, dtype="f4")
     basis = leading_modes(values[:, :150], weight, 3)
     validation = Validation(basis, values, np.ones(200, bool), 150, 1)
-    silent = [0 * layer for layer in perceptrons.initial(3, 1, np.random.default_rng(0))]
+    layers = perceptrons.initial(3, 1, np.random.default_rng(0))
+    silent = layers._replace(output=0 * layers.output)
     halving = Networks(silent, np.full((3, 1), 0.5, "f4"), np.full(3, 99, "f4"))
     slopes, today, later = validation.slopes(), values[:, 150:-1], values[:, 151:]
     for kept, error in enumerate(validation.errors(halving, slopes), 1):

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from seas import fading_noise, maps
 
 import offing
-from offing.models.neural.networks import engine, ged
+from offing.models.neural.networks import compiled, ged
 from offing.models.neural.warping import warping_groups
 from offing.models.registry import create_models
 from offing.models.windows import Windows
@@ -51,7 +51,7 @@ def test_ged_computes_the_equations_that_it_states():
 
     windows = Windows(series[None].astype("f4"), None, np.arange(-5, 1), np.arange(1, 4))
     weights = {key: value.astype("f4") for key, value in w.items()}
-    actual = engine.run(ged.forward, weights, windows, np.array([5]))
+    actual = compiled.predict(ged.forward, weights, windows, np.array([5]))
     assert_allclose(actual, outputs[1:], atol=1e-5)
 
 
@@ -85,9 +85,8 @@ def test_the_papers_settings_are_the_defaults(sea):
         128,
         0.9,
     )
-    windows = [
-        int(model.framing(training_set(sea.sst, days, 0)).window) for days in (1, 2, 3, 7, 30)
-    ]
+    trainings = [training_set(sea.sst, days) for days in (1, 2, 3, 7, 30)]
+    windows = [int(model.fit_scaling(training).window) for training in trainings]
     assert windows == [30, 45, 45, 75, 75]
 
 

@@ -1,7 +1,9 @@
-"""How well forecast maps hold the observed eddies."""
+"""Score the eddies of forecast maps against the observed ones: hits, misses and false alarms."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,15 +24,16 @@ from offing.verification.significance import ratio
 if TYPE_CHECKING:
     from offing.verification.backtest import Backtest
 
-COUNTED_AMPLITUDE = 0.02  # metres, about the error of an altimetry map
+# Weaker eddies are not counted. In metres, this is about the error of an altimetry map.
+COUNTED_AMPLITUDE = 0.02
 
-# A forecast eddy is a hit within the observed radius, or this many km if that is more. It is about
-# one cell of an altimetry map.
-LEAST_REACH_KM = 30
+# A forecast eddy is a hit if its centre is within the observed radius, or within so many km. That
+# is about one cell of an altimetry map.
+MIN_HIT_RADIUS_KM = 30
 
-# An eddy lasts for weeks, so evenly spaced issue dates tell as much as all of them. Their maps hold
-# at most so many values (48 MB), unless that leaves fewer than so many dates.
-MOST_VALUES, LEAST_DATES = 12_000_000, 12
+# An eddy lasts for weeks, so evenly spaced issue dates tell nearly as much as all of them. Their
+# maps hold at most so many values (48 MB), unless that leaves fewer than so many dates. Judgements.
+MAX_MAP_VALUES, MIN_ISSUE_DATES = 12_000_000, 12
 
 
 def eddy_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset:
@@ -41,71 +44,73 @@ def eddy_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> x
     record, truth, leads = targets.record, targets.truth, lead_axis(checked.size)
     covered = True if targets.covered is None else targets.covered.any(axis=0)
     issues = targets.issues[record.has_map[targets.issues] & covered]
-    most = max(MOST_VALUES // (leads.size * record.grid.sea.size), LEAST_DATES)
-    issues = issues[:: max(1, -(-issues.size // most))]
-    valid = issues[:, None] + leads.values
-    scored = np.append(truth.has_map, np.zeros(leads.size, bool))[valid] & checked
-    days, day_of_case = np.unique(valid[scored], return_inverse=True)
-    # A case is an issue date and a lead. An observed eddy gets a row for each case of its day.
-    cases = pd.DataFrame({"case": np.flatnonzero(scored), "day": day_of_case})
-    observed = cases.merge(_eddies(truth, *map_tiles(_observed, truth, days, axes=[1])), on="day")
+    most_dates = max(MAX_MAP_VALUES // (leads.size * record.grid.sea.size), MIN_ISSUE_DATES)
+    issues = issues[:: max(1, ceil(issues.size / most_dates))]
+
+    # A case is an issue date and a lead. Each observed eddy gets a row for every case of its day.
+    target_days = issues[:, None] + leads.values
+    scored = np.pad(truth.has_map, (0, leads.size))[target_days] & checked
+    cases = np.flatnonzero(scored)
+    days, day_of_case = np.unique(target_days[scored], return_inverse=True)
+    (observed_maps,) = map_tiles(_values_on, truth, days, axes=[1])
+    observed = pd.DataFrame({"case": cases, "day": day_of_case})
+    observed = observed.merge(_find_eddies(truth, observed_maps), on="day")
     rows = []
     for forecaster in forecasters.values():
-        forecast = _eddies(record, forecaster.predict(record, issues)[scored])
-        forecast["case"] = np.flatnonzero(scored)[forecast["day"]]
-        rows.append(_compare(observed, forecast, leads.size))
-    scores = {key: (("model", "lead"), [row[key] for row in rows]) for key in rows[0]}
+        forecast = _find_eddies(record, forecaster.predict(record, issues)[scored])
+        rows.append(_compare(observed, forecast.assign(case=cases[forecast["day"]]), leads.size))
+    scores = {name: (("model", "lead"), [row[name] for row in rows]) for name in rows[0]}
     dataset = xr.Dataset(scores, {"model": list(forecasters), "lead": leads})
     return dataset.assign(issue_dates=("lead", scored.sum(axis=0)))
 
 
-def _eddies(record: Record, values: Values) -> pd.DataFrame:
+def _find_eddies(record: Record, values: Values) -> pd.DataFrame:
     return Finder().find(record.grid.to_maps(values), record.grid.lat, record.grid.lon)
 
 
-def _observed(tile: Record, days: Days) -> list[Values]:
+def _values_on(tile: Record, days: Days) -> list[Values]:
     return [tile.values()[:, days].T]
 
 
 def _compare(observed: pd.DataFrame, forecast: pd.DataFrame, leads: int) -> dict[str, np.ndarray]:
-    """Pair eddies of one sign, nearest first, where a forecast centre is in the observed radius.
+    """Pair the eddies of each case and sign, nearest first, and score the pairs at each lead.
 
-    Weak eddies are paired too, so that one forecast just too weak to count is not a miss.
+    Weak eddies are paired too, so that a forecast eddy just too weak to count is not a miss.
     """
     tree = KDTree(places(forecast, forecast["case"].to_numpy()), balanced_tree=False)
-    first, second, km = neighbours(tree, places(observed, observed["case"].to_numpy()))
-    near = np.flatnonzero(km <= np.maximum(observed["radius_km"].to_numpy()[first], LEAST_REACH_KM))
+    observed_row, forecast_row, km = neighbours(tree, places(observed, observed["case"].to_numpy()))
+    radius = np.maximum(observed["radius_km"].to_numpy(), MIN_HIT_RADIUS_KM)
+    near = np.flatnonzero(km <= radius[observed_row])
     order = near[np.argsort(km[near], kind="stable")]
-    partner, taken = np.full(len(observed), -1), np.full(len(forecast), -1)
-    pair_off(first[order], second[order], partner, taken)
+    partner_of_observed = np.full(len(observed), -1)
+    partner_of_forecast = np.full(len(forecast), -1)
+    pair_off(observed_row[order], forecast_row[order], partner_of_observed, partner_of_forecast)
 
-    observed_size, forecast_size = (
-        table["amplitude_m"].to_numpy() for table in (observed, forecast)
-    )
-    observed_lead, forecast_lead = (
-        table["case"].to_numpy() % leads for table in (observed, forecast)
-    )
-    is_hit = (partner[first] == second) & (observed_size[first] >= COUNTED_AMPLITUDE)
-    first, second, km = first[is_hit], second[is_hit], km[is_hit]
+    observed_amplitude = observed["amplitude_m"].to_numpy()
+    forecast_amplitude = forecast["amplitude_m"].to_numpy()
+    is_counted = observed_amplitude >= COUNTED_AMPLITUDE
+    is_false_alarm = (partner_of_forecast < 0) & (forecast_amplitude >= COUNTED_AMPLITUDE)
+    is_hit = (partner_of_observed[observed_row] == forecast_row) & is_counted[observed_row]
+    observed_row, forecast_row = observed_row[is_hit], forecast_row[is_hit]
     outlines = Outlines.of(pd.concat([observed[["outline"]], forecast[["outline"]]]))
+    outline_km = distances_km(outlines, observed_row, len(observed) + forecast_row)
 
-    def total(weights: np.ndarray | None) -> np.ndarray:
-        return np.bincount(observed_lead[first], weights, leads)
+    def by_lead(eddies: pd.DataFrame, rows: np.ndarray, values: Any = None) -> np.ndarray:
+        """Count some rows at each lead, or sum their values."""
+        return np.bincount(eddies["case"].to_numpy()[rows] % leads, values, leads)
 
-    hits = total(None)
-    counted = np.bincount(observed_lead[observed_size >= COUNTED_AMPLITUDE], None, leads)
-    false_alarms = np.bincount(
-        forecast_lead[(taken < 0) & (forecast_size >= COUNTED_AMPLITUDE)], None, leads
-    )
+    over_hits = partial(by_lead, observed, observed_row)
+    hits, counted = over_hits(), by_lead(observed, is_counted)
+    false_alarms = by_lead(forecast, is_false_alarm)
     return {
         "hits": hits,
         "misses": counted - hits,
         "false_alarms": false_alarms,
-        "hit_rate": ratio(hits, counted.astype(float)),
-        "false_alarm_ratio": ratio(false_alarms.astype(float), hits + false_alarms),
-        "centre_distance_km": ratio(total(km), hits),
-        "outline_distance_km": ratio(
-            total(distances_km(outlines, first, second + observed_size.size)), hits
+        "hit_rate": ratio(hits, counted),
+        "false_alarm_ratio": ratio(false_alarms, hits + false_alarms),
+        "centre_distance_km": ratio(over_hits(km[is_hit]), hits),
+        "outline_distance_km": ratio(over_hits(outline_km), hits),
+        "amplitude_ratio": ratio(
+            over_hits(forecast_amplitude[forecast_row]), over_hits(observed_amplitude[observed_row])
         ),
-        "amplitude_ratio": ratio(total(forecast_size[second]), total(observed_size[first])),
     }

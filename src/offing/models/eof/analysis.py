@@ -1,6 +1,7 @@
-"""EOFs of a field as a result of their own."""
+"""Find a field's empirical orthogonal functions (EOFs), and rebuild the field from them."""
 
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -18,127 +19,202 @@ from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
 MAX_MODES = 1000
-GUESSING_CELLS = 1000
+
+# On a large record, the first guess comes from at least so many cells. It has twice the modes asked
+# for and so many more, since the last modes of a guess converge slowly. Both are judgements.
+GUESS_CELLS, EXTRA_GUESSED_MODES = 1000, 20
+
+
+class _Centred(NamedTuple):
+    values: Values  # (cell, day with a map), less the mean
+    mean: Values  # (cell,)
+    filled: int  # the number of missing values that were interpolated
 
 
 def find_eofs(
     field: xr.DataArray, modes: int = 35, *, weighted: bool = True, anomalies: bool = False
 ) -> xr.Dataset:
-    """A field's leading modes: `eof`, `pc`, `share` of the variance, and the `mean` removed.
+    """Find the spatial patterns that explain most of a field's variance, and their time series.
 
-    Cells are weighted by their area unless `weighted` is false. With `anomalies`, the trend and
-    the seasons are removed first.
+    The patterns are called empirical orthogonal functions (EOFs), or modes. Each cell's time mean
+    is removed first. Days with no map are left out, and other gaps are interpolated in time.
+
+    Parameters
+    ----------
+    field : xarray.DataArray
+        Daily maps, from `open_field` or an array of your own.
+    modes : int, default 35
+        How many modes to find, from 1 to 1,000. If the field has fewer, you get those and a notice.
+    weighted : bool, default True
+        Weight each cell by its area. With False, all cells count equally.
+    anomalies : bool, default False
+        Remove the trend and the seasonal cycle first.
+
+    Returns
+    -------
+    xarray.Dataset
+        The modes, numbered from 1 in order of falling variance:
+
+        - ``eof`` (mode, lat, lon): the patterns. Each has a weighted mean square of one, and its
+          value of largest magnitude is positive.
+        - ``pc`` (time, mode): the principal components, in the field's units. They are NaN on days
+          with no map.
+        - ``share`` (mode): each mode's fraction of the variance.
+        - ``mean`` (lat, lon): the time mean that was removed.
+
+    Raises
+    ------
+    InputError
+        If `modes` is out of range, or the field has fewer than two maps or never changes.
+
+    See Also
+    --------
+    reconstruct : Rebuild the field from its modes.
+
+    Examples
+    --------
+    The seasonal cycle is the first mode of temperature:
+
+    >>> import offing
+    >>> field = offing.simulate_sea(days=365, shape=(6, 8)).sst
+    >>> eofs = offing.find_eofs(field, modes=3)
+    >>> eofs["eof"].shape, eofs["pc"].shape
+    ((3, 6, 8), (365, 3))
+    >>> float(eofs["share"].sel(mode=1)) > 0.8
+    True
     """
+    return eofs_of(as_field(field), modes, weighted=weighted, anomalies=anomalies)
+
+
+def eofs_of(field: xr.DataArray, modes: int, *, weighted: bool, anomalies: bool) -> xr.Dataset:
+    """As `find_eofs`, for a field that is already validated and cleaned."""
     if not isinstance(modes, Integral) or not 1 <= modes <= MAX_MODES:
         raise InputError(f"Modes must be a whole number from 1 to {MAX_MODES}, not {modes!r}.")
-    field = as_field(field)
     step("Finding the modes")
     record = Record.of(field)
-    dates, mapped, grid = record.dates, record.has_map, record.grid
-    if mapped.sum() < 2:
-        raise InputError(f"Too few days for EOFs: {mapped.sum()} with data.")
+    has_map, grid = record.has_map, record.grid
+    if has_map.sum() < 2:
+        raise InputError(f"Too few days for EOFs: {has_map.sum()} with data.")
+    name, long_name, units = field.name, field.attrs["long_name"], field.attrs["units"]
     if anomalies:
         record = record.with_climatology(record.fit_climatology(whole_trend=True))
-    find = _streamed if is_large(grid.size * dates.size) else _at_once
-    basis, series, mean, filled = find(record, cell_weights(grid.area, weighted), int(modes))
-    notices = []
-    if filled or not mapped.all():
-        notices.append(
-            f"Missing values interpolated in time: {filled:,}. "
-            f"Days with no map, left out: {(~mapped).sum():,}."
-        )
-    if not basis.share[0] > 0:
+        name, long_name = f"{name}_anomaly", f"{long_name}, less its trend and seasons"
+    weight = cell_weights(grid.area, weighted)
+    if is_large(grid.size * len(record)):
+        basis = _modes_by_tiles(record, anomalies, weight, int(modes))
+        projection, axes = ByCell(basis.patterns * weight, 1), (None, 0, None)
+        series, mean, filled = map_tiles(_project, record, anomalies, projection, axes=axes)
+    else:
+        centred = _centre(record, anomalies)
+        basis = leading_modes(centred.values, weight, int(modes))
+        series, mean, filled = basis.project(centred.values), centred.mean, np.array(centred.filled)
+    if not basis.share.any():
         raise InputError("The field never changes, so it has no modes.")
-    if basis.share.size < modes:
-        notices.append(f"The field has only {basis.share.size} of the {modes} modes asked for.")
+
+    found, notices = basis.share.size, []
+    if filled or not has_map.all():
+        notices.append(
+            f"Missing values interpolated in time: {int(filled):,}. "
+            f"Days with no map, left out: {(~has_map).sum():,}."
+        )
+    if found < modes:
+        notices.append(f"The field has only {found} of the {modes} modes asked for.")
     for text in notices:
         notice(text)
 
-    components = np.full((dates.size, basis.share.size), np.nan, np.float32)
-    components[mapped] = series.T
-    units, name = field.attrs["units"], f"{field.name}_anomaly" if anomalies else field.name
+    components = np.full((len(record), found), np.nan, np.float32)
+    components[has_map] = series.T
+    patterns = grid.to_maps(basis.patterns)
     variables = {
-        "eof": (
-            ("mode", "lat", "lon"),
-            grid.to_maps(basis.patterns),
-            {"long_name": "pattern", "units": "1"},
-        ),
+        "eof": (("mode", "lat", "lon"), patterns, {"long_name": "pattern", "units": "1"}),
         "pc": (("time", "mode"), components, {"long_name": "principal component", "units": units}),
         "share": ("mode", basis.share, {"long_name": "share of the variance", "units": "1"}),
         "mean": (("lat", "lon"), grid.to_maps(mean), {"long_name": "time mean", "units": units}),
     }
-    coords = {
-        "mode": np.arange(1, basis.share.size + 1, dtype=np.int32),
-        "time": field["time"].variable,
-    }
+    coords = {"mode": np.arange(1, found + 1, dtype=np.int32), "time": field["time"].variable}
     attrs = {
         "Conventions": "CF-1.8",
         "variable": name,
-        "long_name": field.attrs["long_name"] + ", less its trend and seasons" * anomalies,
+        "long_name": long_name,
         "weights": "area" if weighted else "none",
-        **provenance(field, notices),
     }
-    return xr.Dataset(variables, coords | grid.coords, attrs)
+    return xr.Dataset(variables, coords | grid.coords, attrs | provenance(field, notices))
 
 
 def reconstruct(eofs: xr.Dataset) -> xr.DataArray:
-    """The field that the modes give back. Select some first to use fewer."""
+    """Rebuild a field from its modes, as the time mean plus each pattern times its component.
+
+    Parameters
+    ----------
+    eofs : xarray.Dataset
+        The result of `find_eofs`, or the file ``eofs.nc`` that ``offing eof`` writes. To use only
+        some of the modes, select them first, as in ``eofs.sel(mode=[1, 2])``.
+
+    Returns
+    -------
+    xarray.DataArray
+        Maps as (time, lat, lon), in the field's units. They are NaN on land and on the days that
+        had no map. If the modes were found with ``anomalies=True``, these are anomalies.
+
+    See Also
+    --------
+    find_eofs : Find the modes.
+
+    Examples
+    --------
+    More modes give a closer match:
+
+    >>> import offing
+    >>> field = offing.simulate_sea(days=200, shape=(6, 8)).sla
+    >>> eofs = offing.find_eofs(field, modes=10)
+    >>> smooth = offing.reconstruct(eofs.sel(mode=[1, 2]))
+    >>> detailed = offing.reconstruct(eofs)
+    >>> bool(abs(detailed - field).mean() < abs(smooth - field).mean())
+    True
+    """
     eofs = eofs if "mode" in eofs.dims else eofs.assign(eofs[["eof", "pc"]].expand_dims("mode"))
-    series, patterns = (
-        eofs["pc"].transpose("time", "mode"),
-        eofs["eof"].transpose("mode", ...).values,
-    )
+    series = eofs["pc"].transpose("time", "mode").to_numpy()
+    patterns, mean = eofs["eof"].transpose("mode", ...).to_numpy(), eofs["mean"].to_numpy()
 
     def maps(days: slice) -> Values:
-        return np.asarray(np.tensordot(series.values[days], patterns, 1) + eofs["mean"].values)
+        return np.asarray(np.tensordot(series[days], patterns, 1) + mean)
 
-    values = built(maps, (len(series), *patterns.shape[1:]))
-    field = xr.DataArray(xr.Variable(DIMS, values), {axis: eofs[axis].variable for axis in DIMS})
+    values = xr.Variable(DIMS, built(maps, (len(series), *mean.shape)))
+    field = xr.DataArray(values, {axis: eofs[axis].variable for axis in DIMS})
     labels = {"long_name": eofs.attrs["long_name"], "units": eofs["mean"].attrs["units"]}
     field.attrs = labels | provenance(eofs)
     return field.rename(eofs.attrs["variable"])
 
 
-def _centred(tile: Record) -> tuple[Values, Values, int]:
-    """The days with a map, less each cell's mean; that mean; and the count of values filled."""
-    values = tile.values()
-    if tile.climatology.coefficients.any():
-        values = tile.climatology.subtract(values, tile.dates)
-    if not (observed := np.isfinite(values)).all():
-        values, observed = (
-            interpolated(values, observed)[:, tile.has_map],
-            observed[:, tile.has_map],
-        )
+def _centre(tile: Record, anomalies: bool) -> _Centred:
+    """Fill a tile's gaps, drop the days with no map, and remove each cell's mean."""
+    values = tile.climatology.subtract(tile.values(), tile.dates) if anomalies else tile.values()
+    observed = np.isfinite(values)
+    if not observed.all():
+        values = interpolated(values, observed)[:, tile.has_map]
     mean = values.mean(axis=1, dtype=float).astype(np.float32)
-    return values - mean[:, None], mean, observed.size - int(np.count_nonzero(observed))
+    return _Centred(values - mean[:, None], mean, values.size - int(np.count_nonzero(observed)))
 
 
-def _at_once(record: Record, weight: Values, modes: int) -> tuple[Basis, Values, Values, int]:
-    values, mean, filled = _centred(record)
-    basis = leading_modes(values, weight, modes)
-    return basis, basis.project(values), mean, filled
-
-
-def _streamed(record: Record, weight: Values, modes: int) -> tuple[Basis, Values, Values, int]:
-    """A sample of cells gives the first guess."""
-    some = record.grid.sample(max(GUESSING_CELLS, 2 * modes))
-    guess = _at_once(record.of_cells(some), weight[some], 2 * modes + 20)[1].T
+def _modes_by_tiles(record: Record, anomalies: bool, weight: Values, modes: int) -> Basis:
+    """Guess the components from a sample of the cells, and refine them on all the tiles."""
+    cells = record.grid.sample(max(GUESS_CELLS, 2 * modes))
+    sample = _centre(record.of_cells(cells), anomalies).values
+    guess = leading_modes(sample, weight[cells], 2 * modes + EXTRA_GUESSED_MODES).project(sample)
 
     def multiply(series: Values) -> list[np.ndarray]:
-        return map_tiles(_products, record, ByCell(weight), series, axes=(0, None, None))
+        return map_tiles(_products, record, anomalies, ByCell(weight), series, axes=(0, None, None))
 
-    basis = streamed_modes(multiply, guess, weight, modes)
-    projection = ByCell(basis.patterns * weight, 1)
-    series, mean, filled = map_tiles(_projected, record, projection, axes=(None, 0, None))
-    return basis, series, mean, int(filled)
+    return streamed_modes(multiply, guess.T, weight, modes)
 
 
-def _products(tile: Record, weight: Values, series: Values) -> list[np.ndarray]:
-    scaled = _centred(tile)[0] * np.sqrt(weight)[:, None]
+def _products(tile: Record, anomalies: bool, weight: Values, series: Values) -> list[np.ndarray]:
+    """One tile's part of the products that `streamed_modes` needs."""
+    scaled = _centre(tile, anomalies).values * np.sqrt(weight)[:, None]
     spanned = scaled @ series
     return [spanned, scaled.T @ spanned, np.array(np.vecdot(scaled, scaled).sum(dtype=float))]
 
 
-def _projected(tile: Record, projection: Values) -> list[np.ndarray]:
-    values, mean, filled = _centred(tile)
-    return [projection @ values, mean, np.array(filled)]
+def _project(tile: Record, anomalies: bool, projection: Values) -> list[np.ndarray]:
+    centred = _centre(tile, anomalies)
+    return [projection @ centred.values, centred.mean, np.array(centred.filled)]

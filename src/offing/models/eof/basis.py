@@ -1,4 +1,4 @@
-"""The leading modes of (cell, day) values whose mean is already removed."""
+"""The leading modes (EOFs) of (cell, day) values whose mean is already removed."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,10 +9,16 @@ from scipy.linalg.blas import ssyrk
 
 from offing.io.quantities import Values
 
-# Up to so many cells or days, the covariance matrix is the fastest way, and it is exact.
+# Up to so many cells or days, the modes come exactly from the covariance matrix. Its cost grows
+# with the cube of that number, so a larger field gets a randomised SVD. The limit is a judgement.
 COVARIANCE_LIMIT = 1500
 
-PASSES = 4
+# The power iterations of an approximate SVD, and the randomised one's extra vectors. Judgements.
+POWER_ITERATIONS, OVERSAMPLES = 4, 30
+
+MIN_RELATIVE_VARIANCE = 1e-6  # a mode under this fraction of the first one's is float32 rounding
+MIN_CELL_AREA = 1e-6  # a cell at a pole keeps a little weight, so that its pattern is defined
+TINY = 1e-30  # keeps a divisor above zero
 
 
 class Basis(NamedTuple):
@@ -26,52 +32,52 @@ class Basis(NamedTuple):
 
 
 def cell_weights(area: Values, weighted: bool) -> Values:
-    """Weights that add up to one. A pole keeps a little, so that its pattern is defined."""
-    weight = np.maximum(area, 1e-6) if weighted else np.ones_like(area)
+    """Weights that add up to one, in proportion to the area or all equal."""
+    weight = np.maximum(area, MIN_CELL_AREA) if weighted else np.ones_like(area)
     return np.asarray(weight / weight.sum(), np.float32)
 
 
 def leading_modes(values: Values, weight: Values, count: int) -> Basis:
-    """Up to `count` modes that hold more than rounding. Each one's largest value is positive."""
-    root = np.sqrt(weight)
-    scaled, count = values * root[:, None], min(count, *values.shape)
+    """Up to `count` modes of values that are in memory."""
+    scaled, count = values * np.sqrt(weight)[:, None], min(count, *values.shape)
     if min(scaled.shape) > COVARIANCE_LIMIT:
         from sklearn.utils.extmath import randomized_svd  # slow to import
 
         vectors, singular, _ = randomized_svd(
-            scaled, count, n_oversamples=30, n_iter=PASSES, random_state=0
+            scaled, count, n_oversamples=OVERSAMPLES, n_iter=POWER_ITERATIONS, random_state=0
         )
         variances = singular**2
     else:
-        tall = len(scaled) > scaled.shape[1]
-        # SciPy's BLAS, as for `eigh`: NumPy has its own, whose idle threads would slow that call.
-        covariance = ssyrk(1, scaled.T, trans=not tall, lower=True)
-        last = [len(covariance) - count, len(covariance) - 1]
+        # Use the smaller covariance matrix: between days if there are more cells than days.
+        # It comes from SciPy's BLAS, since NumPy's own would leave idle threads that slow `eigh`.
+        more_cells = len(scaled) > scaled.shape[1]
+        covariance = ssyrk(1, scaled.T, trans=not more_cells, lower=True)
+        largest = [len(covariance) - count, len(covariance) - 1]
         variances, vectors = eigh(
-            covariance, subset_by_index=last, overwrite_a=True, check_finite=False
+            covariance, subset_by_index=largest, overwrite_a=True, check_finite=False
         )
-        variances, vectors = variances[::-1], (scaled @ vectors if tall else vectors)[:, ::-1]
+        vectors = scaled @ vectors if more_cells else vectors
+        variances, vectors = variances[::-1], vectors[:, ::-1]
     return _basis(vectors, variances, np.vecdot(scaled, scaled).sum(dtype=float), weight)
 
 
 def streamed_modes(
     multiply: Callable[[Values], Sequence[np.ndarray]], guess: Values, weight: Values, count: int
 ) -> Basis:
-    """As `leading_modes`, by refining a guess at the (day, mode) components.
+    """Up to `count` modes of values on disk, by subspace iteration from (day, mode) components.
 
-    `multiply` passes over the weighted values X, and turns Q into XQ, X'XQ and the sum of X².
+    `multiply` passes once over the weighted values X, and turns Q into XQ, X'XQ and the sum of X².
     """
-    for _ in range(PASSES):
-        spanned, guess, total = multiply(np.linalg.qr(guess)[0])
+    for _ in range(POWER_ITERATIONS):
+        spanned, guess, total = multiply(np.linalg.qr(guess).Q)
     vectors, singular, _ = np.linalg.svd(spanned, full_matrices=False)
     return _basis(vectors[:, :count], singular[:count] ** 2, float(total), weight)
 
 
 def _basis(vectors: Values, variances: Values, total: float, weight: Values) -> Basis:
-    kept = max(1, int(np.count_nonzero(variances > 1e-6 * variances[0])))
-    vectors = (
-        vectors[:, :kept].T / np.maximum(np.linalg.norm(vectors[:, :kept], axis=0), 1e-30)[:, None]
-    )
-    patterns = vectors / np.sqrt(weight)
+    """Drop the modes that are only rounding, scale the rest, and make each one's peak positive."""
+    kept = max(1, int(np.count_nonzero(variances > MIN_RELATIVE_VARIANCE * variances.max())))
+    lengths = np.maximum(np.linalg.norm(vectors[:, :kept], axis=0), TINY)
+    patterns = vectors[:, :kept].T / lengths[:, None] / np.sqrt(weight)
     patterns *= np.sign(patterns[np.arange(kept), np.abs(patterns).argmax(axis=1)])[:, None]
-    return Basis(patterns, (variances[:kept] / max(total, 1e-30)).astype(np.float32), weight)
+    return Basis(patterns, (variances[:kept] / max(total, TINY)).astype(np.float32), weight)

@@ -1,26 +1,32 @@
-"""A network for each principal component: from its last few values to its next."""
+"""A network for each principal component, which predicts its next value from its last few."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from offing.errors import InputError
 from offing.io.quantities import Values
+from offing.models.eof.basis import TINY
 from offing.models.neural.networks import perceptrons
-from offing.preprocessing.anomalies import Days
+from offing.preprocessing.anomalies import Days, Mask
 
-# Fed its own output, a component may not pass so many times its largest training value.
-LIMIT = 1.5
+# A forecast that is fed back can grow without bound, so a component is limited to this multiple of
+# its largest training value. A judgement.
+LIMIT_FACTOR = 1.5
 
-# Beside a linear term, a network is kept only if it gains so many standard errors on this share
-# of the samples, the last, which it does not train on.
-LEAST_GAIN, HELD_SHARE = 3, 0.15
+# Beside a linear term, a network does not train on the last fraction of the samples. It is kept
+# only if it lowers their squared error by so many standard errors. Both are judgements.
+HELD_OUT_FRACTION, MIN_STANDARD_ERRORS = 0.15, 3
+
+JITTER = 1e-8  # times the variance, on a covariance's diagonal, so that it has a Cholesky factor
 
 
 class Networks(NamedTuple):
-    """Both parts read plain values, the newest first. Their sum is the next value."""
+    """A perceptron and a linear term for each mode. Their sum is the component's next value.
+
+    Both read the component's last `delay` values, unscaled and newest first.
+    """
 
     layers: perceptrons.Layers
     linear: Values  # (mode, delay)
@@ -30,73 +36,81 @@ class Networks(NamedTuple):
     def delay(self) -> int:
         return int(self.linear.shape[1])
 
-    def roll(self, components: Values, issues: Days, leads: int) -> Values:
-        """Forecasts as (lead, mode, issue), from (mode, day), each day's fed back for the next."""
+    def forecast(self, components: Values, issues: Days, leads: int) -> Values:
+        """Forecast (mode, day) components as (lead, mode, issue), feeding each day's back in."""
+        # Newest first: the forecasts from the last lead to the first, and then the observed days.
         series = np.empty((len(components), leads + self.delay, issues.size), np.float32)
         series[:, leads:] = components[:, issues - np.arange(self.delay)[:, None]]
-        limit = np.maximum(self.limit[:, None], np.abs(series[:, leads]))
+        limit = np.maximum(self.limit[:, None], np.abs(components[:, issues]))
         for row in reversed(range(leads)):
             recent = series[:, row + 1 : row + 1 + self.delay]
-            following = (self.linear[:, None] @ recent)[:, 0] + perceptrons.forward(
-                self.layers, recent
-            )
+            linear = (self.linear[:, None] @ recent).squeeze(axis=1)
+            following = linear + perceptrons.forward(self.layers, recent)
             series[:, row] = np.clip(following, -limit, limit)
         return series[:, :leads][:, ::-1].swapaxes(0, 1)
 
 
 class Samples:
-    """The samples of (mode, day) components, ready for training with any delay up to `longest`.
+    """The training samples of (mode, day) components, for any delay up to `longest`.
 
-    A smooth component's recent values are nearly equal, and what matters is how they differ. So,
-    unless `plain`, the inputs are made uncorrelated and the target is the change.
-
-    With `linear`, least squares takes the linear part of each day's change and the network learns
-    what is left. A network alone gets that part nearly right, and thirty steps magnify the rest.
+    A smooth component's recent values are nearly equal, and what matters is how they differ. So the
+    inputs are decorrelated and the target is the day's change. With `raw`, as in the paper, the
+    inputs are only scaled and the target is the next value.
     """
 
-    def __init__(
-        self, components: Values, mapped: NDArray[np.bool_], longest: int, linear: bool, plain: bool
-    ) -> None:
+    def __init__(self, components: Values, has_map: Mask, longest: int, *, raw: bool) -> None:
         runs = sliding_window_view(components, longest + 1, axis=1)[..., ::-1]
-        runs = runs[:, mapped[longest:] & mapped[longest - 1 : -1]]  # (mode, sample, newest first)
+        runs = runs[:, has_map[longest:] & has_map[longest - 1 : -1]]  # (mode, sample, day)
         if runs.shape[1] < 2:
             raise InputError("Too few days to learn from: hardly two with data follow one another.")
-        self.carry = not plain
-        self.with_linear, self.limit = linear, LIMIT * np.abs(components).max(axis=1)
-        past, self.following = runs[..., 1:].astype(float), runs[..., 0] - self.carry * runs[..., 1]
+        following, today, past = runs[..., 0], runs[..., 1], runs[..., 1:].astype(float)
+        self.raw, self.targets = raw, following if raw else following - today
+        self.limit = LIMIT_FACTOR * np.abs(components).max(axis=1)
         covariance = past.mT @ past / past.shape[1]
-        spread = (covariance[:, :1, :1] + 1e-30) * np.eye(longest)
-        # Triangular, so the first inputs depend on the newest days alone, whatever the delay.
-        self.scaling = np.linalg.inv(
-            np.linalg.cholesky(spread if plain else covariance + 1e-8 * spread)
-        )
+        variance = (covariance[:, :1, :1] + TINY) * np.eye(longest)
+        # The factor is triangular, so a shorter delay's inputs are the first of a longer one's.
+        factor = np.linalg.cholesky(variance if raw else covariance + JITTER * variance)
+        self.scaling = np.linalg.inv(factor)
         self.inputs = (past @ self.scaling.mT).astype(np.float32)
 
-    def train(self, delay: int, optimiser: str, steps: int, seed: int) -> Networks:
+    def train(self, delay: int, optimiser: str, steps: int, seed: int, *, linear: bool) -> Networks:
+        """Train the networks to read `delay` days.
+
+        With `linear`, least squares predicts the linear part and a network learns what is left. A
+        network alone gets that part only nearly right, and thirty steps magnify the error.
+        """
         random, (modes, samples, longest) = np.random.default_rng(seed), self.inputs.shape
-        # Shorter delays hide inputs rather than drop them, so that all share one compilation.
+        # A shorter delay zeroes inputs rather than drops them, so that JAX compiles only once.
         inputs = self.inputs * (np.arange(longest) < delay)
-        # The inputs being uncorrelated, this is least squares.
-        slopes = self.with_linear * self.following[:, None] @ inputs / samples
-        targets = self.following - (slopes @ inputs.mT)[:, 0]
-        size = np.sqrt(np.mean(targets**2, axis=1, keepdims=True))
-        targets /= np.maximum(size, 1e-30)
+        slopes, trained = np.zeros((modes, 1, longest), np.float32), samples
+        if linear:
+            # The inputs are uncorrelated and of unit variance, so this is least squares.
+            slopes = self.targets[:, None] @ inputs / samples
+            trained -= int(np.ceil(HELD_OUT_FRACTION * samples))
+        targets = self.targets - (slopes @ inputs.mT).squeeze(axis=1)
+        output_scale = np.sqrt(np.mean(targets**2, axis=1, keepdims=True))
+        targets /= np.maximum(output_scale, TINY)
 
-        held = int(np.ceil(HELD_SHARE * samples)) * self.with_linear
-        taught = inputs[:, : samples - held], targets[:, : samples - held]
         layers = perceptrons.initial(modes, longest, random)
+        training = inputs[:, :trained], targets[:, :trained]
         if optimiser == "adam":
-            layers = perceptrons.train_adam(layers, *taught, steps, random)
+            layers = perceptrons.train_adam(layers, *training, steps, random)
         else:
-            layers = perceptrons.train_momentum(layers, *taught, steps)
-        if held:
-            errors = perceptrons.forward(layers, inputs[:, -held:].mT) - targets[:, -held:]
-            gain = targets[:, -held:] ** 2 - errors**2
-            size *= (gain.sum(axis=1) > LEAST_GAIN * np.linalg.norm(gain, axis=1))[:, None]
+            layers = perceptrons.train_momentum(layers, *training, steps)
+        if linear:
+            output_scale[~_clearly_helps(layers, inputs[:, trained:], targets[:, trained:])] = 0
 
-        (first, middle, last), scaling = layers, self.scaling[:, :delay, :delay]
-        first = np.concatenate([first[..., :delay] @ scaling, first[..., -1:]], axis=-1, dtype="f4")
-        linear = (slopes[..., :delay] @ scaling)[:, 0] + self.carry * (np.arange(delay) == 0)
-        return Networks(
-            [first, middle, last * size[..., None]], linear.astype(np.float32), self.limit
-        )
+        # Fold the scaling of the inputs and targets into the weights.
+        scaling, bias = self.scaling[:, :delay, :delay], layers.first[..., -1:]
+        first = np.concatenate([layers.first[..., :delay] @ scaling, bias], axis=-1, dtype="f4")
+        layers = layers._replace(first=first, output=layers.output * output_scale[..., None])
+        coefficients = (slopes[..., :delay] @ scaling).squeeze(axis=1)
+        if not self.raw:
+            coefficients[:, 0] += 1  # the next value is today's plus the change
+        return Networks(layers, coefficients.astype(np.float32), self.limit)
+
+
+def _clearly_helps(layers: perceptrons.Layers, inputs: Values, targets: Values) -> Mask:
+    """Whether each network predicts its held-out targets significantly better than zero does."""
+    gains = targets**2 - (perceptrons.forward(layers, inputs.mT) - targets) ** 2
+    return np.asarray(gains.sum(axis=1) > MIN_STANDARD_ERRORS * np.linalg.norm(gains, axis=1))

@@ -1,14 +1,13 @@
 """`eof-ann`: forecast a field's leading components with small networks, and rebuild the field."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
 from offing.executor.tiles import map_tiles
-from offing.io.dates import DAY
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.base.tiled import Choices, TiledModel
@@ -16,49 +15,65 @@ from offing.models.base.training_set import TrainingSet
 from offing.models.eof.basis import Basis, cell_weights, leading_modes
 from offing.models.eof.components import Networks, Samples
 from offing.models.eof.remainder import Array, Validation
+from offing.models.neural.networks.perceptrons import Layers
+from offing.models.windows import longest_window
 from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
-# What a setting left at None stands for.
-RECIPES: dict[str, dict[str, Any]] = {
-    "offing": {
-        "optimiser": "adam",
-        "steps": 400,
-        "linear": True,
-        "remainder": True,
-        "weighted": True,
-        "anomalies": True,
-    },
-    "paper": {
-        "modes": 35,
-        "optimiser": "momentum",
-        "steps": 1000,
-        "linear": False,
-        "remainder": False,
-        "weighted": False,
-        "anomalies": False,
-    },
-}
-
-MOST_MODES = 100  # that validation chooses among
+# Validation chooses the number of modes up to this, and one of these delays. The paper gives no
+# delay. Both are judgements.
+MAX_CHOSEN_MODES = 100
 DELAYS = (2, 5, 10, 20)
-SHOWN_MODES = 3  # whose forecasts a backtest keeps
+
+SHOWN_MODES = 3  # a backtest keeps the forecasts of so many components, for the report
+
+LAYER_NAMES = ("layer1", "layer2", "layer3")  # in model files
+
+
+class Recipe(NamedTuple):
+    """The values of the settings that are left at None. docs/methods/eof-ann.md gives reasons."""
+
+    modes: int | None = None  # None is chosen on the validation days, as is the delay
+    delay: int | None = None
+    optimiser: str = "adam"
+    steps: int = 400
+    linear: bool = True
+    remainder: bool = True
+    weighted: bool = True
+    anomalies: bool = True
+
+
+PAPER_RECIPE = Recipe(
+    modes=35,
+    optimiser="momentum",
+    steps=1000,
+    linear=False,
+    remainder=False,
+    weighted=False,
+    anomalies=False,
+)
 
 
 @dataclass
 class EofAnn(TiledModel):
+    """The model of the Luzon Strait paper.
+
+    On a record too large for memory, the components come from a sample of the cells, and every
+    cell's patterns are its regression on them. Model files call the sampled cells anchors.
+    """
+
     name = "eof-ann"
 
     recipe: Literal["offing", "paper"] = "offing"
     modes: Annotated[int, Meta(ge=1, le=1000)] | None = None
-    delay: Annotated[int, Meta(ge=1, le=120)] | None = None  # days that a network reads
+    delay: Annotated[int, Meta(ge=1, le=120)] | None = None  # the days that a network reads
     optimiser: Literal["adam", "momentum"] | None = None
     steps: Annotated[int, Meta(ge=1, le=100_000)] | None = None
-    linear: bool | None = None  # a linear term beside each network
-    remainder: bool | None = None
-    weighted: bool | None = None
-    anomalies: bool | None = None
+    linear: bool | None = None  # add a linear term to each network
+    remainder: bool | None = None  # carry forward what the modes leave out, damped
+    weighted: bool | None = None  # weight the cells by their area
+    anomalies: bool | None = None  # remove the climatology first
 
     choices: ClassVar[Choices] = {
         "modes": (10, 20, 35, 60, 100, 200),
@@ -66,148 +81,133 @@ class EofAnn(TiledModel):
         "steps": (200, 400, 1000, 3000),
     }
 
-    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
-        """On a record too large for memory, it learns from anchor cells and extends to the rest."""
-        whole = training.record
-        anchors = whole.of_cells(whole.grid.sample(training.sample_size)).anomalies
-        final, held_out = self._fit(training, anchors)
-        if anchors.grid.size < whole.grid.size:
-            early = slice(training.validation)
-            final = self._extended(final, whole, anchors)
-            held_out = self._extended(held_out, whole[early], anchors[early])
-        return self.with_weights(final), self.with_weights(held_out)
-
-    def _fit(self, training: TrainingSet, record: Anomalies) -> tuple[xr.Dataset, xr.Dataset]:
-        own = self._resolved()
-        longest = training.validation // 4
-        delays = [min(own.delay, longest)] if own.delay else [d for d in DELAYS if d <= longest]
-        mean, basis, lessons = own._prepare(
-            record[: training.validation], own.modes or MOST_MODES, max(delays)
-        )
-        centred = record.series(own.anomalies) - mean[:, None]
-        validation = Validation(basis, centred, record.has_map, training.validation, training.leads)
-        slopes = validation.slopes() * own.remainder
-
-        candidates = []
-        for number, delay in enumerate(delays):
-            step("Training eof-ann", number / (len(delays) + 1))
-            candidates.append(lessons.train(delay, own.optimiser, own.steps, training.seed))
-        errors = np.array([validation.errors(networks, slopes) for networks in candidates])
-        if own.modes:
-            errors[:, :-1] = np.inf
-        best, last = np.unravel_index(errors.argmin(), errors.shape)
-        modes, delay = int(last) + 1, delays[best]
-        if modes < (own.modes or 0) or delay < (own.delay or 0):
-            notice(f"The record allows eof-ann only {modes} modes and a delay of {delay} days.")
-
-        step("Training eof-ann", len(delays) / (len(delays) + 1))
-        trial = _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))
-        mean, basis, lessons = own._prepare(record, modes, delay)
-        return (
-            _pack(
-                mean, basis, lessons.train(delay, own.optimiser, own.steps, training.seed), slopes
-            ),
-            trial,
-        )
+    @property
+    def resolved(self) -> Recipe:
+        """The settings that were given, and the recipe's for the rest."""
+        given = {name: getattr(self, name) for name in Recipe._fields}
+        recipe = PAPER_RECIPE if self.recipe == "paper" else Recipe()
+        return recipe._replace(**{k: value for k, value in given.items() if value is not None})
 
     @property
     def needs(self) -> Needs:
-        return Needs(
-            history=_networks(self.weights).delay, sample_cells=self.weights.sizes["anchor"]
-        )
+        return Needs(history=self.weights.sizes["lag"], sample_cells=self.weights.sizes["anchor"])
+
+    def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
+        whole, early = training.record, slice(training.validation)
+        sample = whole.of_cells(whole.grid.sample(training.sample_size)).anomalies
+        held_out = self._validate(training, sample)
+
+        step("Training eof-ann on all days")
+        modes, delay = held_out.sizes["mode"], held_out.sizes["lag"]
+        mean, basis, samples = self._decompose(sample, modes, delay)
+        networks = self._train(samples, delay, training.seed)
+        final = _pack(mean, basis, networks, held_out["slope"].to_numpy())
+        if sample.grid.size < whole.grid.size:
+            final = self._for_all_cells(final, whole, sample)
+            held_out = self._for_all_cells(held_out, whole[early], sample[early])
+        return self.with_weights(final), self.with_weights(held_out)
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
-        own, mean = self._resolved(), self.weights["mean"].to_numpy()[:, None]
+        anomalies, mean = self.resolved.anomalies, self.weights["mean"].to_numpy()[:, None]
         patterns = self.weights["patterns"].to_numpy().T
         components = self._components(self.weights, past.region_sample)
-        forecasts = patterns @ _networks(self.weights).roll(components, issues, leads)
-        remainder = past.series(own.anomalies)[:, issues] - mean - patterns @ components[:, issues]
-        for lead, slope in enumerate(self.weights["slope"].to_numpy()[:, -1], 1):
-            forecasts[lead - 1] += slope * remainder + mean
-            if not own.anomalies:
-                forecasts[lead - 1] -= past.climatology.on(past.dates[issues] + lead * DAY)
+        forecasts = patterns @ self._networks().forecast(components, issues, leads)
+        remainder = past.series(anomalies)[:, issues] - mean - patterns @ components[:, issues]
+        # The last mode's slopes are those of the remainder that all the kept modes leave.
+        slopes = self.weights["slope"].isel(mode=-1).to_numpy()
+        for forecast, slope in zip(forecasts, slopes, strict=True):
+            forecast += slope * remainder + mean
+        if not anomalies:
+            forecasts -= past.climatology_ahead(issues, leads)
         return np.asarray(forecasts)
 
     def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset:
         """The modes, and the first components as forecast and as later observed."""
-        networks, share = _networks(self.weights), self.weights["share"].to_numpy()
-        anchors = record.of_cells(record.grid.sample(self.weights.sizes["anchor"]))
-        components = self._components(self.weights, anchors.anomalies)
-        mapped, ahead = record.has_map, np.arange(1, leads + 1, dtype=np.int32)
-        predicted = np.where(mapped[issues], networks.roll(components, issues, leads), np.nan)
-        seen = np.pad(
-            np.where(mapped, components, np.nan), ((0, 0), (0, leads)), constant_values=np.nan
-        )
+        networks, grid = self._networks(), record.grid
+        sample = record.of_cells(grid.sample(self.weights.sizes["anchor"]))
+        components = self._components(self.weights, sample.anomalies)
+        predicted = networks.forecast(components, issues, leads)[:, :SHOWN_MODES]
+        observed = np.where(record.has_map, components[:SHOWN_MODES], np.nan)
+        observed = np.pad(observed, ((0, 0), (0, leads)), constant_values=np.nan)
+        ahead = np.arange(1, leads + 1, dtype=np.int32)
+        modes = np.arange(1, self.weights.sizes["mode"] + 1, dtype=np.int32)
         dims = ("lead", "component", "issued")
         variables = {
-            "eof": (
-                ("mode", "lat", "lon"),
-                record.grid.to_maps(self.weights["patterns"].to_numpy()),
-            ),
-            "share": ("mode", share),
-            "predicted": (dims, predicted[:, :SHOWN_MODES]),
-            "observed": (dims, seen[:SHOWN_MODES, issues + ahead[:, None]].swapaxes(0, 1)),
-            "nonlinear": ("mode", networks.layers[-1].any(axis=(1, 2))),
+            "eof": (("mode", "lat", "lon"), grid.to_maps(self.weights["patterns"].to_numpy())),
+            "share": ("mode", self.weights["share"].to_numpy()),
+            "predicted": (dims, np.where(record.has_map[issues], predicted, np.nan)),
+            "observed": (dims, observed[:, issues + ahead[:, None]].swapaxes(0, 1)),
+            "nonlinear": ("mode", networks.layers.output.any(axis=(1, 2))),
             "delay": networks.delay,
         }
-        modes = np.arange(1, share.size + 1, dtype=np.int32)
-        coords = {
-            "mode": modes,
-            "component": modes[:SHOWN_MODES],
-            "lead": ahead,
-            "issued": record.dates[issues].astype("M8[ns]"),
-        }
-        return xr.Dataset(variables, coords | record.grid.coords)
+        issued = record.dates[issues].astype("M8[ns]")
+        coords = {"mode": modes, "component": modes[:SHOWN_MODES], "lead": ahead, "issued": issued}
+        return xr.Dataset(variables, coords | grid.coords)
 
-    def _components(self, weights: xr.Dataset, anchors: Anomalies) -> Values:
-        centred = (
-            anchors.series(self._resolved().anomalies) - weights["anchor_mean"].values[:, None]
-        )
+    def _validate(self, training: TrainingSet, record: Anomalies) -> xr.Dataset:
+        """Fit without the validation days, with the delay and modes that do best on them."""
+        wanted, longest, start = self.resolved, longest_window(training), training.validation
+        delays = [delay for delay in DELAYS if delay <= longest]
+        if wanted.delay:
+            delays = [min(wanted.delay, longest)]
+        most_modes = wanted.modes or MAX_CHOSEN_MODES
+        mean, basis, samples = self._decompose(record[:start], most_modes, max(delays))
+        centred = record.series(wanted.anomalies) - mean[:, None]
+        validation = Validation(basis, centred, record.has_map, start, training.leads)
+        slopes = validation.slopes() if wanted.remainder else np.zeros_like(validation.slopes())
+
+        candidates = []
+        for number, delay in enumerate(delays):
+            step("Training eof-ann", number / len(delays))
+            candidates.append(self._train(samples, delay, training.seed))
+        errors = np.array([validation.errors(networks, slopes) for networks in candidates])
+        modes = basis.share.size if wanted.modes else 1 + int(errors.min(axis=0).argmin())
+        best = errors[:, modes - 1].argmin()
+        delay = delays[best]
+        if modes < (wanted.modes or 0) or delay < (wanted.delay or 0):
+            notice(f"The record allows eof-ann only {modes} modes and a delay of {delay} days.")
+        return _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))
+
+    def _decompose(self, days: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Samples]:
+        """The mean and the modes of some days, and the training samples of their components."""
+        values, has_map = days.as_known_on_last_day().series(self.resolved.anomalies), days.has_map
+        mean = values.mean(axis=1, where=has_map, dtype=float).astype(np.float32)
+        centred = values - mean[:, None]
+        weight = cell_weights(days.grid.area, self.resolved.weighted)
+        basis = leading_modes(centred if has_map.all() else centred[:, has_map], weight, modes)
+        raw = self.recipe == "paper" and not self.resolved.linear
+        return mean, basis, Samples(basis.project(centred), has_map, delay, raw=raw)
+
+    def _train(self, samples: Samples, delay: int, seed: int) -> Networks:
+        recipe = self.resolved
+        return samples.train(delay, recipe.optimiser, recipe.steps, seed, linear=recipe.linear)
+
+    def _networks(self) -> Networks:
+        layers = Layers(*(self.weights[name].to_numpy() for name in LAYER_NAMES))
+        return Networks(layers, self.weights["linear"].to_numpy(), self.weights["limit"].to_numpy())
+
+    def _components(self, weights: xr.Dataset, sample: Anomalies) -> Values:
+        """The principal components as (mode, day), from the sampled cells."""
+        centred = sample.series(self.resolved.anomalies) - weights["anchor_mean"].values[:, None]
         return np.asarray(weights["projection"].to_numpy() @ centred)
 
-    def _extended(self, weights: xr.Dataset, record: Record, anchors: Anomalies) -> xr.Dataset:
-        """With every cell's mean, and its regression on the components as its patterns."""
-        components = self._components(weights, anchors.as_known_on_last_day())[:, record.has_map]
+    def _for_all_cells(self, weights: xr.Dataset, record: Record, sample: Anomalies) -> xr.Dataset:
+        """Replace the sampled cells' means and patterns by those of every cell."""
+        components = self._components(weights, sample.as_known_on_last_day())[:, record.has_map]
         mean, patterns = map_tiles(self._regress, record, np.linalg.pinv(components), axes=(0, 0))
         others = weights.drop_dims("cell")
         return others.assign(mean=("cell", mean), patterns=(("mode", "cell"), patterns.T))
 
-    def _regress(self, tile: Record, inverse: Values) -> list[Values]:
-        values = tile.anomalies.as_known_on_last_day().series(self._resolved().anomalies)[
-            :, tile.has_map
-        ]
+    def _regress(self, tile: Record, pseudoinverse: Values) -> list[Values]:
+        known = tile.anomalies.as_known_on_last_day()
+        values = known.series(self.resolved.anomalies)[:, tile.has_map]
         mean = values.mean(axis=1)
-        return [mean, (values - mean[:, None]) @ inverse]
-
-    def _resolved(self) -> Any:
-        unset = {k: v for k, v in RECIPES[self.recipe].items() if getattr(self, k) is None}
-        return replace(self, **unset)
-
-    def _prepare(self, record: Anomalies, modes: int, delay: int) -> tuple[Values, Basis, Samples]:
-        """The mean, the modes and the networks' samples that some days give."""
-        record = record.as_known_on_last_day()
-        values, mapped = record.series(bool(self.anomalies)), record.has_map
-        mean = values.mean(axis=1, where=mapped, dtype=float).astype(np.float32)
-        centred, weight = (
-            values - mean[:, None],
-            cell_weights(record.grid.area, bool(self.weighted)),
-        )
-        plain = self.recipe == "paper" and not self.linear
-        basis = leading_modes(centred if mapped.all() else centred[:, mapped], weight, modes)
-        return (
-            mean,
-            basis,
-            Samples(basis.project(centred), mapped, delay, bool(self.linear), plain),
-        )
+        return [mean, (values - mean[:, None]) @ pseudoinverse]
 
 
 def _pack(mean: Values, basis: Basis, networks: Networks, slopes: Array) -> xr.Dataset:
-    """Modes are independent, so cutting these arrays along `mode` gives a model of fewer."""
-    layers = {
-        f"layer{n}": (("mode", f"layer{n}_out", f"layer{n}_in"), layer)
-        for n, layer in enumerate(networks.layers, 1)
-    }
-    arrays = {
+    """The fitted arrays. Modes are independent, so a cut along `mode` gives a model of fewer."""
+    arrays: dict[str, Any] = {
         "mean": ("cell", mean),
         "anchor_mean": ("anchor", mean),
         "projection": (("mode", "anchor"), basis.patterns * basis.weight),
@@ -217,9 +217,6 @@ def _pack(mean: Values, basis: Basis, networks: Networks, slopes: Array) -> xr.D
         "linear": (("mode", "lag"), networks.linear),
         "slope": (("lead", "mode"), slopes[:, : basis.share.size].astype(np.float32)),
     }
-    return xr.Dataset(arrays | layers)
-
-
-def _networks(weights: xr.Dataset) -> Networks:
-    layers = [weights[f"layer{n}"].to_numpy() for n in (1, 2, 3)]
-    return Networks(layers, weights["linear"].to_numpy(), weights["limit"].to_numpy())
+    for name, layer in zip(LAYER_NAMES, networks.layers, strict=True):
+        arrays[name] = ("mode", f"{name}_out", f"{name}_in"), layer
+    return xr.Dataset(arrays)

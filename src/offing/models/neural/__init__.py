@@ -1,1 +1,1 @@
-"""The neural models of the CENS paper."""
+"""The neural networks, and the three models of the CENS paper that use them."""

@@ -11,27 +11,37 @@ from msgspec import Meta
 from offing.errors import Diverged
 from offing.models.base.tiled import Choices
 from offing.models.base.training_set import TrainingSet
-from offing.models.neural.networks import engine
+from offing.models.neural.networks import compiled
 from offing.models.neural.networks.layers import Parameters
-from offing.models.windows import Points, Windowed, Windows, at_most
+from offing.models.windows import WINDOW_CHOICES, Split, Windowed, Windows, subsample
 from offing.preprocessing.anomalies import Anomalies
 from offing.progress import step
 
-ROUND = 200  # steps between looks at the validation samples
-VALIDATION_SAMPLES = 8192
-LEAST_GAIN = 1e-3  # the share of the validation loss that counts as progress
-FAMILIAR = (1, 99)  # percentiles
-DIVERGED = 10  # times the loss at the start
+# The paper does not say when training stops. All five of these are judgements.
+STEPS_PER_CHECK = 200  # training steps between two checks of the validation loss
+VALIDATION_SAMPLES = 8192  # at most, in one check
+WEIGHTING_SAMPLES = 20_000  # at most, from which the loss weights of the leads are estimated
+MIN_IMPROVEMENT = 1e-3  # the fall in the validation loss, as a fraction, that counts as progress
+DIVERGENCE_FACTOR = 10  # training has diverged at this multiple of the initial loss, or of 1
+
+# A network extrapolates badly, so a window that ends outside these percentiles of the training
+# values is shifted into them. The percentiles are a judgement.
+TRAINED_PERCENTILES = (1, 99)
 
 
 class Trained(NamedTuple):
     weights: Parameters
-    steps: int
-    kept: int  # the step that gave these weights
+    steps: int  # how many were taken
+    best_step: int  # the step that gave these weights
 
 
 @dataclass
 class Neural(Windowed):
+    """`hidden`, `learning_rate` and `batch` default to the paper's values.
+
+    The paper gives none of the other settings. docs/methods/cens.md says why weights are averaged.
+    """
+
     stops_early = True
 
     hidden: Annotated[int, Meta(ge=1, le=512)] = 32
@@ -39,91 +49,89 @@ class Neural(Windowed):
     batch: Annotated[int, Meta(ge=2, le=8192, multiple_of=2)] = 128
     steps: Annotated[int, Meta(ge=1)] = 20_000  # at most, for one network
     patience: Annotated[int, Meta(ge=0)] = 2000  # steps without progress; 0 never stops early
-    averaging: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # 0 keeps the last weights, as the paper
+    averaging: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # the decay of the weights' moving average
 
     choices: ClassVar[Choices] = {
-        "window": (7, 15, 30, 45, 75),
+        "window": WINDOW_CHOICES,
         "hidden": (8, 16, 32, 64),
         "learning_rate": (0.0005, 0.001, 0.002, 0.004, 0.008),
         "batch": (64, 128, 256),
     }
 
-    def framing(self, training: TrainingSet) -> xr.Dataset:
-        """Also the range of values trained on, outside which a network cannot be trusted."""
-        framing = super().framing(training)
-        early = super().windows(
-            framing, training.sampled_anomalies[: training.validation], training.leads
-        )
-        familiar = np.nanpercentile(early.targets, FAMILIAR)
-        return framing.assign(familiar=("bound", familiar))
+    def fit_scaling(self, training: TrainingSet) -> xr.Dataset:
+        """Add the range of the standardised training values, which model files call `familiar`."""
+        scaling = super().fit_scaling(training)
+        early = training.sampled_anomalies[: training.validation]
+        values = early.series(self.anomalies)[early.observed]
+        standardised = (values - float(scaling["centre"])) / float(scaling["scale"])
+        return scaling.assign(familiar=("bound", np.percentile(standardised, TRAINED_PERCENTILES)))
 
-    def windows(self, weights: xr.Dataset, record: Anomalies, leads: int) -> Windows:
-        familiar = tuple(weights["familiar"].to_numpy().tolist())
-        return replace(super().windows(weights, record, leads), familiar=familiar)
+    def windows(self, record: Anomalies, leads: int) -> Windows:
+        low, high = self.weights["familiar"].to_numpy().tolist()
+        return replace(super().windows(record, leads), trained_range=(low, high))
 
     def train(
         self,
         label: str,
-        forward: engine.Forward,
+        forward: compiled.Forward,
         weights: Parameters,
         windows: Windows,
-        samples: tuple[Points, Points],
+        split: Split,
         random: np.random.Generator,
     ) -> Trained:
-        """Train on the first samples, and return the weights that did best on the second."""
-        early, late = samples
-        late = at_most(VALIDATION_SAMPLES, late if late.size else early, random)
-        # Errors count relative to persistence's, or the long leads would drown out the first.
-        loss_weights = 1 / windows.persistence_errors(at_most(20_000, early, random))
-        truth, loss_weights = windows.truth(late), loss_weights / loss_weights.mean()
+        """Train a network from `weights` on, and keep those with the lowest validation loss."""
+        checked = split.validation if split.validation.size else split.training
+        checked = subsample(checked, VALIDATION_SAMPLES, random)
+        truth = windows.truth(checked)
+        # Each lead's error counts relative to persistence's, or the long leads would dominate.
+        weighting = subsample(split.training, WEIGHTING_SAMPLES, random)
+        loss_weights = 1 / windows.persistence_errors(weighting)
+        loss_weights /= loss_weights.mean()
 
-        def loss(candidate: Parameters) -> float:
-            error = np.where(
-                np.isnan(truth), 0, engine.run(forward, candidate, windows, late) - truth
-            )
+        def validation_loss(candidate: Parameters) -> float:
+            errors = compiled.predict(forward, candidate, windows, checked) - truth
+            errors[np.isnan(truth)] = 0
             with np.errstate(invalid="ignore"):
-                return float(np.mean(loss_weights[:, None] * np.square(error, dtype=float)))
+                return float(np.mean(loss_weights[:, None] * np.square(errors, dtype=float)))
 
-        state, steps, kept, progressed = engine.start(weights), 0, 0, 0
-        first = least = mark = loss(weights)
-        while steps < (end := min(self.steps, progressed + (self.patience or self.steps))):
+        state, steps, best_step, progress_step = compiled.start(weights), 0, 0, 0
+        initial_loss = best_loss = progress_loss = validation_loss(weights)
+        while steps < (end := min(self.steps, progress_step + (self.patience or self.steps))):
             step(f"Training {label}", steps / end)
-            points = random.choice(early, (ROUND, self.batch))
-            state = engine.descend(
-                forward, state, windows, points, loss_weights, self.learning_rate, self.averaging
+            batches = random.choice(split.training, (STEPS_PER_CHECK, self.batch))
+            state = compiled.train(
+                forward, state, windows, batches, loss_weights, self.learning_rate, self.averaging
             )
-            steps, now = steps + ROUND, loss(state.average)
-            if not now < DIVERGED * max(first, 1):
+            steps, loss = steps + STEPS_PER_CHECK, validation_loss(state.average)
+            if not loss < DIVERGENCE_FACTOR * max(initial_loss, 1):
                 raise Diverged(
                     f"Training {label} diverged after {steps} steps. "
                     f"Try a learning_rate below {self.learning_rate:g}."
                 )
-            if now < least:
-                least, weights, kept = now, state.average, steps
-            if now < mark * (1 - LEAST_GAIN):
-                mark, progressed = now, steps
-        return Trained(weights, steps, kept)
+            if loss < best_loss:
+                best_loss, weights, best_step = loss, state.average, steps
+            if loss < progress_loss * (1 - MIN_IMPROVEMENT):
+                progress_loss, progress_step = loss, steps
+        return Trained(weights, steps, best_step)
 
 
-def pack(prefix: str, dim: str, networks: Sequence[Trained]) -> dict[str, Any]:
-    """Networks of one shape as variables, stacked along `dim`."""
-    arrays = {
-        f"{prefix}.{key}": (
-            (dim, f"{key}_out", f"{key}_in"),
-            np.stack([n.weights[key] for n in networks]),
-        )
-        for key in networks[0].weights
-    }
-    return arrays | {
-        f"{prefix}_steps": (dim, [network.steps for network in networks]),
-        f"{prefix}_kept": (dim, [network.kept for network in networks]),
-    }
+def pack(prefix: str, dim: str, networks: Sequence[Trained]) -> xr.Dataset:
+    """Stack networks of one shape along `dim`. Each matrix is named `prefix.matrix`."""
+    arrays: dict[str, Any] = {}
+    for name in networks[0].weights:
+        matrices = np.stack([network.weights[name] for network in networks])
+        arrays[f"{prefix}.{name}"] = (dim, f"{name}_out", f"{name}_in"), matrices
+    arrays[f"{prefix}_steps"] = dim, [network.steps for network in networks]
+    arrays[f"{prefix}_kept"] = dim, [network.best_step for network in networks]
+    return xr.Dataset(arrays)
 
 
 def unpack(weights: xr.Dataset, prefix: str) -> list[Parameters]:
+    """The weights of each network that `pack` stacked under a prefix."""
     stacks: dict[str, Any] = {
         str(name).removeprefix(f"{prefix}."): stack.to_numpy()
         for name, stack in weights.items()
         if str(name).startswith(f"{prefix}.")
     }
-    return [dict(zip(stacks, own, strict=True)) for own in zip(*stacks.values(), strict=True)]
+    networks = zip(*stacks.values(), strict=True)
+    return [dict(zip(stacks, matrices, strict=True)) for matrices in networks]

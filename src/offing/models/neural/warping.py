@@ -6,29 +6,29 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from offing.io.quantities import Values
-from offing.models.windows import at_most
+from offing.models.windows import subsample
 
-COMPARED_CELLS = 150  # pairwise; the rest join the nearest group, so the cost stays linear
-COMPARED_DAYS = 730
-MOST_SHIFT = 7  # days
+# These three bound the cost of the distances, and are judgements.
+CLUSTERED_CELLS = 150  # are compared in pairs. Every cell then joins the nearest cluster
+COMPARED_DAYS = 730  # the latest ones
+MAX_SHIFT_DAYS = 7
 
 
 def warping_groups(
     series: Values, candidates: NDArray[np.intp], groups: int, random: np.random.Generator
 ) -> NDArray[np.intp]:
-    """Number each row of (cell, day) from 0. Every group holds one of the `candidates` or more."""
+    """The group of each cell of (cell, day), from 0. Each group holds some of the `candidates`."""
     recent = np.ascontiguousarray(series[:, -COMPARED_DAYS:], float)
-    compared = at_most(COMPARED_CELLS, candidates, random)
-    if compared.size < 2:
+    clustered = recent[subsample(candidates, CLUSTERED_CELLS, random)]
+    if len(clustered) < 2:
         return np.zeros(len(series), np.intp)
-    options = {"window": MOST_SHIFT + 1, "use_c": True}
-    distances = dtw.distance_matrix(recent[compared], **options)
-    labels = fcluster(
-        linkage(distances[np.triu_indices(compared.size, 1)], "ward"), groups, "maxclust"
-    )
-    members = (np.flatnonzero(labels == label) for label in np.unique(labels))
-    medoids = [compared[own[distances[np.ix_(own, own)].sum(axis=0).argmin()]] for own in members]
-    nearest = np.argmin(
-        [[dtw.distance(row, recent[m], **options) for m in medoids] for row in recent], axis=1
-    )
-    return np.unique(nearest, return_inverse=True)[1]
+    options = {"window": MAX_SHIFT_DAYS + 1, "use_c": True}
+    distances = dtw.distance_matrix(clustered, **options)
+    tree = linkage(distances[np.triu_indices(len(clustered), 1)], "ward")
+    labels, to_medoids = fcluster(tree, groups, "maxclust"), []
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        medoid = clustered[members[distances[np.ix_(members, members)].sum(axis=0).argmin()]]
+        to_medoids.append([dtw.distance(cell, medoid, **options) for cell in recent])
+    _, group = np.unique(np.argmin(to_medoids, axis=0), return_inverse=True)
+    return group

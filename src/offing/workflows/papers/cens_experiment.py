@@ -18,24 +18,30 @@ from offing.verification.plan import Plan
 from offing.verification.scorecard import Scorecard
 from offing.verification.splits import split_days
 
-HORIZONS = (1, 3, 7)  # each has its own models, with the paper's window for it
 MODELS = ("svr", "gbdt", "cnn-lstm", "ged", "cens", "auto")
-PATCHES = (16, 100)  # the cells in the smaller seas on which the levels are scored too
 
+# As in the paper, the models are fitted anew for each of these numbers of days ahead, and the
+# levels of CENS are also scored on patches of so many cells.
+HORIZONS = (1, 3, 7)
+PATCH_CELLS = (16, 100)
+
+# CENS trains for several times as long as GED, so a GED that is trained as long is tested too.
 LONG_GED = "ged-long"
 LONG_GED_VARIANT = "as many steps as cens"
 
 
 @dataclass(frozen=True, eq=False)
 class CensExperiment:
-    scores: pd.DataFrame  # a row per model and horizon
-    levels: pd.DataFrame  # a row per patch, horizon and number of levels
-    scorecards: dict[int, Scorecard]  # by horizon
+    """The results of `reproduce_cens`, which describes them."""
+
+    scores: pd.DataFrame
+    levels: pd.DataFrame
+    scorecards: dict[int, Scorecard]
 
 
 def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
     """Test the `MODELS` of a plan at each horizon, and CENS on smaller patches of the sea too."""
-    field, (cens,) = data.field, (model for model in plan.models if model.name == "cens")
+    field, models = data.field, {model.name: model for model in plan.models}
     first = split_days(data.record, max(HORIZONS), plan.test_from).first_test_day
     if len(field) - first < (least := max(HORIZONS) + MIN_ISSUES):
         raise InputError(
@@ -43,42 +49,30 @@ def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
             "Give three months of data, or an earlier --test-from."
         )
     sea = sea_cells(field[:first])
-    patches = [Data(_patch(field, sea, cells)) for cells in PATCHES if cells < sea.sum()]
+    patches = [Data(_patch(field, sea, cells)) for cells in PATCH_CELLS if cells < sea.sum()]
     scores, levels, scorecards = [], [], {}
     for days in HORIZONS:
         horizon = replace(plan, days=days, test_from=data.record.dates[first])
         backtest = Backtest.of(data, horizon)
-        scorecards[days], table = _compare(backtest)
+        scorecards[days], table = _compare_models(backtest, models)
         scores.append(table)
-        levels.append(_by_levels(backtest))
+        levels.append(_score_levels(backtest))
         for patch in patches:
             backtest = Backtest.of(patch, horizon)
-            backtest.train_and_test(cens)
-            levels.append(_by_levels(backtest))
+            backtest.train_and_test(models["cens"])
+            levels.append(_score_levels(backtest))
     return CensExperiment(
         pd.concat(scores, ignore_index=True), pd.concat(levels, ignore_index=True), scorecards
     )
 
 
-def _compare(backtest: Backtest) -> tuple[Scorecard, pd.DataFrame]:
-    """Test each model, with its cost and its gain over GED."""
-    models, costs = {model.name: model for model in backtest.plan.models}, {}
-
-    def test(label: str, model: TiledModel) -> None:
-        started = time.perf_counter()
-        forecaster = train(model, backtest.training)
-        trained = time.perf_counter()
-        backtest.test(label, forecaster)
-        steps = (count.sum() for k, count in forecaster.model.weights.items() if "_steps" in str(k))
-        costs[label] = {
-            "train_seconds": trained - started,
-            "test_seconds": time.perf_counter() - trained,
-            "steps": int(sum(steps)) or np.nan,
-        }
-
-    for label, model in models.items():
-        test(label, model)
-    test(LONG_GED, models["ged"].with_settings({"steps": costs["cens"]["steps"], "patience": 0}))
+def _compare_models(
+    backtest: Backtest, models: dict[str, TiledModel]
+) -> tuple[Scorecard, pd.DataFrame]:
+    """Test each model and the long GED. The table adds their costs, and their gains over GED."""
+    costs = {label: _timed_test(backtest, label, model) for label, model in models.items()}
+    long_ged = models["ged"].with_settings({"steps": costs["cens"]["steps"], "patience": 0})
+    costs[LONG_GED] = _timed_test(backtest, LONG_GED, long_ged)
 
     labels = list(models)
     labels.insert(labels.index("cens"), LONG_GED)
@@ -91,14 +85,31 @@ def _compare(backtest: Backtest) -> tuple[Scorecard, pd.DataFrame]:
     return scorecard, table.replace({"model": {LONG_GED: "ged"}})
 
 
-def _by_levels(backtest: Backtest) -> pd.DataFrame:
+def _timed_test(backtest: Backtest, label: str, model: TiledModel) -> dict[str, float]:
+    """Train and test a model. Return the time of each, and the steps of all its networks."""
+    started = time.perf_counter()
+    forecaster = train(model, backtest.training)
+    trained = time.perf_counter()
+    backtest.test(label, forecaster)
+    weights = forecaster.model.weights
+    steps = [int(weights[name].sum()) for name in ("value_steps", "error_steps") if name in weights]
+    return {
+        "train_seconds": trained - started,
+        "test_seconds": time.perf_counter() - trained,
+        "steps": sum(steps) if steps else np.nan,
+    }
+
+
+def _score_levels(backtest: Backtest) -> pd.DataFrame:
     """Score the tested CENS with only its first level, its first two, and so on."""
     whole = backtest.tested["cens"]
     labels = [f"cens to level {count}" for count in range(1, whole.model.weights.sizes["level"])]
     for count, label in enumerate(labels, 1):
         fewer = whole.model.with_weights(whole.model.weights.isel(level=slice(count)))
         backtest.test(label, replace(whole, model=fewer))
-    table = _last_lead(backtest.scorecard([*labels, "cens"])).head(len(labels) + 1)
+    labels.append("cens")
+    table = _last_lead(backtest.scorecard(labels))
+    table = table[table.model.isin(labels)]
     return table.assign(model="cens", cells=whole.grid.size, levels=np.arange(len(table)) + 1)
 
 
@@ -111,11 +122,10 @@ def _last_lead(scorecard: Scorecard) -> pd.DataFrame:
 
 
 def _patch(field: xr.DataArray, sea: np.ndarray, cells: int) -> xr.DataArray:
-    """The field in only so many sea cells: those nearest the middle of the sea."""
-    places = np.argwhere(sea)
-    rows, columns = places[
-        np.argsort(np.hypot(*(places - places.mean(axis=0)).T), kind="stable")[:cells]
-    ].T
+    """The field in only so many sea cells, which are those nearest the middle of the sea."""
+    positions = np.argwhere(sea)
+    distances = np.hypot(*(positions - positions.mean(axis=0)).T)
+    rows, columns = positions[np.argsort(distances, kind="stable")[:cells]].T
     kept = np.zeros_like(sea)
     kept[rows, columns] = True
     box = {"lat": slice(rows.min(), rows.max() + 1), "lon": slice(columns.min(), columns.max() + 1)}

@@ -1,10 +1,12 @@
-"""The Luzon Strait paper's experiment, with `auto` and the carried remainder beside its recipe."""
+"""The Luzon Strait paper's experiment: its recipe, beside the default `eof-ann` and `auto`."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import pandas as pd
 
 from offing.forecasting.training import train
+from offing.models.base.tiled import TiledModel
 from offing.models.registry import create_model
 from offing.verification.backtest import Backtest
 from offing.verification.eddy_events import Panel, event_panels
@@ -16,51 +18,59 @@ MODELS = ("eof-ann", "auto")
 DAYS = 30
 MODE_COUNTS = (7, 10, 14, 20, 35, 40)
 
-PAPER = "eof-ann-paper"
+PAPER = "eof-ann-paper"  # the label of the model with the paper's recipe
 VARIANTS = {"with remainder": 1, "no remainder": 0}  # what the remainder's slopes are multiplied by
 
 
 @dataclass(frozen=True, eq=False)
 class LuzonExperiment:
-    scores: pd.DataFrame  # a row per model, variant, count of modes and lead
-    scorecard: Scorecard  # of `eof-ann`, the paper's recipe, `auto` and the baselines
-    events: list[Panel] | None  # for sea level
+    """The results of `reproduce_luzon`, which describes them."""
+
+    scores: pd.DataFrame
+    scorecard: Scorecard
+    events: list[Panel] | None
 
 
 def run_luzon_experiment(backtest: Backtest) -> LuzonExperiment:
     """Test the `MODELS` of the backtest's plan, the paper's recipe, and each count of modes."""
-    default, auto = backtest.plan.models
-    paper = create_model("eof-ann", recipe="paper", delay=default.settings["delay"])
-    models = {"eof-ann": default, PAPER: paper, "auto": auto}
-    for label, model in models.items():
-        backtest.train_and_test(model, label)
-    variants = {"eof-ann": "", PAPER: "paper"}
+    models = {model.name: model for model in backtest.plan.models}
+    delay = models["eof-ann"].settings["delay"]
+    models[PAPER] = create_model("eof-ann", recipe="paper", delay=delay)
+    labels = ["eof-ann", PAPER, "auto"]
+    for label in labels:
+        backtest.train_and_test(models[label], label)
+    variants = {"eof-ann": "", PAPER: "paper"} | _test_mode_counts(backtest, models["eof-ann"])
+    scores = _score_variants(backtest, variants)
 
-    # One fit serves every count, since each mode has its own network.
-    most_modes = default.with_settings({"modes": max(MODE_COUNTS), "remainder": True})
-    widest = train(most_modes, backtest.training)
-    for count in (count for count in MODE_COUNTS if count <= widest.model.weights.sizes["mode"]):
-        weights = widest.model.weights.isel(mode=slice(count))
-        for variant, factor in VARIANTS.items():
-            fewer = widest.model.with_weights(weights.assign(slope=factor * weights["slope"]))
-            backtest.test(label := f"{count} modes, {variant}", widest.with_model(fewer))
-            variants[label] = variant
-
-    shares = [backtest.tested[label].model.weights["share"] for label in variants]
-    kept = pd.DataFrame(
-        {
-            "variant": variants,
-            "modes": [share.size for share in shares],
-            "variance_share": [float(share.sum()) for share in shares],
-        },
-        index=list(variants),
-    )
-    scores = backtest.scorecard([*variants, "auto"]).scores.join(kept, on="model")
-    scores.loc[scores.model.isin(variants), "model"] = "eof-ann"
-    scores = scores.assign(variant=scores.variant.fillna(""), modes=scores.modes.astype("Int64"))
-    scorecard = backtest.full_scorecard(list(models))
-    scorecard, events = replace(scorecard, learned={"eof-ann": scorecard.learned["eof-ann"]}), None
+    scorecard, events = backtest.full_scorecard(labels), None
+    scorecard = replace(scorecard, learned={"eof-ann": scorecard.learned["eof-ann"]})
     if scorecard.eddies is not None:
         field, truth = backtest.data.field, backtest.data.truth
         events = event_panels(field, field if truth is None else truth, backtest.tested["eof-ann"])
     return LuzonExperiment(scores, scorecard, events)
+
+
+def _test_mode_counts(backtest: Backtest, model: TiledModel) -> dict[str, str]:
+    """Test the `MODE_COUNTS` in each of the `VARIANTS`, and return the variant of each label."""
+    # One fit serves every count, since each mode has a separate network.
+    model = model.with_settings({"modes": max(MODE_COUNTS), "remainder": True})
+    forecaster, variants = train(model, backtest.training), {}
+    for count, (variant, factor) in product(MODE_COUNTS, VARIANTS.items()):
+        weights = forecaster.model.weights.isel(mode=slice(count))
+        if weights.sizes["mode"] == count:  # a short record has fewer modes
+            fewer = forecaster.model.with_weights(weights.assign(slope=factor * weights["slope"]))
+            backtest.test(label := f"{count} modes, {variant}", forecaster.with_model(fewer))
+            variants[label] = variant
+    return variants
+
+
+def _score_variants(backtest: Backtest, variants: dict[str, str]) -> pd.DataFrame:
+    """The scores of `auto`, the baselines and the variants, which are all called `eof-ann`."""
+    shares = {label: backtest.tested[label].model.weights["share"] for label in variants}
+    scores = backtest.scorecard([*variants, "auto"]).scores
+    return scores.assign(
+        model=scores.model.mask(scores.model.isin(variants), "eof-ann"),
+        variant=scores.model.map(variants).fillna(""),
+        modes=scores.model.map({k: share.size for k, share in shares.items()}).astype("Int64"),
+        variance_share=scores.model.map({k: float(share.sum()) for k, share in shares.items()}),
+    )

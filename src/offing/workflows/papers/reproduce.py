@@ -36,7 +36,8 @@ def reproduce_cens(
 ) -> CensExperiment:
     """Run the CENS paper's experiment on any sea, and write its tables and its report.
 
-    It fits six models for each of three horizons, which takes minutes.
+    It fits the paper's five models and `auto` for forecasts of 1, 3 and 7 days. With the default
+    settings that takes minutes.
 
     Parameters
     ----------
@@ -56,7 +57,9 @@ def reproduce_cens(
     Returns
     -------
     CensExperiment
-        The tables `scores` and `levels`, and the `scorecards` by horizon.
+        Its `scores` have a row for each model and horizon. Its `levels` score CENS with only its
+        first level, its first two and so on, on the whole sea and on patches of 16 and 100 cells.
+        Its `scorecards` are a dict from the horizon in days to a `Scorecard`.
 
     Examples
     --------
@@ -94,7 +97,9 @@ def reproduce_luzon(
     Returns
     -------
     LuzonExperiment
-        The table `scores`, by the number of modes, and the `scorecard` of the whole models.
+        Its `scores` have a row for each model, variant, number of modes and lead. Its `scorecard`
+        is of `eof-ann`, the paper's recipe, `auto` and the baselines. Its `events` hold the
+        observed and forecast maps of some eddies, and are None unless the field is sea level.
 
     Examples
     --------

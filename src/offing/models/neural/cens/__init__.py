@@ -1,5 +1,5 @@
-"""`cens`: levels of GEDs, each trained on the samples that the levels before it found hard.
+"""`cens`: levels of GEDs, each trained on the samples that the levels before it forecast badly.
 
-A level is a value network and an error network. Each forecast comes from the level that expects
-the least error.
+A level has a value network, which forecasts, and an error network, which predicts the value
+network's error. Each forecast comes from the level that predicts the smallest error.
 """

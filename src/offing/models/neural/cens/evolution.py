@@ -1,101 +1,121 @@
 """Train the levels, one after another, until a stopping rule holds."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import xarray as xr
 from msgspec import Meta
 from numpy.typing import NDArray
 
 from offing.models.base.training_set import TrainingSet
 from offing.models.neural.cens.past_errors import PastErrors
-from offing.models.neural.ged import first_level
-from offing.models.neural.networks import engine, ged
-from offing.models.neural.training import Neural, Trained
-from offing.models.windows import Points
+from offing.models.neural.ged import train_ged
+from offing.models.neural.networks import compiled, ged
+from offing.models.neural.training import Neural, Trained, pack
+from offing.models.windows import SMALLEST_ERROR, Points, Split
 
-# A sample's past errors come from the forecasts before it, so samples are drawn in runs of days.
+# A sample's past errors come from the forecasts of the days before it. Samples are drawn in runs
+# of so many days, so that they share those forecasts. The length is a judgement.
 RUN_DAYS = 500
 
-Share = Annotated[float, Meta(ge=0, le=1)]
+TRAINING_PER_VALIDATION_SAMPLE = 5  # a judgement
+
+STATISTICS = ("trained_on", "stayed", "relative_mae")  # the fields of `Level` that users see
+
+Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 
 @dataclass
-class Rules(Neural):
+class CensSettings(Neural):
+    """`error_target`, `stayed_target` and `threshold` default to the paper's values.
+
+    docs/methods/cens.md describes each setting, and says why `refinement` is a quarter.
+    """
+
     levels: Annotated[int, Meta(ge=1, le=16)] = 8  # at most
-    error_target: Share = 0.9  # stop once the MAE is under this share of level 1's
-    stayed_target: Share = 0.9  # stop once over this share of the samples has stayed somewhere
-    threshold: Annotated[float, Meta(gt=0, le=10)] = 1.0  # samples stay under it × the mean error
-    error_window: Annotated[int, Meta(ge=1, le=365)] | None = None  # None: the window, 30 or more
-    refinement: Annotated[float, Meta(gt=0, le=100)] = 0.25  # of level 1's work, for each later net
+    error_target: Fraction = 0.9  # stop once the MAE is under this fraction of level 1's
+    stayed_target: Fraction = 0.9  # stop once more than this fraction of the samples has stayed
+    threshold: Annotated[float, Meta(gt=0, le=10)] = 1.0  # a multiple of the mean predicted error
+    error_window: Annotated[int, Meta(ge=1, le=365)] | None = None  # days of past errors read
+    refinement: Annotated[float, Meta(gt=0, le=100)] = 0.25  # later networks' steps, over level 1's
 
 
 class Level(NamedTuple):
     value: Trained
     error: Trained
-    trained_on: float  # the share of samples that reached it
-    stayed: float  # the share that stayed: its evolution set
-    relative_mae: float  # of the levels up to this one on validation days, against level 1's
+    trained_on: float  # the fraction of the samples that reached this level
+    stayed: float  # the fraction that stayed here, which the paper calls the evolution set
+    relative_mae: float  # of the levels up to this one, on validation days, over level 1's
 
 
-class Evolution(NamedTuple):
-    levels: list[Level]
-    error_scale: float
-    stopped: str
+def train_levels(settings: CensSettings, past: PastErrors, training: TrainingSet) -> xr.Dataset:
+    """The networks and `STATISTICS` of each level. The attribute `stopped` says why no more."""
+    windows, random = past.windows, np.random.default_rng([training.seed, 1])
+    value = first = train_ged(settings, "cens, level 1", windows, training)
+    steps = max(1, round(settings.refinement * first.steps))
+    brief = replace(settings, steps=steps, patience=ceil(settings.refinement * settings.patience))
 
+    early, late = windows.split(training, first_day=past.reach + windows.lags.size - 1)
+    early = _draw_runs(early, steps * settings.batch, random)
+    late = _draw_runs(late, steps * settings.batch // TRAINING_PER_VALIDATION_SAMPLE, random)
+    points = np.concatenate([early, late])
+    is_training = np.arange(points.size) < early.size
+    is_scored = ~is_training if late.size else is_training
 
-def evolve(rules: Rules, past: PastErrors, training: TrainingSet) -> Evolution:
-    values, random = past.values, np.random.default_rng([training.seed, 1])
-    value = first = first_level(rules, "cens, level 1", values, training)
-    steps = max(1, round(rules.refinement * first.steps))
-    warm = replace(rules, steps=steps, patience=int(np.ceil(rules.refinement * rules.patience)))
-
-    early, late = values.split(training, first=past.reach - values.lags[0])
-    early = _some_runs(early, steps * rules.batch, random)
-    late = _some_runs(late, steps * rules.batch // 5, random)
-    pool = np.concatenate([early, late])
-    sources, learning = past.sources(pool), np.arange(pool.size) < early.size
-    judged = ~learning if late.size else learning
+    sources = past.sources(points)
+    outputs = compiled.predict(ged.forward, first.weights, windows, sources)
+    scale = max(float(np.nanmean(np.abs(outputs - windows.truth(sources)))), SMALLEST_ERROR)
+    initial_error = ged.initial(settings.hidden, random)
 
     levels: list[Level] = []
-    left, scale, expected, actual = np.ones(pool.size, bool), 0.0, [], []
-    while True:
-        label, samples = (
-            f"cens, level {len(levels) + 1}",
-            (pool[left & learning], pool[left & ~learning]),
-        )
-        if levels:
-            value = warm.train(label, ged.forward, first.weights, values, samples, random)
-        outputs = engine.run(ged.forward, value.weights, values, sources)
-        scale = scale or max(float(np.nanmean(np.abs(outputs - values.truth(sources)))), 1e-6)
-        errors = past.windows(sources, outputs, scale)
-        initial = levels[0].error.weights if levels else ged.initial(rules.hidden, random)
-        error = warm.train(label, ged.forward, initial, errors, samples, random)
+    remaining, predicted, actual, stopped = np.ones(points.size, bool), [], [], ""
+    while not stopped:
+        label = f"cens, level {len(levels) + 1}"
+        split = Split(points[remaining & is_training], points[remaining & ~is_training])
+        if levels:  # both of a later level's networks start from those of level 1
+            value = brief.train(label, ged.forward, first.weights, windows, split, random)
+            outputs = compiled.predict(ged.forward, value.weights, windows, sources)
+            initial_error = levels[0].error.weights
+        errors = past.error_windows(sources, outputs, scale)
+        error = brief.train(label, ged.forward, initial_error, errors, split, random)
 
-        expected.append(1 + engine.run(ged.forward, error.weights, errors, pool)[0])
-        actual.append(1 + errors.targets.take(pool[judged]))
-        routed = np.choose(np.argmin(expected, axis=0)[judged], actual).mean()
-        stays = left & (expected[-1] < rules.threshold * expected[-1][left & learning].mean())
-        shares = float(left[learning].mean()), float(stays[learning].mean())
-        levels.append(Level(value, error, *shares, float(routed / max(actual[0].mean(), 1e-6))))
-        left &= ~stays
-        if stopped := _reason_to_stop(rules, levels, left[learning]):
-            return Evolution(levels, scale, stopped)
+        # Adding 1 undoes the centring of `error_windows`.
+        (expected,) = 1 + compiled.predict(ged.forward, error.weights, errors, points)
+        predicted.append(expected[is_scored])
+        actual.append(1 + errors.targets.take(points[is_scored]))
+        mae = np.choose(np.argmin(predicted, axis=0), actual).mean()
+        relative_mae = float(mae / max(actual[0].mean(), SMALLEST_ERROR))
+
+        limit = settings.threshold * expected[remaining & is_training].mean()
+        stays = remaining & (expected < limit)
+        trained_on, stayed = remaining[is_training].mean(), stays[is_training].mean()
+        levels.append(Level(value, error, trained_on, stayed, relative_mae))
+        remaining &= ~stays
+        stopped = _reason_to_stop(settings, levels, remaining[is_training])
+
+    weights = pack("value", "level", [level.value for level in levels])
+    weights.update(pack("error", "level", [level.error for level in levels]))
+    for name in STATISTICS:
+        weights[name] = "level", [getattr(level, name) for level in levels]
+    return weights.assign(error_scale=scale).assign_attrs(stopped=stopped)
 
 
-def _reason_to_stop(rules: Rules, levels: list[Level], left: NDArray[np.bool_]) -> str:
-    if levels[1:] and levels[-1].relative_mae < rules.error_target:
+def _reason_to_stop(rules: CensSettings, levels: list[Level], remaining: NDArray[np.bool_]) -> str:
+    """The first stopping rule that holds, in words, or an empty string."""
+    if len(levels) > 1 and levels[-1].relative_mae < rules.error_target:
         return f"the MAE fell under {rules.error_target:.0%} of the first level's"
-    if 1 - left.mean() > rules.stayed_target:
+    if 1 - remaining.mean() > rules.stayed_target:
         return f"over {rules.stayed_target:.0%} of the samples had stayed at some level"
     if len(levels) == rules.levels:
         return "it had as many levels as its setting allows"
-    return "less than a batch of samples was left" if left.sum() < rules.batch else ""
+    return "less than a batch of samples was left" if remaining.sum() < rules.batch else ""
 
 
-def _some_runs(points: Points, count: int, random: np.random.Generator) -> Points:
-    """About `count` of the points, in whole runs."""
-    runs = points // RUN_DAYS
-    names = np.unique(runs)
-    kept = random.permutation(names)[: -(-names.size * count // max(points.size, 1))]
-    return points[np.isin(runs, kept)]
+def _draw_runs(points: Points, count: int, random: np.random.Generator) -> Points:
+    """About `count` of the points, in whole runs of `RUN_DAYS`."""
+    run_of_point = points // RUN_DAYS
+    runs = np.unique(run_of_point)
+    drawn = random.permutation(runs)[: ceil(runs.size * count / max(points.size, 1))]
+    return points[np.isin(run_of_point, drawn)]

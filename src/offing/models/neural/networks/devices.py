@@ -13,7 +13,7 @@ from jax.sharding import Mesh, PartitionSpec
 CPU_PARTS = 2
 
 CPU_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_prefer_vector_width": 512,  # bits: use AVX-512 where the processor has it
     # By default XLA aborts if one half waits 40 s for the other, as when a laptop sleeps.
     "xla_cpu_collective_call_terminate_timeout_seconds": 30 * 86_400,
 }
@@ -23,15 +23,15 @@ AXIS = "part"
 # Two threads that reached the devices in different orders would wait for each other for ever.
 _launching = threading.Lock()
 
-# Too late if the caller has already used JAX: the parts then run in turn, with the same result.
+# This fails if the caller has already used JAX. The parts then run in turn, with the same result.
 with suppress(RuntimeError):
-    jax.config.update(
-        "jax_num_cpu_devices", max(CPU_PARTS, jax.config.values["jax_num_cpu_devices"])
-    )
+    _devices = max(CPU_PARTS, jax.config.values["jax_num_cpu_devices"])
+    jax.config.update("jax_num_cpu_devices", _devices)
 
 
 @cache
 def parts() -> int:
+    """The number of parts into which each batch is cut."""
     return CPU_PARTS if jax.default_backend() == "cpu" else 1
 
 
@@ -50,8 +50,8 @@ def compile_in_parts(function: Callable[..., Any], *, shared_result: bool) -> Ca
     )
     compiled = jax.jit(sharded, compiler_options=CPU_OPTIONS if parts() > 1 else None)
 
-    def in_turn(*arguments: Any) -> Any:
+    def one_thread_at_a_time(*arguments: Any) -> Any:
         with _launching:
             return compiled(*arguments)
 
-    return in_turn
+    return one_thread_at_a_time

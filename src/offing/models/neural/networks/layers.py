@@ -1,27 +1,26 @@
-"""Parts that the networks share."""
+"""The parts that the networks share. A layer is one matrix, whose last column is the bias."""
 
 from collections.abc import Mapping
+from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
-Parameters = dict[str, jax.Array]  # matrices; a bias is its matrix's last column
+Parameters = dict[str, Any]  # a network's matrices by name, in NumPy or in JAX
 
 
-def draw(
+def random_weights(
     shapes: Mapping[str, tuple[int, int]], hidden: int, random: np.random.Generator
 ) -> Parameters:
+    """Matrices drawn uniformly within ±1/√hidden, the common start for a recurrent network."""
     bound = hidden**-0.5
-    return {
-        k: jnp.asarray(random.uniform(-bound, bound, shape), "float32")
-        for k, shape in shapes.items()
-    }
+    return {key: random.uniform(-bound, bound, shape).astype("f4") for key, shape in shapes.items()}
 
 
-def dense(weights: jax.Array, inputs: jax.Array) -> jax.Array:
-    return weights[:, :-1] @ inputs + weights[:, -1:]
+def dense(layer: Any, inputs: Any) -> Any:
+    """Apply a (..., output, input + 1) layer to (..., input, sample) inputs."""
+    return layer[..., :-1] @ inputs + layer[..., -1:]
 
 
-def sigmoid(x: jax.Array) -> jax.Array:
-    return 0.5 + 0.5 * jnp.tanh(0.5 * x)  # faster on a CPU than through exp
+def sigmoid(x: Any) -> Any:
+    """The logistic function, in NumPy or in JAX. On a CPU, tanh is faster than exp."""
+    return 0.5 + 0.5 * x.__array_namespace__().tanh(0.5 * x)
