@@ -1,4 +1,4 @@
-"""Eddy events, forecast beside observed: the Luzon Strait paper's four, and a record's strongest."""
+"""Eddy events, forecast beside observed: the Luzon paper's four, and a record's strongest."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple

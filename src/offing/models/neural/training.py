@@ -85,7 +85,7 @@ class Neural(Windowed):
         truth = windows.truth(checked)
         # Each lead's error counts relative to persistence's, or the long leads would dominate.
         weighting = subsample(split.training, WEIGHTING_SAMPLES, random)
-        loss_weights = 1 / windows.persistence_errors(weighting)
+        loss_weights = np.reciprocal(windows.persistence_errors(weighting))
         loss_weights /= loss_weights.mean()
 
         def validation_loss(candidate: Parameters) -> float:

@@ -27,7 +27,7 @@ class Tables(NamedTuple):
 
 @dataclass
 class Regression(Windowed):
-    """A model that scikit-learn fits. It forecasts from plain arrays, so that no pickle is saved."""
+    """A model that scikit-learn fits. It forecasts from plain arrays, so saving needs no pickle."""
 
     rows_at_once: ClassVar[int]  # the samples that one thread forecasts at a time
 

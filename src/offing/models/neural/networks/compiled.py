@@ -40,8 +40,7 @@ class State(NamedTuple):
 
 def start(weights: Parameters) -> State:
     """The state before training. It is in NumPy, as after a step, so that JAX compiles once."""
-    state: State = jax.device_get(State(weights, weights, _adam.init(weights)))
-    return state
+    return State(weights, weights, jax.device_get(_adam.init(weights)))
 
 
 def train(
@@ -60,15 +59,13 @@ def train(
     points = points.reshape(len(points), parts(), -1)
     excess = windows.excess(points)
     data = windows.inputs(points) - excess[..., None, :], windows.truth(points) - excess
-    state = jax.device_get(_training(forward)((state, loss_weights, rate, decay), data))
-    return state
+    return State(*jax.device_get(_training(forward)((state, loss_weights, rate, decay), data)))
 
 
 def predict(forward: Forward, weights: Parameters, windows: Windows, points: Points) -> Values:
     """A network's outputs as (lead, point)."""
     leads, size = windows.leads.size, FORECAST_BATCHES * FORECAST_BATCH
-    forecast, weights = _forecasting(forward, leads), jax.device_get(weights)
-    outputs = np.empty((leads, points.size), np.float32)
+    forecast, outputs = _forecasting(forward, leads), np.empty((leads, points.size), np.float32)
     for span in batches(points.size, size):
         # The last span is filled up with repeats, so that every call has the same shape.
         chunk = np.resize(points[span], (FORECAST_BATCHES, parts(), FORECAST_BATCH // parts()))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Parameters = dict[str, Any]  # a network's matrices by name, in NumPy or in JAX
+Parameters = dict[str, Any]  # a network's matrices by name: NumPy arrays, or JAX's when compiling
 
 
 def random_weights(
