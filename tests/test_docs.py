@@ -229,3 +229,26 @@ def test_the_examples_of_a_docstring_run(name, tmp_path, monkeypatch):
     failures = []
     runner.run(examples, out=failures.append)
     assert not failures, "".join(failures)
+
+
+def sections(docstring):
+    """Split a NumPy-style docstring into its sections, by title."""
+    _, *parts = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.M)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_docstring_gives_the_parameters_the_result_and_an_example(name):
+    public = PUBLIC[name]
+    parts = sections(inspect.getdoc(public) or "")
+    is_method = "." in public.__qualname__
+    if is_method and not parts:
+        return  # only Offing calls it, and docs/conf.py leaves it out of the reference
+    assert is_method or ">>>" in parts.get("Examples", "")  # a method may share its class's example
+    if inspect.isclass(public) and "Parameters" not in parts:
+        return  # users do not construct it, and the reference shows no signature
+    signature = inspect.signature(public)
+    entries = re.findall(r"^[^\s:][^:\n]*", parts.get("Parameters", ""), re.M)
+    assert set(signature.parameters) - {"self"} <= set(re.findall(r"\w+", " ".join(entries)))
+    if not inspect.isclass(public) and signature.return_annotation not in (None, "None"):
+        assert "Returns" in parts
