@@ -18,7 +18,7 @@ class InputError(ValueError):
     """
 
 
-class NotThere(InputError):
+class NoSuchData(InputError):
     """A file is readable, but does not hold the variable or the kind of data that is wanted."""
 
 

@@ -94,4 +94,4 @@ def test_a_loss_to_an_exact_baseline_is_a_caution():
     field = freezing(0)[-260:-25].copy()
     field[-20:] = 30  # a warm outfall, which no floor holds
     result = offing.backtest(field, "climatology", 3, "2013-01-05")
-    assert "where that had no error at all" in " ".join(judge(result).cautions)
+    assert "where that had almost no error" in " ".join(judge(result).cautions)

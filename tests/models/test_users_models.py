@@ -136,6 +136,49 @@ def test_a_model_that_reads_later_days_is_refused(field, ahead):
         offing.backtest(field, cheat, 3)
 
 
+@pytest.mark.parametrize(("shift", "message"), [(-1, "different forecasts"), (1, "outside `past`")])
+def test_predict_many_must_agree_with_predict(field, shift, message):
+    class Shifted(Decay):
+        history = 3
+
+        def predict_many(self, past, issues, days):
+            return np.stack([self.predict(past[[day + shift]], days) for day in issues])
+
+    with pytest.raises(offing.InputError, match=message):
+        offing.backtest(field, Shifted(0.7), 2)
+
+
+def test_a_forecast_is_read_by_its_coordinates_and_its_mask(field):
+    class NorthFirst(Decay):
+        def predict(self, past, days):
+            maps = past[[-1] * days].copy(data=super().predict(past, days))
+            return maps.sortby("lat", ascending=False)
+
+    class Masked(Decay):
+        def predict(self, past, days):
+            return np.ma.masked_greater(super().predict(past, days), 15)
+
+    rmse = offing.backtest(field, [Decay(0.7), NorthFirst(0.7)], 2).by_lead.rmse
+    assert_allclose(rmse[1], rmse[0])
+    with pytest.raises(offing.InputError, match=r"not numbers\. One is for day 1 after"):
+        offing.backtest(field, Masked(), 2)
+
+
+def test_its_weather_is_checked_against_that_of_the_fit(windy):
+    class Careful(Wind):
+        def predict(self, past, days, weather):
+            return super().predict(past, days, weather.fillna(5))
+
+    field, weather = windy
+    model = offing.fit(field, Careful(), 1, weather=weather)
+    with pytest.raises(offing.InputError, match="Check its units"):
+        model.forecast(field, weather=weather * 3.6)
+    with pytest.raises(offing.InputError, match="fitted with the weather's wind_speed"):
+        model.report(field)
+    report = model.report(field, weather=weather.isel(time=slice(-3)))
+    assert "missing on 3 of the 7 days" in report.forecast.attrs["notices"]
+
+
 def test_by_default_no_later_day_can_be_reached(field):
     class Digger(Decay):
         def predict(self, past, days):

@@ -29,6 +29,7 @@ def test_a_section_brings_its_words_figures_and_files(report, tmp_path):
         {MARKUP: [MARKUP], "value": [1.5], "site": [1], "day": [pd.Timestamp("2020-01-02")]}
     )
     files = {"my_scores.csv": table, "mine.txt": "Words", "mine.nc": xr.Dataset({"value": 2.0})}
+    files["years.csv"] = table.rename_axis("year")
     content = [MARKUP, table, offing.Plot(Figure((2, 1)), MARKUP, "My figure")]
     mine = report.with_sections(section(content=content, files=files, remarks=["Mine."]))
     for _ in range(2):  # the second run replaces the files of the first
@@ -37,6 +38,7 @@ def test_a_section_brings_its_words_figures_and_files(report, tmp_path):
     assert MARKUP not in page and page.count("&lt;img src=x&gt;") == 6
     assert "<td>1.500</td>" in page and "<td>2020-01-02</td>" in page
     assert pd.read_csv(tmp_path / "my_scores.csv").value[0] == 1.5
+    assert pd.read_csv(tmp_path / "years.csv").columns[0] == "year"
     assert xr.load_dataset(tmp_path / "mine.nc").value == 2
     assert mine.page.drawings["my_figure"].texts[0].get_text() == "SIMULATED"
     assert mine.remarks()[-1] == "Mine." and "Mine." not in report.remarks()

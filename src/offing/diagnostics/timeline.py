@@ -17,7 +17,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.io.dates import DAY, Dates, dates_of, list_dates
-from offing.io.field import DIMS, as_field, overlaid, same_grid
+from offing.io.field import DIMS, as_field, overlay_on_dates, same_grid
 from offing.io.grids.file_slice import provenance
 from offing.io.quantities import QUANTITIES, SEA_LEVELS
 from offing.io.regions import describe_grid
@@ -164,7 +164,7 @@ def _append_forecast(field: xr.DataArray, forecast: xr.DataArray) -> xr.DataArra
     if "mdt" in forecast.coords and "mdt" not in field.coords:
         field = field.assign_coords(mdt=forecast["mdt"].variable)
     days = np.arange(dates[0], dates_of(forecast)[-1] + DAY)
-    timeline = overlaid(days, field.sel(time=slice(issued)), forecast)
+    timeline = overlay_on_dates(days, field.sel(time=slice(issued)), forecast)
     if "simulated" in forecast.attrs:
         timeline = timeline.assign_attrs(simulated=forecast.attrs["simulated"])
     timeline = _with_leads(timeline, issued, _unchecked_days(forecast))

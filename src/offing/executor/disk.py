@@ -131,7 +131,7 @@ def each_block(maps: Maps) -> Iterator[np.ndarray]:
     return (variable[days].to_numpy() for days in day_blocks(maps.shape) or [slice(0)])
 
 
-def built(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
+def build_maps(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
     """The data for a float32 variable: an array if it is small, and otherwise maps on disk.
 
     `make` returns the maps of any slice of the days.
@@ -145,7 +145,7 @@ def built(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
 
 
 def with_rows(data: Any, rows: slice, values: np.ndarray) -> Any:
-    """Replace one of the `row_bands` in `data` from `built`, and return the result.
+    """Replace one of the `row_bands` in `data` from `build_maps`, and return the result.
 
     An array in memory is left as it was, but maps on disk change in place.
     """

@@ -17,8 +17,8 @@ from offing.forecasting.uncertainty.intervals import IntervalPass
 from offing.forecasting.weather.notices import weather_notices
 from offing.io.ancillary.weather import Weather
 from offing.io.dates import DAY, DateLike, Dates, dates_of, list_dates, mapped_days, parse_date
-from offing.io.field import overlaid
-from offing.io.grids.file_slice import credited, provenance
+from offing.io.field import overlay_on_dates
+from offing.io.grids.file_slice import joined_credit, provenance
 from offing.io.quantities import Values
 from offing.io.regions import Region, describe_grid, same_axis
 from offing.preprocessing.anomalies import Days
@@ -69,7 +69,7 @@ def issue_forecast(
     month = record.observed[:, max(issues[-1] + 1 - MISSING_SHARE_DAYS, 0) : issues[-1] + 1]
     attrs["recent_missing_share"] = round(1 - float(month.mean()), 4)
     if weather and forecaster.model.needs.weather:
-        attrs |= weather.attrs | credited(attrs, weather.attrs)
+        attrs |= weather.attrs | joined_credit(attrs, weather.attrs)
 
     last_observed = np.unique((issues[:, None] - age)[age < STALE_DAYS])
     anomaly, scale, floor = forecaster.map_forecasts(
@@ -128,7 +128,7 @@ def _with_last_training_days(forecaster: Forecaster, past: xr.DataArray) -> xr.D
         return past
     maps = forecaster.grid.to_maps(forecaster.last_days[(stored - start) // DAY])
     earlier = xr.DataArray(maps, {"time": stored.astype("M8[ns]")}, past.dims)
-    return overlaid(np.append(before, dates), past, earlier)
+    return overlay_on_dates(np.append(before, dates), past, earlier)
 
 
 def _days_since_observed(record: Record, issues: Days, history: int) -> NDArray[np.intp]:

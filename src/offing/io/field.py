@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.executor.disk import built, each_block, is_in_memory
+from offing.executor.disk import build_maps, each_block, is_in_memory
 from offing.executor.limits import check_size, is_large
 from offing.io.dates import DAY, Dates, Period, dates_of
 from offing.io.grids.days import onto_days, period_to_read
@@ -144,7 +144,7 @@ def assemble(
             cleaning.scan(days, values)
         return values
 
-    values = built(daily_maps, shape) if read else daily_maps(slice(0, dates.size))
+    values = build_maps(daily_maps, shape) if read else daily_maps(slice(0, dates.size))
     values = cleaning.cleaned(values) if clean else values
     notices = [*dict.fromkeys(notices), *describe_removals(removed)]
     attrs = with_notices(joined_attrs(slices), notices, cleaning)
@@ -159,10 +159,10 @@ def assemble(
 
 def with_values(field: xr.DataArray, make: Callable[[slice], Values]) -> xr.DataArray:
     """A field like this one with new values. `make` returns those of any slice of its days."""
-    return _new_field(built(make, field.shape), field.coords, field.name, field.attrs)
+    return _new_field(build_maps(make, field.shape), field.coords, field.name, field.attrs)
 
 
-def overlaid(dates: Dates, *fields: xr.DataArray) -> xr.DataArray:
+def overlay_on_dates(dates: Dates, *fields: xr.DataArray) -> xr.DataArray:
     """Put the first field on other consecutive `dates`, with NaN on those that it lacks.
 
     Each further field replaces the earlier ones on the days that it covers.
@@ -179,7 +179,9 @@ def overlaid(dates: Dates, *fields: xr.DataArray) -> xr.DataArray:
 
     coords = {key: axis.variable for key, axis in first.coords.items() if "time" not in axis.dims}
     coords["time"] = _time_coord(dates)
-    return _new_field(built(maps, (dates.size, *first.shape[1:])), coords, first.name, first.attrs)
+    return _new_field(
+        build_maps(maps, (dates.size, *first.shape[1:])), coords, first.name, first.attrs
+    )
 
 
 def sea_cells(field: xr.DataArray) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from offing.errors import InputError, NotThere
+from offing.errors import InputError, NoSuchData
 from offing.io.grids.axes import find_axis, is_gridded, with_axes
 from offing.io.quality.flags import is_flag
 
@@ -167,13 +167,13 @@ def choose_variable(dataset: xr.Dataset, var: str | None) -> tuple[xr.DataArray,
         # The largest variable is most likely the one meant. Reading it will say what it lacks.
         largest = max(dataset.data_vars.values(), key=lambda v: v.size, default=xr.DataArray())
         if largest.ndim == 2 and not identify(largest) and find_axis(largest, "time") is None:
-            raise NotThere("it is one map with no time, not daily maps")
+            raise NoSuchData("it is one map with no time, not daily maps")
         return largest, []
     known = {name: quantity.name for name, item in grids.items() if (quantity := identify(item))}
     wanted = var or next((name for name in QUANTITIES if name in known.values()), None)
     matches = [name for name in known if known[name] == wanted] if wanted else list(grids)
     if not matches:
-        raise NotThere(f"it has no variable {var!r}; it holds {', '.join(grids)}")
+        raise NoSuchData(f"it has no variable {var!r}; it holds {', '.join(grids)}")
     if len(matches) > 1 and wanted not in matches:
         raise InputError(
             f"it holds several variables ({', '.join(matches)}); choose one with --var"

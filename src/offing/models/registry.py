@@ -81,7 +81,10 @@ def create_models(
 def check_name(name: str, taken: Sequence[str]) -> None:
     """Refuse a name for a user's model or forecasts that the results could not tell apart."""
     if name in taken or "," in name:
-        raise InputError(f"The name {name!r} is taken, or has a comma. Choose another name.")
+        problem = "is taken" if name in taken else "has a comma"
+        raise InputError(
+            f"The name {name!r} {problem}. Choose another. A model's is its attribute `name`."
+        )
 
 
 def _as_model(given: object) -> "TiledModel":
@@ -93,7 +96,9 @@ def _as_model(given: object) -> "TiledModel":
         if given not in MODELS:
             raise InputError(f"Unknown model {given!r}. The models are: {', '.join(MODELS)}.")
         given = pkgutil.resolve_name(MODELS[given])()
-    if isinstance(given, type) or not isinstance(given, Model):
+    if isinstance(given, type):
+        raise InputError(f"Give an object of the model's class, as in {given.__name__}().")
+    if not isinstance(given, Model):
         raise InputError(f"A model is a name, or an object with fit and predict, not {given!r}.")
     return given if isinstance(given, TiledModel) else WholeMaps(given)
 

@@ -13,7 +13,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.io.dates import dates_of
-from offing.io.grids.file_slice import credited
+from offing.io.grids.file_slice import joined_credit
 from offing.io.regions import describe_grid
 from offing.io.writing.folders import GENERATOR
 from offing.progress import command
@@ -161,7 +161,7 @@ def _subtitle(subject: xr.Dataset | xr.DataArray) -> str:
 
 def _provenance(attrs: Mapping[Any, Any], backtest: Mapping[Any, Any]) -> dict[str, Any]:
     """List where a result comes from, by label."""
-    attrs = {**attrs, **credited(attrs, backtest)}
+    attrs = {**attrs, **joined_credit(attrs, backtest)}
     facts = {label: attrs[key] for key, label in LISTED_ATTRS.items() if key in attrs}
     if "Settings" in facts:  # JSON, shown without its outer braces and its quotes
         facts["Settings"] = facts["Settings"][1:-1].replace('"', "") or "None"

@@ -102,7 +102,7 @@ def describe_losses(model: str, scores: pd.DataFrame) -> list[str]:
         f"{name_days(rows.index)}, {margin}."
         for rows, margin in (
             (losses, f"with up to {-losses.gain.min():.1%} more error"),
-            (exact, "where that had no error at all"),
+            (exact, "where that had almost no error by comparison"),
         )
         if rows.size
     ]

@@ -20,7 +20,7 @@ from offing.forecasting.training import train
 from offing.io.ancillary.weather import Weather
 from offing.io.dates import Dates
 from offing.io.field import sea_cells
-from offing.io.grids.file_slice import credited, provenance
+from offing.io.grids.file_slice import joined_credit, provenance
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
@@ -191,9 +191,9 @@ def _describe_data(data: Data, record: Record) -> dict[str, Any]:
     if data.truth is not None:
         attrs["truth"] = data.truth.attrs.get("inputs", "a second field")
     if data.storms is not None:
-        attrs |= credited(attrs, data.storms.attrs)
+        attrs |= joined_credit(attrs, data.storms.attrs)
     if data.weather is not None:
-        attrs |= data.weather.attrs | credited(attrs, data.weather.attrs)
+        attrs |= data.weather.attrs | joined_credit(attrs, data.weather.attrs)
     return attrs
 
 

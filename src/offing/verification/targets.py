@@ -8,7 +8,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.io.dates import dates_of, mapped_days
-from offing.io.field import overlaid, same_grid
+from offing.io.field import overlay_on_dates, same_grid
 from offing.io.regions import describe_grid
 from offing.preprocessing.anomalies import Anomalies, Days, Mask, valid_pairs
 from offing.preprocessing.record import Record
@@ -48,7 +48,7 @@ def aligned_truth(truth: xr.DataArray, field: xr.DataArray, first_test_day: int)
     if not same_grid(truth, field):
         theirs, ours = (describe_grid(f["lat"].values, f["lon"].values) for f in (truth, field))
         raise InputError(f"The truth has {theirs}, but the input has {ours}. Regrid one of them.")
-    truth = overlaid(dates_of(field), truth)
+    truth = overlay_on_dates(dates_of(field), truth)
     if not mapped_days(truth[first_test_day:]).size:
         first, last = dates_of(field)[np.array([first_test_day, -1])]
         raise InputError(f"The truth has no value on the test days, {first} to {last}.")

@@ -20,7 +20,7 @@ from offing.forecasting.issuing import Issued, issue_forecast
 from offing.forecasting.storage import from_groups, read_model_file, to_groups, write_model_file
 from offing.io.ancillary.weather_files import WeatherLike
 from offing.io.dates import DAY
-from offing.io.field import as_field, overlaid, recent_field
+from offing.io.field import as_field, overlay_on_dates, recent_field
 from offing.io.files.finding import PathLike
 from offing.models.protocol import Model
 from offing.preprocessing.data import Data
@@ -140,7 +140,12 @@ class CheckedModel:
         return find_features(as_field(field), forecast, self.thresholds)
 
     def report(
-        self, field: xr.DataArray, forecast: xr.Dataset | None = None, sites: SitesLike = ()
+        self,
+        field: xr.DataArray,
+        forecast: xr.Dataset | None = None,
+        sites: SitesLike = (),
+        *,
+        weather: WeatherLike | None = None,
     ) -> Report:
         """Gather a forecast, its features and the backtest, to show them or to save them.
 
@@ -152,6 +157,8 @@ class CheckedModel:
             A result of `forecast`. By default it is the forecast from the field's last day.
         sites : dict, optional
             Places to report on, as ``{"Farm": (lat, lon)}``.
+        weather : path, xarray.Dataset or list of them, optional
+            The weather with which to forecast, if no `forecast` is given.
 
         Returns
         -------
@@ -169,7 +176,8 @@ class CheckedModel:
         """
         recent = recent_field(field, self.days_read)
         if forecast is None:
-            return self.issue_report(Data(recent), Products.of(), self.forecaster.leads, sites)
+            data = Data(recent).with_weather(weather, maps=self.forecaster.model.reads_weather_maps)
+            return self.issue_report(data, Products.of(), self.forecaster.leads, sites)
         is_recent = recent["time"][-1] - forecast["issued"][-1] <= STALE_DAYS * DAY
         return self._report(recent if is_recent else as_field(field), forecast, sites)
 
@@ -215,7 +223,7 @@ class CheckedModel:
         grid, last = self.forecaster.grid, forecast.isel(issued=-1)
         issued = last["issued"].to_numpy().astype("M8[D]")
         days = issued + np.arange(1 - SHOWN_DAYS, forecast.sizes["lead"] + 1) * DAY
-        observed = overlaid(days, field.sel(time=slice(issued))).compute()
+        observed = overlay_on_dates(days, field.sel(time=slice(issued))).compute()
         history = observed.to_dataset(name="observed")
         history["normal"] = field.dims, self._climatology.on(days)
         if "heatwaves" in self.thresholds:

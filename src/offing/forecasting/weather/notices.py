@@ -16,7 +16,7 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
     if weather and not forecaster.model.needs.weather:
         return ["The model was fitted without weather, and does not use it."]
     if forecaster.correction is None:
-        return []
+        return _gap_notices(weather, issued, "the model gets NaN") if weather else []
     if weather is None:
         return ["The model was fitted with weather, but was given none. It forecasts without it."]
     response, leads, notices = forecaster.correction.weights, forecaster.leads, []
@@ -28,12 +28,7 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
     if lacking := [name for name in names if name not in given]:
         notices.append(f"The weather lacks {', '.join(lacking)}, which is taken as average.")
     weather = weather.select(given, response["block"].to_numpy())
-    recent = weather.observed_on(issued[-1] - np.arange(CHECKED_DAYS) * DAY)
-    if gaps := np.isnan(recent).any(axis=(0, 1)).sum():
-        notices.append(
-            f"The weather is missing on {gaps} of the {CHECKED_DAYS} days up to {issued[-1]}, and "
-            "is taken as average there."
-        )
+    notices += _gap_notices(weather, issued, "is taken as average")
     if np.abs(response["to_past"]).max() < NO_EFFECT:
         notices.append("Past weather did not help on the validation days, and is left out.")
     if weather.live is not None:
@@ -54,3 +49,13 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
             "those of the model with past weather alone."
         )
     return notices
+
+
+def _gap_notices(weather: Weather, issued: Dates, effect: str) -> list[str]:
+    recent = weather.observed_on(issued[-1] - np.arange(CHECKED_DAYS) * DAY)
+    if not (gaps := np.isnan(recent).any(axis=(0, 1)).sum()):
+        return []
+    return [
+        f"The weather is missing on {gaps} of the {CHECKED_DAYS} days up to {issued[-1]}, and "
+        f"{effect} there."
+    ]

@@ -10,7 +10,7 @@ from offing.errors import InputError
 from offing.io.ancillary.fixed_maps import read_fixed_map
 from offing.io.field import as_field, sea_cells, with_values
 from offing.io.files.finding import PathLike
-from offing.io.grids.file_slice import credited
+from offing.io.grids.file_slice import joined_credit
 from offing.progress import notice
 
 DEPTH_NAMES = ("elevation", "altitude", "z", "depth", "deptho", "bathymetry", "topo", "rose", "h")
@@ -57,7 +57,7 @@ def read_depth(path: PathLike, field: xr.DataArray) -> xr.DataArray:
     metres = -relief.to_numpy() if _is_elevation(relief, sea) else relief.to_numpy()
     depth = np.where(sea, np.maximum(np.nan_to_num(metres), 0), np.nan).astype(np.float32)
     attrs = {"standard_name": "sea_floor_depth_below_sea_surface", "units": "m"}
-    attrs |= credited({}, relief.attrs)
+    attrs |= joined_credit({}, relief.attrs)
     return xr.DataArray(depth, relief.coords, ("lat", "lon"), "depth", attrs)
 
 
@@ -66,7 +66,7 @@ def without_shallows(field: xr.DataArray, depth: xr.DataArray, min_depth: float)
     if not (deep := depth.to_numpy() >= min_depth).any():
         raise InputError(f"No cell is {min_depth:g} m deep: the deepest is {depth.max():.0f} m.")
     kept = with_values(field, lambda days: np.where(deep, field.variable[days].to_numpy(), np.nan))
-    return kept.assign_attrs(credited(field.attrs, depth.attrs))
+    return kept.assign_attrs(joined_credit(field.attrs, depth.attrs))
 
 
 def _is_elevation(relief: xr.DataArray, sea: np.ndarray) -> bool:

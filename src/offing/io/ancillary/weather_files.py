@@ -9,20 +9,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from offing.errors import InputError, NotThere
+from offing.errors import InputError, NoSuchData
 from offing.io.ancillary.weather import MAP_DEGREES, MOST_MAP_BLOCKS, Weather, blocks_of
 from offing.io.dates import DAY, Dates
 from offing.io.files.finding import OUTPUT_MARK, Inputs, expand, find_files, input_names
 from offing.io.files.formats import open_file
 from offing.io.grids.axes import find_axis, with_axes
-from offing.io.grids.coverage import half_covered, usual_steps
-from offing.io.grids.file_slice import credited
+from offing.io.grids.coverage import expected_steps, half_covered
+from offing.io.grids.file_slice import joined_credit
 from offing.io.grids.layout import VERSION
 from offing.io.grids.time_axis import stamps_of
 from offing.io.grids.values import read_values
 from offing.io.quantities import Values, identify
 from offing.io.sphere import Array, to_points
-from offing.io.tables.reader import NO_PLACE
+from offing.io.tables.reader import NO_POSITION
 from offing.progress import notice
 
 WeatherLike = Inputs | xr.Dataset | Weather | Sequence[xr.Dataset]
@@ -85,7 +85,7 @@ def open_weather(inputs: WeatherLike, field: xr.DataArray, *, maps: bool = False
         tables.append(pd.DataFrame({name: _daily(series) for name, series in steps.items()}))
         if wind := {name: series for name, series in steps.items() if "wind" in name}:
             winds.append(pd.DataFrame(wind))
-        attrs |= credited(attrs, dataset.attrs) | {"weather": label}
+        attrs |= joined_credit(attrs, dataset.attrs) | {"weather": label}
         if "simulated" in str(dataset.attrs.get("title")).lower():
             attrs["simulated_weather"] = "true"
     if not tables:
@@ -125,7 +125,7 @@ def _datasets(inputs: WeatherLike) -> Iterator[tuple[str, xr.Dataset]]:
                 with open_file(Path(path)) as dataset:
                     if dataset.attrs.get(OUTPUT_MARK, "set of weather") == "set of weather":
                         yield ", ".join(names), dataset
-            except NotThere as error:
+            except NoSuchData as error:
                 lacking.append(error)
         if lacking and len(lacking) == len(paths):
             raise lacking[0]
@@ -160,7 +160,7 @@ def _steps(dataset: xr.Dataset, lat: Array, lon: Array) -> dict[str, "pd.Series[
         ):
             continue
         columns[names[name]] = _series(
-            _at_blocks(variable, lat, lon, NO_PLACE in dataset.attrs), time
+            _at_blocks(variable, lat, lon, NO_POSITION in dataset.attrs), time
         )
     if not columns:
         raise InputError("The weather has no variable with dates: a `time`, or `issued` and `lead`")
@@ -271,7 +271,7 @@ def _on_covered_days(times: Dates, values: Values) -> Values:
         return values
     order = np.argsort(times)
     valid = np.isfinite(values).reshape(times.size, -1)
-    covered = half_covered(times[order], valid[order], usual_steps(times, days))
+    covered = half_covered(times[order], valid[order], expected_steps(times, days))
     return np.where(covered[day].reshape(values.shape), values, np.nan)
 
 

@@ -16,7 +16,7 @@ from typing import IO, Any
 import netCDF4
 import xarray as xr
 
-from offing.errors import InputError, NotDaily, NotThere
+from offing.errors import InputError, NoSuchData, NotDaily
 from offing.io.files.finding import (
     GRIB,
     NETCDF,
@@ -27,7 +27,7 @@ from offing.io.files.finding import (
     is_zarr,
 )
 from offing.io.tables.cells import NoTable
-from offing.io.tables.reader import NO_PLACE, open_table, open_workbook
+from offing.io.tables.reader import NO_POSITION, open_table, open_workbook
 
 # A file's first bytes outweigh its suffix, because the Climate Data Store names zip files `.nc`.
 MAGIC_NUMBERS = {
@@ -125,7 +125,7 @@ def _open(path: Path, stack: ExitStack, label: Path) -> xr.Dataset:
 
 
 def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
-    """A text file with no table may be notes. `NotThere` lets a folder be read without it."""
+    """A text file with no table may be notes. `NoSuchData` lets a folder be read without it."""
     suffix = path.suffix.lower()
     if suffix in OTHER_SPREADSHEETS:
         raise InputError(f"Offing does not read {suffix} files. Save it as .xlsx or CSV")
@@ -136,7 +136,7 @@ def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
             failed_download = file.read(1) in (b"", b"<")  # it is empty, or an error page
         if failed_download or suffix in (".csv", ".tsv"):
             raise
-        raise NotThere(str(error)) from None
+        raise NoSuchData(str(error)) from None
 
 
 def _open_grib(path: Path) -> xr.Dataset:
@@ -159,7 +159,7 @@ def _merged(parts: list[xr.Dataset]) -> xr.Dataset:
         raise InputError("it holds no NetCDF, GRIB or CSV data")
     if not parts[1:]:
         return parts[0]
-    if any(NO_PLACE in part.attrs for part in parts):
+    if any(NO_POSITION in part.attrs for part in parts):
         raise InputError("it holds several tables. Unpack it into a folder")
     indexed = [xr.decode_cf(part, decode_timedelta=False) for part in parts]
     indexed = [part.assign_coords({d: part[d].values for d in part.dims}) for part in indexed]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xarray as xr
 
-from offing.errors import NotThere
+from offing.errors import NoSuchData
 from offing.executor.limits import is_large
 from offing.io.ancillary.topography import Topography
 from offing.io.dates import Dates, Period
@@ -22,7 +22,7 @@ from offing.io.quality.flags import with_flags
 from offing.io.quantities import choose_variable
 from offing.io.regions import Region, RegionLike, parse_region
 from offing.io.sphere import circles_globe
-from offing.io.tables.reader import NO_PLACE
+from offing.io.tables.reader import NO_POSITION
 from offing.progress import notice, step
 
 # These outputs of Offing's hold observations. Any other is a result, and is not read as an input.
@@ -71,7 +71,7 @@ class Archive:
         """The times of each of these files that holds the variable. No values are read."""
         try:
             return [header.stored.times for header in self.subset(paths).read(Period.nothing())]
-        except NotThere:
+        except NoSuchData:
             return []
 
     def read(self, period: Period, *, only_if_small: bool = False) -> list[FileSlice]:
@@ -82,14 +82,14 @@ class Archive:
         """
         self._templates, self._topography = list[Template](), Topography()
         self._only_if_small, self._values_read = only_if_small, 0
-        slices, refusals, results = list[FileSlice](), list[NotThere](), list[Path]()
+        slices, refusals, results = list[FileSlice](), list[NoSuchData](), list[Path]()
         ahead: Iterator[FileSlice | None] = repeat(None)
         for number, path in enumerate(self.paths):
             if only_if_small and number % (1 + len(self.paths) // PROGRESS_STEPS) == 0:
                 step("Reading", number / len(self.paths))
             try:
                 part = self._read_file(path, period, next(ahead))
-            except NotThere as refusal:
+            except NoSuchData as refusal:
                 refusals.append(refusal)
                 continue
             if part is None:
@@ -102,7 +102,7 @@ class Archive:
             slices.append(replace(part, attrs=part.attrs | {"inputs": self.label}))
         if not slices:
             only_results = f"{self.label} holds only Offing's own results, not daily maps."
-            raise refusals[0] if refusals else NotThere(only_results)
+            raise refusals[0] if refusals else NoSuchData(only_results)
         _report_left_out(results, refusals)
         return slices
 
@@ -122,7 +122,7 @@ class Archive:
             dataset = dataset.assign_coords(valid_time=stamps.times[0].astype("M8[s]"))
         variable, notices = choose_variable(dataset, self.var)
         variable = with_flags(variable, dataset)
-        if NO_PLACE in dataset.attrs:
+        if NO_POSITION in dataset.attrs:
             variable = _place_in_region(variable, self.region, notices)
         recipe = Recipe.of(variable, self.region, self.units, self.clean)
         recipe = replace(recipe, notices=notices + recipe.notices)
@@ -160,7 +160,7 @@ def _place_in_region(
     return series.assign_coords(lat=[lat], lon=[lon])
 
 
-def _report_left_out(results: list[Path], refusals: list[NotThere]) -> None:
+def _report_left_out(results: list[Path], refusals: list[NoSuchData]) -> None:
     if results:
         more = f", and {len(results) - 1:,} more" if results[1:] else ""
         notice(f"Left out Offing's own results, which are not observations: {results[0]}{more}.")

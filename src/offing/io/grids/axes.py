@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from cf_xarray.criteria import coordinate_criteria
 
-from offing.errors import InputError, NotThere
+from offing.errors import InputError, NoSuchData
 
 # Patterns for the names of axes, which serve where there are no CF attributes.
 AXIS_NAMES = {
@@ -113,5 +113,5 @@ def _required_axis(variable: xr.DataArray, role: str) -> xr.DataArray:
             f"(one named {role!r}, or marked as such by CF attributes)"
         )
     if not axis.size:
-        raise (NotThere if role == "time" else InputError)(f"its {role} axis is empty")
+        raise (NoSuchData if role == "time" else InputError)(f"its {role} axis is empty")
     return axis

@@ -12,7 +12,7 @@ MINUTES_PER_DAY = 1440
 LONGEST_INTERVAL = 360
 
 
-def usual_steps(stamps: Dates, days: Dates) -> NDArray[np.intp]:
+def expected_steps(stamps: Dates, days: Dates) -> NDArray[np.intp]:
     """The number of time steps that each day would have if it were complete.
 
     A day with as many steps as the day before or after is complete. Any other is expected to have

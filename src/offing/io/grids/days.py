@@ -8,7 +8,7 @@ import numpy as np
 
 from offing.errors import InputError
 from offing.io.dates import Dates, Period
-from offing.io.grids.coverage import half_covered, usual_steps
+from offing.io.grids.coverage import expected_steps, half_covered
 from offing.io.grids.file_slice import Edition, FileSlice
 from offing.io.grids.tides import FILTER_MARGIN, MIN_STEPS_PER_DAY, is_sea_level, without_tides
 from offing.io.grids.time_axis import count_days
@@ -123,7 +123,7 @@ def _daily_means(slices: Sequence[FileSlice], dates: Dates, tidal: bool) -> Valu
     stamps = np.unique(np.concatenate([part.stamps for part in slices]))
     steps = _stack(slices, stamps)
     days, starts = np.unique(stamps.astype("M8[D]"), return_index=True)
-    expected = usual_steps(np.concatenate([part.stored.times for part in slices]), days)
+    expected = expected_steps(np.concatenate([part.stored.times for part in slices]), days)
     valid, wanted = np.isfinite(steps), np.isin(days, dates)
     sums = np.add.reduceat(np.nan_to_num(steps), starts, dtype=np.float64)
     means = sums / np.maximum(np.add.reduceat(valid, starts, dtype=np.int32), 1)

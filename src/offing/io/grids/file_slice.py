@@ -203,7 +203,7 @@ def provenance(source: xr.DataArray | xr.Dataset, notices: Sequence[str] = ()) -
     return attrs | {"notices": text} if text else attrs
 
 
-def credited(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> dict[str, str]:
+def joined_credit(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> dict[str, str]:
     """The attribute `credit` of a result made from two sources, given their attributes."""
     lines = [line for attrs in (first, second) for line in attrs.get("credit", "").splitlines()]
     return {"credit": "\n".join(dict.fromkeys(lines))} if lines else {}

@@ -25,7 +25,7 @@ MAX_REPEATED_FRACTION = 0.1  # of the times
 LOGGER_READINGS_PER_DAY = 4  # With no more than these, a repeated time is not a change of clocks.
 
 # The attribute that marks a Dataset whose table gave no position.
-NO_PLACE = "offing_no_place"
+NO_POSITION = "offing_no_place"
 
 
 class _ParsedTable(NamedTuple):
@@ -122,7 +122,7 @@ def _to_dataset(table: _ParsedTable, label: Path) -> xr.Dataset:
         dataset[name].attrs = column_attrs(name, units)
         if notices:
             dataset[name].attrs["notices"] = "\n".join(notices)
-    return dataset if "lat" in table.coords else dataset.assign_attrs({NO_PLACE: "true"})
+    return dataset if "lat" in table.coords else dataset.assign_attrs({NO_POSITION: "true"})
 
 
 def _at_surface(rows: pd.DataFrame) -> pd.DataFrame:

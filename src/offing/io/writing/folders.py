@@ -174,5 +174,6 @@ def _writer(name: str, content: Content) -> Writer:
     if isinstance(content, str):
         return lambda path: path.write_text(content, encoding="utf-8")
     if isinstance(content, pd.DataFrame):
-        return lambda path: _as_text(content).to_csv(path, index=False, float_format="%.7g")
+        table = content.reset_index(allow_duplicates=True) if any(content.index.names) else content
+        return lambda path: _as_text(table).to_csv(path, index=False, float_format="%.7g")
     return content if callable(content) else atomic.dataset_writer(_kind(name), content)

@@ -17,15 +17,18 @@ from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
+from offing.models.base.whole_map_checks import as_maps, check_weather, weather_ranges
 from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.record import Record
 
 DEFAULT_HISTORY = 30  # days
 
+AGREEMENT = 1e-4  # two forecasts agree within this, which allows for the rounding of float32
+
 
 @dataclasses.dataclass
 class WholeMaps(TiledModel):
-    """Its `weights` hold only attributes: the field's name and units, and the number of cells."""
+    """Its `weights` hold only attributes, which describe the field and the weather of the fit."""
 
     model: Any
     unfitted: Any = None  # with `example`, what shows whether a fitted model can be restored
@@ -73,28 +76,37 @@ class WholeMaps(TiledModel):
         if not 1 <= int(getattr(self.model, "history", DEFAULT_HISTORY)) <= most:
             raise InputError(f"The history of {self.name} must be 1 to {most} days.")
         check_size(*record.maps.shape, held=True)
-        return self._fit(record, training.leads), self._fit(record[:most], training.leads)
+        final = self._fit(record, training.leads)
+        if self.sees_many_issues:
+            final._check_both_ways()
+        return final, self._fit(record[:most], training.leads)
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         region, history = past.region_sample, self.needs.history
+        check_weather(self.name, past.weather, self.weights.attrs.get("weather", "{}"))
         field = self._as_field(region.grid.to_maps(region.absolute().T), region)
         shape = (leads, *region.grid.sea.shape)
         if self.sees_many_issues:
             weather = self._weather(self.model.predict_many, past, slice(None), issues, leads)
             maps = self.model.predict_many(field, issues.copy(), leads, **weather)
-            maps = self._checked(maps, (issues.size, *shape))
+            maps = as_maps(self.name, maps, (issues.size, *shape))
         else:
             maps = np.empty((issues.size, *shape), np.float32)
             for number, issue in enumerate(issues):
                 days = slice(issue + 1 - history, issue + 1)
                 weather = self._weather(self.model.predict, past, days, issues[[number]], leads)
                 forecast = self.model.predict(field[days].copy(), leads, **weather)
-                maps[number] = self._checked(forecast, shape)
+                maps[number] = as_maps(self.name, forecast, shape)
         rows = np.searchsorted(region.grid.lat, past.grid.lat[past.grid.positions[0]])
         columns = np.searchsorted(region.grid.lon, past.grid.lon[past.grid.positions[1]])
         values = maps[:, :, rows, columns].transpose(1, 2, 0)
-        if not np.isfinite(values).all():
-            raise InputError(f"{self.name} must predict a number for every sea cell.")
+        if (missing := np.argwhere(~np.isfinite(values))).size:
+            lead, cell, issue = missing[0]
+            raise InputError(
+                f"{self.name} must predict a number for every sea cell, but {len(missing):,} of "
+                f"{values.size:,} values are not numbers. One is for day {lead + 1} after "
+                f"{past.dates[issues[issue]]}, in row {rows[cell]} and column {columns[cell]}."
+            )
         return np.ascontiguousarray(values - past.climatology_ahead(issues, leads))
 
     def stored_weights(self) -> xr.Dataset:
@@ -128,6 +140,8 @@ class WholeMaps(TiledModel):
     def _fit(self, record: Record, leads: int) -> Self:
         fitted, units = type(self)(copy.deepcopy(self.model), self.model), record.attrs["units"]
         fitted.weights.attrs = {"field": record.variable, "units": units, "cells": record.grid.size}
+        if self.reads_weather_maps and record.weather is not None:
+            fitted.weights.attrs["weather"] = weather_ranges(record.weather)
         every_day, last_day = np.arange(len(record)), np.array([len(record) - 1])
         field = fitted._as_field(record.maps.to_numpy().copy(), record)
         weather = self._weather(self.model.fit, record, slice(None), every_day, leads)
@@ -142,6 +156,28 @@ class WholeMaps(TiledModel):
             self._weather(self.model.predict, record, days, last_day, leads),
         )
         return fitted
+
+    def _check_both_ways(self) -> None:
+        """Refuse a model whose `predict_many` does not give the forecast of its `predict`."""
+        assert self.example is not None
+        past, leads, weather = self.example
+        shape, last_day = (leads, *past.shape[1:]), np.array([len(past) - 1])
+        expected = as_maps(self.name, self.model.predict(past.copy(), leads, **weather), shape)
+        if "weather" not in inspect.signature(self.model.predict_many).parameters:
+            weather = {}
+        try:
+            many = self.model.predict_many(past.copy(), last_day, leads, **weather)
+        except IndexError as error:
+            raise InputError(
+                f"The predict_many of {self.name} reads outside `past`. A forecast may read only "
+                "the `history` days that end on its issue date."
+            ) from error
+        (forecast,), sea = as_maps(self.name, many, (1, *shape)), np.isfinite(past.values[-1])
+        if not np.allclose(forecast[:, sea], expected[:, sea], AGREEMENT, AGREEMENT, True):
+            raise InputError(
+                f"The predict and predict_many of {self.name} give different forecasts from the "
+                "same days. Make them agree, or remove predict_many."
+            )
 
     def _check_restored(self, restored: "WholeMaps") -> None:
         assert self.example is not None
@@ -181,10 +217,3 @@ class WholeMaps(TiledModel):
             raise InputError(
                 f"The settings and choices of {self.name} must be numbers, text or lists of them."
             ) from None
-
-    def _checked(self, maps: Any, shape: tuple[int, ...]) -> Values:
-        if isinstance(maps, xr.DataArray) and {"lat", "lon"} <= set(maps.dims):
-            maps = maps.transpose(..., "lat", "lon")
-        if np.shape(maps) != shape:
-            raise InputError(f"{self.name} must predict the shape {shape}, not {np.shape(maps)}.")
-        return np.asarray(maps, np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.executor.disk import built
+from offing.executor.disk import build_maps
 from offing.executor.limits import is_large
 from offing.executor.tiles import ByCell, map_tiles
 from offing.io.field import DIMS, as_field
@@ -179,7 +179,7 @@ def reconstruct(eofs: xr.Dataset) -> xr.DataArray:
     def maps(days: slice) -> Values:
         return np.asarray(np.tensordot(series[days], patterns, 1) + mean)
 
-    values = xr.Variable(DIMS, built(maps, (len(series), *mean.shape)))
+    values = xr.Variable(DIMS, build_maps(maps, (len(series), *mean.shape)))
     field = xr.DataArray(values, {axis: eofs[axis].variable for axis in DIMS})
     labels = {"long_name": eofs.attrs["long_name"], "units": eofs["mean"].attrs["units"]}
     field.attrs = labels | provenance(eofs)
