@@ -7,7 +7,7 @@ import offing
 from offing.models.eof.basis import leading_modes
 from offing.models.eof.components import Networks
 from offing.models.eof.remainder import Validation
-from offing.models.neural.networks import perceptrons
+from offing.models.neural.networks import descent, levenberg_marquardt, perceptrons
 
 
 def skill(field, days, **settings):
@@ -61,12 +61,34 @@ def test_the_papers_recipe():
     assert_allclose(weights["mean"], field.mean("time").values[field[0].notnull()], atol=1e-4)
 
 
-def test_the_papers_optimiser_is_descent_with_momentum():
+def test_the_papers_recipe_converges_on_waves_that_its_modes_describe():
+    days = np.arange(1500)[:, None, None]
+    phase = np.random.default_rng(0).uniform(0, 2 * np.pi, (2, 3, 3))
+    waves = np.sin(days / 9 + phase[0]) + np.sin(days / 14 + phase[1])
+    field = maps(15 + waves + 1e-3 * fading_noise(1500, (3, 3), memory=0))
+    assert (skill(field, 15, recipe="paper") > 0.9).all()
+
+
+def test_levenberg_marquardt_recovers_a_planted_network():
+    random = np.random.default_rng(0)
+    planted = perceptrons.Layers(*(3 * layer for layer in perceptrons.initial(2, 3, random)))
+    x = random.standard_normal((2, 4000, 3), "f4")
+    y = perceptrons.forward(planted, x.mT)
+    found = levenberg_marquardt.train(perceptrons.initial(2, 3, random), x, y, 3500, 100)
+    errors = (perceptrons.forward(found, x.mT) - y)[:, 3500:]
+    assert (errors.std(axis=1) < 0.02 * y.std(axis=1)).all()
+
+
+def test_adam_is_still_offered(sea):
+    assert (skill(sea.sla[:1000], 2, optimiser="adam", linear=False, modes=20, delay=5) > 0.2).all()
+
+
+def test_momentum_takes_the_papers_steps():
     random = np.random.default_rng(0)
     layers, x = perceptrons.initial(2, 3, random), random.standard_normal((2, 50, 3), "f4")
     y = np.ones((2, 50), "f4")
     gradient = 2 * (perceptrons.forward(layers, x.mT) - y).mean(axis=1)  # of the last bias
-    moved = perceptrons.train_momentum(layers, x, y, 2).output - layers.output
+    moved = descent.train_momentum(layers, x, y, 2).output - layers.output
     assert_allclose(moved[:, 0, -1], -0.001 * (1 + 1.9) * gradient, rtol=0.02)
 
 

@@ -8,14 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from offing.errors import InputError
 from offing.io.quantities import Values
 from offing.models.eof.basis import TINY
-from offing.models.neural.networks import perceptrons
+from offing.models.neural.networks import levenberg_marquardt, perceptrons
 from offing.preprocessing.anomalies import Days, Mask
 
 # A forecast that is fed back can grow without bound, so a component is limited to this multiple of
 # its largest training value. A judgement.
 LIMIT_FACTOR = 1.5
 
-# Beside a linear term, a network does not train on the last fraction of the samples. It is kept
+# A network does not train on the last fraction of the samples. Beside a linear term, it is kept
 # only if it lowers their squared error by so many standard errors. Both are judgements.
 HELD_OUT_FRACTION, MIN_STANDARD_ERRORS = 0.15, 3
 
@@ -36,6 +36,10 @@ class Networks(NamedTuple):
     def delay(self) -> int:
         return int(self.linear.shape[1])
 
+    def only_linear(self) -> "Networks":
+        """The linear terms, with the perceptrons' outputs set to zero."""
+        return self._replace(layers=self.layers._replace(output=0 * self.layers.output))
+
     def forecast(self, components: Values, issues: Days, leads: int) -> Values:
         """Forecast (mode, day) components as (lead, mode, issue), feeding each day's back in."""
         # Newest first: the forecasts from the last lead to the first, and then the observed days.
@@ -54,8 +58,8 @@ class Samples:
     """The training samples of (mode, day) components, for any delay up to `longest`.
 
     A smooth component's recent values are nearly equal, and what matters is how they differ. So the
-    inputs are decorrelated and the target is the day's change. With `raw`, as in the paper, the
-    inputs are only scaled and the target is the next value.
+    inputs are decorrelated for training, and that step is then folded into the first layer. The
+    target is the day's change or, with `raw` as in the paper, the next value.
     """
 
     def __init__(self, components: Values, has_map: Mask, longest: int, *, raw: bool) -> None:
@@ -69,7 +73,7 @@ class Samples:
         covariance = past.mT @ past / past.shape[1]
         variance = (covariance[:, :1, :1] + TINY) * np.eye(longest)
         # The factor is triangular, so a shorter delay's inputs are the first of a longer one's.
-        factor = np.linalg.cholesky(variance if raw else covariance + JITTER * variance)
+        factor = np.linalg.cholesky(covariance + JITTER * variance)
         self.scaling = np.linalg.inv(factor)
         self.inputs = (past @ self.scaling.mT).astype(np.float32)
 
@@ -79,32 +83,37 @@ class Samples:
         With `linear`, least squares predicts the linear part and a network learns what is left. A
         network alone gets that part only nearly right, and thirty steps magnify the error.
         """
-        random, (modes, samples, longest) = np.random.default_rng(seed), self.inputs.shape
-        # A shorter delay zeroes inputs rather than drops them, so that JAX compiles only once.
-        inputs = self.inputs * (np.arange(longest) < delay)
-        slopes, trained = np.zeros((modes, 1, longest), np.float32), samples
-        if linear:
-            # The inputs are uncorrelated and of unit variance, so this is least squares.
-            slopes = self.targets[:, None] @ inputs / samples
-            trained -= int(np.ceil(HELD_OUT_FRACTION * samples))
+        inputs, (modes, samples) = self.inputs[..., :delay], self.targets.shape
+        trained = samples - int(np.ceil(HELD_OUT_FRACTION * samples))
+        # The inputs are uncorrelated and of unit variance, so this is least squares.
+        least_squares = self.targets[:, None] @ inputs / samples
+        slopes = least_squares * linear
         targets = self.targets - (slopes @ inputs.mT).squeeze(axis=1)
-        output_scale = np.sqrt(np.mean(targets**2, axis=1, keepdims=True))
-        targets /= np.maximum(output_scale, TINY)
+        output_scale = np.maximum(np.sqrt(np.mean(targets**2, axis=1, keepdims=True)), TINY)
+        targets /= output_scale
 
-        layers = perceptrons.initial(modes, longest, random)
-        training = inputs[:, :trained], targets[:, :trained]
-        if optimiser == "adam":
-            layers = perceptrons.train_adam(layers, *training, steps, random)
+        random = np.random.default_rng(seed)
+        layers = perceptrons.initial(modes, delay, random)
+        if optimiser == "levenberg-marquardt":
+            left = (least_squares - slopes).squeeze(axis=1) / output_scale
+            layers = perceptrons.starting_linear(layers, left)
+            layers = levenberg_marquardt.train(layers, inputs, targets, trained, steps)
         else:
-            layers = perceptrons.train_momentum(layers, *training, steps)
+            from offing.models.neural.networks import descent  # JAX is slow to import
+
+            training = inputs[:, :trained], targets[:, :trained]
+            if optimiser == "adam":
+                layers = descent.train_adam(layers, *training, steps, random)
+            else:
+                layers = descent.train_momentum(layers, *training, steps)
         if linear:
             output_scale[~_clearly_helps(layers, inputs[:, trained:], targets[:, trained:])] = 0
 
         # Fold the scaling of the inputs and targets into the weights.
         scaling, bias = self.scaling[:, :delay, :delay], layers.first[..., -1:]
-        first = np.concatenate([layers.first[..., :delay] @ scaling, bias], axis=-1, dtype="f4")
+        first = np.concatenate([layers.first[..., :-1] @ scaling, bias], axis=-1, dtype="f4")
         layers = layers._replace(first=first, output=layers.output * output_scale[..., None])
-        coefficients = (slopes[..., :delay] @ scaling).squeeze(axis=1)
+        coefficients = (slopes @ scaling).squeeze(axis=1)
         if not self.raw:
             coefficients[:, 0] += 1  # the next value is today's plus the change
         return Networks(layers, coefficients.astype(np.float32), self.limit)

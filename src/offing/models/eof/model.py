@@ -36,23 +36,15 @@ class Recipe(NamedTuple):
 
     modes: int | None = None  # None is chosen on the validation days, as is the delay
     delay: int | None = None
-    optimiser: str = "adam"
-    steps: int = 400
+    optimiser: str = "levenberg-marquardt"
+    steps: int = 1000  # at most
     linear: bool = True
     remainder: bool = True
     weighted: bool = True
     anomalies: bool = True
 
 
-PAPER_RECIPE = Recipe(
-    modes=35,
-    optimiser="momentum",
-    steps=1000,
-    linear=False,
-    remainder=False,
-    weighted=False,
-    anomalies=False,
-)
+PAPER_RECIPE = Recipe(modes=35, linear=False, remainder=False, weighted=False, anomalies=False)
 
 
 @dataclass
@@ -68,7 +60,7 @@ class EofAnn(TiledModel):
     recipe: Literal["offing", "paper"] = "offing"
     modes: Annotated[int, Meta(ge=1, le=1000)] | None = None
     delay: Annotated[int, Meta(ge=1, le=120)] | None = None  # the days that a network reads
-    optimiser: Literal["adam", "momentum"] | None = None
+    optimiser: Literal["levenberg-marquardt", "adam", "momentum"] | None = None
     steps: Annotated[int, Meta(ge=1, le=100_000)] | None = None
     linear: bool | None = None  # add a linear term to each network
     remainder: bool | None = None  # carry forward what the modes leave out, damped
@@ -78,7 +70,6 @@ class EofAnn(TiledModel):
     choices: ClassVar[Choices] = {
         "modes": (10, 20, 35, 60, 100, 200),
         "delay": (3, 5, 10, 20, 40),
-        "steps": (200, 400, 1000, 3000),
     }
 
     @property
@@ -101,6 +92,8 @@ class EofAnn(TiledModel):
         modes, delay = held_out.sizes["mode"], held_out.sizes["lag"]
         mean, basis, samples = self._decompose(sample, modes, delay)
         networks = self._train(samples, delay, training.seed)
+        if self.resolved.linear and not held_out[LAYER_NAMES[-1]].any():
+            networks = networks.only_linear()
         final = _pack(mean, basis, networks, held_out["slope"].to_numpy())
         if sample.grid.size < whole.grid.size:
             final = self._for_all_cells(final, whole, sample)
@@ -160,10 +153,12 @@ class EofAnn(TiledModel):
         for number, delay in enumerate(delays):
             step("Training eof-ann", number / len(delays))
             candidates.append(self._train(samples, delay, training.seed))
+        if wanted.linear:  # a network that helps for one day can still do harm over many
+            candidates = [*(networks.only_linear() for networks in candidates), *candidates]
         errors = np.array([validation.errors(networks, slopes) for networks in candidates])
         modes = basis.share.size if wanted.modes else 1 + int(errors.min(axis=0).argmin())
         best = errors[:, modes - 1].argmin()
-        delay = delays[best]
+        delay = candidates[best].delay
         if modes < (wanted.modes or 0) or delay < (wanted.delay or 0):
             notice(f"The record allows eof-ann only {modes} modes and a delay of {delay} days.")
         return _pack(mean, basis, candidates[best], slopes).isel(mode=slice(modes))

@@ -1,20 +1,17 @@
-"""Many small multilayer perceptrons, trained side by side. An array's first axis is the network."""
+"""Many small multilayer perceptrons, side by side. An array's first axis is the network."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 
 from offing.io.quantities import Values
 from offing.models.neural.networks.layers import dense, sigmoid
 
 NODES = (10, 5, 1)  # in each layer, as in the Luzon Strait paper
-PAPER_RATE, PAPER_MOMENTUM = 0.001, 0.9  # from the same paper
 
-ADAM_RATE, ADAM_BATCH = 0.03, 128  # the first learning rate, and a step's samples; judgements
+# A sigmoid is nearly straight within a few times this of zero. On the validation days of the
+# benchmark's sea level, 0.02 did better than 0.1. Much less would be lost to float32's rounding.
+LINEAR_RANGE = 0.02
 
 
 class Layers(NamedTuple):
@@ -32,59 +29,21 @@ def initial(networks: int, inputs: int, random: np.random.Generator) -> Layers:
     return Layers(*(layer.astype(np.float32) for layer in layers))
 
 
+def starting_linear(layers: Layers, slopes: Values) -> Layers:
+    """Change random networks so that they start as linear maps, with (network, input) slopes.
+
+    The first node of each layer carries that map in the straight part of its sigmoid. The other
+    nodes keep their random inputs, and start with no effect on the output.
+    """
+    first, second, output = (layer.copy() for layer in layers)
+    first[:, 0] = second[:, 0] = output[:, 0] = 0
+    first[:, 0, :-1] = LINEAR_RANGE * slopes
+    second[:, 0, [0, -1]] = 4, -2  # near zero, sigmoid(x) is 1/2 + x/4, and these undo that
+    output[:, 0, [0, -1]] = 4 / LINEAR_RANGE, -2 / LINEAR_RANGE
+    return Layers(first, second, output)
+
+
 def forward(layers: Layers, inputs: Any) -> Any:
     """Inputs as (network, input, sample) give (network, sample), in NumPy or in JAX."""
     hidden = sigmoid(dense(layers.second, sigmoid(dense(layers.first, inputs))))
     return dense(layers.output, hidden).squeeze(axis=-2)
-
-
-def train_adam(
-    layers: Layers, inputs: Values, targets: Values, steps: int, random: np.random.Generator
-) -> Layers:
-    """Adam on random batches, with a learning rate that falls to zero.
-
-    The inputs are (network, sample, input), and the targets (network, sample).
-    """
-    batches = random.integers(inputs.shape[1], size=(steps, ADAM_BATCH))
-    return Layers(*jax.device_get(_adam(layers, inputs, targets, batches)))
-
-
-def train_momentum(layers: Layers, inputs: Values, targets: Values, steps: int) -> Layers:
-    """The paper's optimiser: gradient descent with momentum, on all samples at each step."""
-    return Layers(*jax.device_get(_momentum(layers, inputs.mT, targets, steps)))
-
-
-@jax.jit
-def _adam(layers: Layers, inputs: jax.Array, targets: jax.Array, batches: jax.Array) -> Layers:
-    optimiser = optax.adam(optax.cosine_decay_schedule(ADAM_RATE, len(batches)))
-
-    def step(state: Any, rows: jax.Array) -> tuple[Any, None]:
-        return _step(optimiser, state, inputs[:, rows].mT, targets[:, rows]), None
-
-    (layers, _), _ = jax.lax.scan(step, (layers, optimiser.init(layers)), batches)
-    return layers
-
-
-@partial(jax.jit, static_argnames="steps")
-def _momentum(layers: Layers, inputs: jax.Array, targets: jax.Array, steps: int) -> Any:
-    optimiser = optax.sgd(PAPER_RATE, PAPER_MOMENTUM)
-
-    def train_one(given: tuple[Layers, jax.Array, jax.Array]) -> Any:
-        network, x, y = jax.tree.map(lambda array: array[None], given)
-        state = network, optimiser.init(network)
-        network, _ = jax.lax.fori_loop(0, steps, lambda _, now: _step(optimiser, now, x, y), state)
-        return jax.tree.map(lambda layer: layer.squeeze(axis=0), network)
-
-    # One network at a time, since its samples fit the processor's cache and all of theirs do not.
-    return jax.lax.map(train_one, (layers, inputs, targets))
-
-
-def _step(optimiser: Any, state: Any, inputs: jax.Array, targets: jax.Array) -> Any:
-    """One step for every network. Their losses are added, so each gets its own gradient."""
-
-    def loss(layers: Layers) -> jax.Array:
-        return jnp.square(forward(layers, inputs) - targets).mean(axis=1).sum()
-
-    layers, moments = state
-    updates, moments = optimiser.update(jax.grad(loss)(layers), moments)
-    return optax.apply_updates(layers, updates), moments
