@@ -83,7 +83,7 @@ def test_the_error_network_reads_only_errors_known_by_the_issue_day():
     def read_on_day_40(truth):
         series = np.zeros((1, 60), "f4")
         values = Windows(series, truth[None].astype("f4"), np.array([-1, 0]), np.arange(1, 4))
-        past = PastErrors(values, days=10)
+        past = PastErrors(values, days=10, pooling=5)
         sources = past.sources(np.arange(30, 50))
         errors = past.error_windows(sources, np.zeros((3, sources.size), "f4"), scale=1)
         return 1 + errors.inputs(np.array([40])).ravel(), 1 + errors.truth(np.array([40])).item()

@@ -5,8 +5,9 @@ memory does not grow with the length of the window.
 """
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
@@ -110,8 +111,16 @@ class Windowed(TiledModel):
     It learns from the days before the validation days, and is not fitted again afterwards.
     """
 
+    recipe: Literal["offing", "paper"] = "offing"
     window: Annotated[int, Meta(ge=1, le=365)] | None = None  # days; None takes the paper's
     anomalies: bool = True  # False learns the raw values, as the paper does
+
+    paper_settings: ClassVar[dict[str, Any]] = {"anomalies": False}  # what `recipe=paper` changes
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """Any setting that is given with the paper's recipe overrides it."""
+        recipe = self.paper_settings if settings.get("recipe") == "paper" else {}
+        return super().with_settings({**recipe, **settings})
 
     @abstractmethod
     def fit_windows(self, windows: Windows, training: TrainingSet) -> xr.Dataset:

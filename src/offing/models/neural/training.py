@@ -50,6 +50,12 @@ class Neural(Windowed):
     steps: Annotated[int, Meta(ge=1)] = 20_000  # at most, for one network
     patience: Annotated[int, Meta(ge=0)] = 2000  # steps without progress; 0 never stops early
     averaging: Annotated[float, Meta(ge=0, lt=1)] = 0.99  # the decay of the weights' moving average
+    weigh_leads: bool = True  # count each lead's error relative to that of persistence
+
+    paper_settings: ClassVar[dict[str, Any]] = Windowed.paper_settings | {
+        "averaging": 0,
+        "weigh_leads": False,
+    }
 
     choices: ClassVar[Choices] = {
         "window": WINDOW_CHOICES,
@@ -86,6 +92,8 @@ class Neural(Windowed):
         # Each lead's error counts relative to persistence's, or the long leads would dominate.
         weighting = subsample(split.training, WEIGHTING_SAMPLES, random)
         loss_weights = np.reciprocal(windows.persistence_errors(weighting))
+        if not self.weigh_leads:
+            loss_weights[:] = 1
         loss_weights /= loss_weights.mean()
 
         def validation_loss(candidate: Parameters) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -40,6 +40,13 @@ class CensSettings(Neural):
     threshold: Annotated[float, Meta(gt=0, le=10)] = 1.0  # a multiple of the mean predicted error
     error_window: Annotated[int, Meta(ge=1, le=365)] | None = None  # days of past errors read
     refinement: Annotated[float, Meta(gt=0, le=100)] = 0.25  # later networks' steps, over level 1's
+    # Past errors are read as means over so many days, which shortens the error network's input.
+    error_pooling: Annotated[int, Meta(ge=1, le=30)] = 5
+
+    paper_settings: ClassVar[dict[str, Any]] = Neural.paper_settings | {
+        "refinement": 1,
+        "error_pooling": 1,
+    }
 
 
 class Level(NamedTuple):

@@ -37,7 +37,7 @@ class Cens(CensSettings):
 
     def fit_windows(self, windows: Windows, training: TrainingSet) -> xr.Dataset:
         wanted = self.error_window or max(windows.lags.size, MIN_ERROR_WINDOW)
-        past = PastErrors(windows, min(wanted, longest_window(training)))
+        past = PastErrors(windows, min(wanted, longest_window(training)), self.error_pooling)
         weights = train_levels(self, past, training)
         return weights.assign(error_window=past.days, error_reach=past.reach)
 
@@ -76,7 +76,7 @@ class Cens(CensSettings):
 
     def _choose_levels(self, windows: Windows, points: Points) -> tuple[Values, NDArray[np.intp]]:
         """The (lead, point) forecasts with the smallest predicted error, and the level of each."""
-        past = PastErrors(windows, int(self.weights["error_window"]))
+        past = PastErrors(windows, int(self.weights["error_window"]), self.error_pooling)
         sources, scale = past.sources(points), float(self.weights["error_scale"])
         among_sources = np.searchsorted(sources, points)
         forecasts = np.full((windows.leads.size, points.size), np.nan, np.float32)

@@ -8,19 +8,16 @@ from numpy.typing import NDArray
 from offing.io.quantities import Values
 from offing.models.windows import Points, Windows
 
-# Errors are read as means over so many days, which shortens the error network's input by the same
-# factor. The number is a judgement.
-POOLED_DAYS = 5
-
 
 class PastErrors(NamedTuple):
     windows: Windows  # of the value networks
     days: int  # how far back the errors are read
+    pooling: int  # the days in each mean that is read
 
     @property
     def lags(self) -> NDArray[np.intp]:
         """The last day of each mean that is read, relative to the issue day, oldest first."""
-        return -np.arange(0, self.days, POOLED_DAYS)[::-1]
+        return -np.arange(0, self.days, self.pooling)[::-1]
 
     @property
     def leads(self) -> int:
@@ -30,7 +27,7 @@ class PastErrors(NamedTuple):
     @property
     def reach(self) -> int:
         """The days from the oldest forecast whose error is read to the issue day."""
-        return self.lags.size * POOLED_DAYS - 1 + self.leads
+        return self.lags.size * self.pooling - 1 + self.leads
 
     def sources(self, points: Points) -> Points:
         """The points whose forecasts are needed: each of `points`, and the `reach` days before."""
@@ -53,12 +50,11 @@ class PastErrors(NamedTuple):
         for lead in range(self.leads):
             total[sources + lead + 1] += errors[lead]
             count[sources + lead + 1] += known[lead]
-        series = _trailing_sum(total) / np.maximum(_trailing_sum(count), 1)
+        series = self._trailing_sum(total) / np.maximum(self._trailing_sum(count), 1)
         targets = np.full(self.windows.series.shape, np.nan, np.float32)
         leads_known = np.where(known.any(axis=0), known.sum(axis=0), np.nan)
         targets.put(sources, errors.sum(axis=0) / leads_known)
         return Windows(series.reshape(targets.shape), targets, self.lags, np.zeros(1, np.intp))
 
-
-def _trailing_sum(series: np.ndarray) -> np.ndarray:
-    return np.convolve(series, np.ones(POOLED_DAYS, np.float32))[: series.size]
+    def _trailing_sum(self, series: np.ndarray) -> np.ndarray:
+        return np.convolve(series, np.ones(self.pooling, np.float32))[: series.size]
