@@ -30,7 +30,7 @@ def folder(tmp_path_factory, field):
 
 @pytest.fixture(scope="module")
 def paper(folder):
-    inputs = f"{folder}/sst.nc --depth {folder}/floor.nc"
+    inputs = f"{folder}/sst.nc --depth {folder}/floor.nc --models local --figures {folder}/figures"
     return run(f"reproduce cens {inputs} {QUICK} --set samples=300 --set trees=5 --out {folder}")
 
 
@@ -44,6 +44,7 @@ def test_the_experiment_scores_every_model_at_every_horizon(folder, paper, field
         "ged",
         "cens",
         "auto",
+        "local",
         "persistence",
         "damped",
         "climatology",
@@ -78,6 +79,8 @@ def test_the_report(folder, paper):
     assert page.count("<figure>") == 5 and "follow the shelf" in page
     assert page.index("SIMULATED") < page.index("from other data") < page.index("3867.54")
     assert paper.stdout.count("than a ged trained as long") == 3
+    assert "local & " in (folder / "figures/tables.tex").read_text("utf-8")
+    assert len(list(folder.glob("figures/*.png"))) == 5
 
 
 def test_what_cens_learned_reaches_a_run_from_a_saved_model(folder, monkeypatch):

@@ -46,7 +46,8 @@ def test_shallow_cells_are_left_out(sea):
 
 
 def test_eof(sea, folder):
-    assert "5 modes hold" in run("eof sla.nc --modes 5 --unweighted").stdout
+    assert "5 modes hold" in run("eof sla.nc --modes 5 --unweighted --figures eof").stdout
+    assert {path.stem for path in folder.glob("eof/*.svg")} == {"modes", "components", "variance"}
     expected = offing.find_eofs(sea.sla, 5, weighted=False)
     xr.testing.assert_allclose(xr.load_dataset("modes/eofs.nc"), expected)
     assert_allclose(xr.load_dataarray("modes/reconstruction.nc"), offing.reconstruct(expected))

@@ -1,6 +1,6 @@
 """The commands."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -133,6 +133,10 @@ def backtest(
     against: Annotated[
         list[str] | None, o.option("FILE...", "Forecasts made elsewhere, to score too.")
     ] = None,
+    seeds: Annotated[int, o.option("N", "Fit each model N times, to show the spread.")] = 1,
+    keep_forecasts: Annotated[
+        bool, typer.Option("--keep-forecasts", help="Write each model's forecasts.")
+    ] = False,
     hindsight: Annotated[
         bool, typer.Option("--hindsight", help="Know the weather ahead: an upper bound.")
     ] = False,
@@ -151,6 +155,7 @@ def backtest(
     with reporting(cluster):
         products = Products.of(above=o.numbers(above))
         plan = fitting.plan(models.split(","), days, baseline=baseline, products=products)
+        plan = replace(plan, seeds=seeds, keep_forecasts=keep_forecasts)
         source, to = reading.source(inputs, checking, weather=weather), Delivery(out, figures)
         outcome = run_backtest(source, plan, to, against or (), hindsight=hindsight)
     print_outcome(outcome, json)
@@ -161,6 +166,7 @@ def eof(
     inputs: o.Inputs,
     *,
     out: o.Folder = Path("modes"),
+    figures: o.Figures = None,
     modes: Annotated[int, o.option("N", "How many to find.")] = 35,
     weighted: Annotated[bool, typer.Option("--weighted/--unweighted", help="By area.")] = True,
     anomalies: Annotated[
@@ -175,7 +181,7 @@ def eof(
     from offing.workflows.modes import run_eof
 
     with reporting(cluster):
-        eofs, files = run_eof(reading.source(inputs), modes, weighted, anomalies, out)
+        eofs, files = run_eof(reading.source(inputs), modes, weighted, anomalies, out, figures)
     print_findings(
         eofs.attrs, [describe_modes(eofs)], files, json, share=eofs["share"].values.tolist()
     )

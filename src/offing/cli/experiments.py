@@ -13,6 +13,8 @@ from offing.cli.terminal import reporting
 
 PAPERS_LEAST_DEPTH = 200  # metres, in the Luzon Strait paper
 
+FurtherModels = Annotated[str | None, o.option("A,B", "Further models, for the same tables.")]
+
 app = typer.Typer()
 papers = typer.Typer(
     help="Run a paper's whole experiment on any sea.", no_args_is_help=True, rich_markup_mode=None
@@ -48,6 +50,8 @@ def cens(
     inputs: o.OptionalInputs = None,
     *,
     out: o.Folder = Path("paper"),
+    figures: o.Figures = None,
+    models: FurtherModels = None,
     reading: o.Reading,
     fitting: o.Fitting,
     json: o.Json = False,
@@ -57,9 +61,9 @@ def cens(
     from offing.workflows.papers.reproduce import run_cens
 
     with reporting():
-        plan = fitting.plan(MODELS)
-        experiment = run_cens(reading.source(inputs).read(), plan, out)
-    print_experiment(experiment, out, json)
+        plan = fitting.plan([*MODELS, *(models.split(",") if models else ())])
+        experiment, files = run_cens(reading.source(inputs).read(), plan, out, figures)
+    print_experiment(experiment, files, json)
 
 
 @command(papers)
@@ -67,6 +71,8 @@ def luzon(
     inputs: o.OptionalInputs = None,
     *,
     out: o.Folder = Path("paper"),
+    figures: o.Figures = None,
+    models: FurtherModels = None,
     reading: o.Reading,
     fitting: o.Fitting,
     checking: o.Checking,
@@ -74,15 +80,14 @@ def luzon(
 ) -> None:
     """EOF-ANN for sea level. With --depth, --min-depth is 200."""
     from offing.workflows.papers.luzon_experiment import DAYS, MODELS
-    from offing.workflows.papers.reproduce import luzon_files, run_luzon
+    from offing.workflows.papers.reproduce import run_luzon
     from offing.workflows.results import Report
     from offing.workflows.runs import Outcome
 
     if reading.depth and reading.min_depth is None:
         reading = replace(reading, min_depth=PAPERS_LEAST_DEPTH)
     with reporting():
-        plan = fitting.plan(MODELS, DAYS)
+        plan = fitting.plan([*MODELS, *(models.split(",") if models else ())], DAYS)
         data = reading.source(inputs, checking, "sla").read()
-        experiment = run_luzon(data, plan, out)
-    names = luzon_files(data)
-    print_outcome(Outcome([out / name for name in names], Report(experiment.scorecard)), json)
+        experiment, files = run_luzon(data, plan, out, figures)
+    print_outcome(Outcome(files, Report(experiment.scorecard)), json)

@@ -49,7 +49,7 @@ WeatherFiles = Annotated[
 ]
 Above = Annotated[str | None, option("X,Y", "Give the probability of passing these values.")]
 Cluster = Annotated[str | None, option("ADDRESS", "Run on Dask: local, or a scheduler.")]
-Figures = Annotated[Path | None, option("DIR", "Also save the figures there, for a paper.")]
+Figures = Annotated[Path | None, option("DIR", "Also save the figures and LaTeX tables there.")]
 Folder = Annotated[Path, option("DIR", "The folder for the results.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 

@@ -84,12 +84,11 @@ def print_tuning(tuning: "Tuning", out: Path, as_json: bool) -> None:
     return _print_lines(lines, [out / name for name in FILES])
 
 
-def print_experiment(experiment: "CensExperiment", out: Path, as_json: bool) -> None:
+def print_experiment(experiment: "CensExperiment", paths: list[Path], as_json: bool) -> None:
     """Print the findings of the CENS paper's experiment."""
     from offing.workflows.papers.cens_page import judge_levels
-    from offing.workflows.papers.reproduce import CENS_FILES
 
-    (cautions, findings), files = judge_levels(experiment), [str(out / name) for name in CENS_FILES]
+    (cautions, findings), files = judge_levels(experiment), list(map(str, paths))
     if as_json:
         scores = experiment.scores.to_dict("records")
         return _print_json(

@@ -19,19 +19,19 @@ class _Display(logging.Handler):
 
     def __init__(self, bar: Progress) -> None:
         super().__init__()
-        self.bar, self.task, self.step = bar, bar.add_task("Starting", total=1), ""
+        self.bar, self.task, self.step = bar, bar.add_task("Starting", total=1, left=""), ""
         self.shown_notices: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno >= logging.WARNING:
-            if (
-                text not in self.shown_notices
-            ):  # the backtest and the final fit give the same notices
+            if text not in self.shown_notices:  # the backtest and the final fit give the same
                 self.bar.console.out(f"Note: {text}", style="yellow", highlight=False)
                 self.shown_notices.add(text)
         elif record.levelno < logging.INFO:
             self.bar.update(self.task, completed=getattr(record, "done", 0))
+        elif not self.bar.disable and hasattr(record, "time_left"):
+            self.bar.update(self.task, left=text)
         elif not self.bar.disable:
             self.bar.update(self.task, description=text, completed=getattr(record, "done", 0))
         elif text != self.step:
@@ -48,6 +48,7 @@ def reporting(cluster: str | None = None) -> Iterator[None]:
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
     )
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
     display, level = _Display(bar), logger.level

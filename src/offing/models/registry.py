@@ -5,7 +5,7 @@ line can list the names at no cost.
 """
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from offing.errors import InputError
@@ -55,6 +55,13 @@ def create_model(name: str, **settings: Any) -> "TiledModel":
     True
     """
     return create_models([name], settings)[0]
+
+
+def model_list(models: "str | Model | Sequence[str | Model]") -> list["str | Model"]:
+    """One model, several, or names joined by commas, as a list."""
+    if isinstance(models, str):
+        return [name.strip() for name in models.split(",")]
+    return list(models) if isinstance(models, Iterable) else [models]
 
 
 def create_models(

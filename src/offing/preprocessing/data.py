@@ -1,13 +1,16 @@
 """Everything that a run reads. It is validated and cleaned once, before it is put here."""
 
 import dataclasses
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
+from offing.executor.disk import each_block
 from offing.executor.parallel import cached
 from offing.io.ancillary.weather import Weather
 from offing.io.ancillary.weather_files import WeatherLike, open_weather
@@ -49,6 +52,17 @@ class Data:
             return self
         weather = open_weather(inputs, self.field, maps=maps)
         return replace(self, weather=replace(weather, hindsight=hindsight))
+
+    @cached
+    def fingerprint(self) -> str:
+        """A digest of the field's values and of the weather up to its last day."""
+        digest = hashlib.sha256()
+        for maps in each_block(self.field):
+            digest.update(np.nan_to_num(maps).tobytes())
+        if self.weather is not None:
+            weather = self.weather.until(self.record.dates[-1])
+            digest.update(weather.observed.tobytes() + weather.forecasts.tobytes())
+        return digest.hexdigest()
 
     @cached
     def record(self) -> Record:

@@ -7,7 +7,8 @@ import xarray as xr
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 
-from offing.report.plotting import map_panels
+from offing.report.page import stamp_of
+from offing.report.plotting import UserAxes, given_axes, map_panels, stamped
 from offing.verification.shelf import SHELF_DEPTH
 
 # Pale, so that the depth contours can be read over them.
@@ -15,13 +16,15 @@ COLOURS = ("#9ecae1", "#fdd870", "#7bccb0", "#f4a582", "#d8b5dd", "#c2d86a", "#f
 CONTOURS = (50, SHELF_DEPTH, 1000, 3000)  # metres; round depths on the shelf, slope and abyss
 
 
-def cluster_maps(learned: Mapping[str, xr.Dataset]) -> Figure:
+def cluster_maps(learned: Mapping[str, xr.Dataset], *, ax: UserAxes = None) -> Figure:
     """Map the level that each cell used most, over depth contours where the depth is known.
 
     Parameters
     ----------
     learned : dict of xarray.Dataset
         For the title of each panel, the `learned["cens"]` of a backtest.
+    ax : matplotlib.axes.Axes or list of them, optional
+        Axes of your own. Each takes one panel, in order, and any further panels are left out.
 
     Returns
     -------
@@ -36,8 +39,9 @@ def cluster_maps(learned: Mapping[str, xr.Dataset]) -> Figure:
     colours = ListedColormap([COLOURS[level % len(COLOURS)] for level in range(count + 1)])
     scale = BoundaryNorm(np.arange(count + 1) + 0.5, count)
     clusters = [dataset["cluster"] for dataset in learned.values()]
-    figure = map_panels(clusters[0], clusters, list(learned), colours, scale, "Level")
-    for axes, dataset in zip(figure.axes, learned.values(), strict=False):
+    figure = map_panels(clusters[0], clusters, list(learned), colours, scale, "Level", ax=ax)
+    panels = figure.axes if ax is None else given_axes(ax)
+    for axes, dataset in zip(panels, learned.values(), strict=False):
         if (depth := dataset.get("depth")) is None or min(depth.shape) == 1:
             continue
         if levels := [metres for metres in CONTOURS if depth.min() < metres < depth.max()]:
@@ -46,4 +50,4 @@ def cluster_maps(learned: Mapping[str, xr.Dataset]) -> Figure:
                 depth.lon, depth.lat, depth, levels, colors="0.1", linewidths=widths
             )
             axes.clabel(lines, fontsize=7, fmt="%d")
-    return figure
+    return stamped(figure, stamp_of(next(iter(learned.values()))), ax)

@@ -1,6 +1,7 @@
 """EOFs and their principal components, in words and figures, and the page of `offing eof`.
 
-`eofs` is always what `offing.find_eofs` returns.
+`eofs` is always what `offing.find_eofs` returns. `ax` is axes of your own to draw on, or a list of
+them. Each takes one panel, in order, and any further panels are left out.
 """
 
 import numpy as np
@@ -8,8 +9,8 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from offing.report.blocks import Block, Paragraph, Plot, caution_paragraphs, notice_paragraphs
-from offing.report.page import Page, render_page
-from offing.report.plotting import chart_grid, draw
+from offing.report.page import Page, render_page, stamp_of
+from offing.report.plotting import UserAxes, chart_grid, draw, stamped
 from offing.report.shapes import BLUE, GREY, MEDIUM, ORANGE, THIN, Chart, Layer, Line, Maps
 from offing.report.verdict import cautions_in
 from offing.report.wording import axis_label, pretty_units
@@ -24,9 +25,9 @@ def mode_page(eofs: xr.Dataset) -> Page:
         *caution_paragraphs(cautions_in(eofs.attrs)),
         Paragraph(describe_modes(eofs), "finding"),
         *notice_paragraphs(eofs.attrs),
-        Plot(mode_maps(eofs), caption),
-        Plot(component_series(eofs), "The first principal components."),
-        Plot(variance_shares(eofs), "The variance that the modes explain."),
+        Plot(pattern_maps(eofs), caption, "modes"),
+        Plot(component_series(eofs), "The first principal components.", "components"),
+        Plot(variance_shares(eofs), "The variance that the modes explain.", "variance"),
     ]
     return render_page(f"Modes of {eofs.attrs['long_name']}", [("", blocks)], eofs)
 
@@ -39,33 +40,38 @@ def describe_modes(eofs: xr.Dataset) -> str:
     return f"{count} modes hold {share.sum():.1%} of the variance, and the first {share[0]:.1%}."
 
 
-def mode_maps(eofs: xr.Dataset) -> Maps:
-    """Return the first patterns as maps, which `offing.report.plotting.draw` makes a figure of."""
+def mode_maps(eofs: xr.Dataset, *, ax: UserAxes = None) -> Figure:
+    """Draw the first patterns."""
+    return draw(pattern_maps(eofs), stamp_of(eofs), ax)
+
+
+def pattern_maps(eofs: xr.Dataset) -> Maps:
+    """Return the first patterns as maps for a page."""
     leading = eofs.isel(mode=slice(SHOWN_PATTERNS))
-    titles = [f"Mode {mode}: {share:.1%}" for mode, share in enumerate(leading["share"].values, 1)]
+    titles = [f"Mode {mode}: {share:.1%}" for mode, share in leading["share"].to_series().items()]
     return Maps(leading, titles, Layer.scaled("Pattern", "", leading["eof"], "", "anomaly"))
 
 
-def component_series(eofs: xr.Dataset) -> Figure:
+def component_series(eofs: xr.Dataset, *, ax: UserAxes = None) -> Figure:
     """Draw the first principal components through time."""
     time, units = eofs["time"].values, pretty_units(eofs["pc"].attrs["units"])
     components = eofs["pc"].isel(mode=slice(SHOWN_SERIES)).T.values
     charts = [
         Chart(axis_label(f"PC {mode}", units), "", [Line("", time, component, width=THIN)])
-        for mode, component in enumerate(components, 1)
+        for mode, component in zip(eofs["mode"].values, components, strict=False)
     ]
-    return draw(charts)
+    return draw(charts, stamp_of(eofs), ax)
 
 
-def variance_shares(eofs: xr.Dataset) -> Figure:
+def variance_shares(eofs: xr.Dataset, *, ax: UserAxes = None) -> Figure:
     """Draw the variance that each mode explains, and the running total."""
     modes, explained = eofs["mode"].values, 100 * eofs["share"].values
     bars = Line("each mode", modes, explained, kind="bars")
     total = Line("cumulative", modes, explained.cumsum(), ORANGE, width=MEDIUM)
-    return draw(Chart("Explained variance, %", "Mode", [bars, total], (0, 102)))
+    return draw(Chart("Explained variance, %", "Mode", [bars, total], (0, 102)), stamp_of(eofs), ax)
 
 
-def predicted_components(learned: xr.Dataset, leads: list[int]) -> Figure:
+def predicted_components(learned: xr.Dataset, leads: list[int], *, ax: UserAxes = None) -> Figure:
     """Draw the first components as forecast and as observed, with a column for each of `leads`.
 
     `learned` is a `backtest.learned["eof-ann"]`.
@@ -83,4 +89,4 @@ def predicted_components(learned: xr.Dataset, leads: list[int]) -> Figure:
             Line("predicted", valid, predicted.values, BLUE, width=THIN),
         ]
         charts.append(Chart(f"PC {index + 1}", label, lines))
-    return chart_grid(charts, len(leads))
+    return stamped(chart_grid(charts, len(leads), ax), stamp_of(learned), ax)

@@ -17,7 +17,8 @@ from offing.io.grids.file_slice import joined_credit
 from offing.io.regions import describe_grid
 from offing.io.writing.folders import GENERATOR
 from offing.progress import command
-from offing.report.blocks import Block, Drawing, Paragraph, Plot, Table
+from offing.report.blocks import Block, Drawing, Heading, Paragraph, Plot, Table
+from offing.report.latex import to_latex
 from offing.report.packing import pack_charts, pack_explorer, pack_maps
 from offing.report.shapes import Chart, Explorer, Maps
 from offing.report.wording import counted, percent
@@ -59,12 +60,18 @@ _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 @dataclass(eq=False)
 class Page:
-    """A rendered page, with the figures on it."""
+    """A rendered page, with the figures and the tables on it."""
 
     stamp: str  # what each figure must say of its data, such as "SIMULATED"
     html: str = ""
     drawings: dict[str, Drawing] = field(default_factory=dict)  # by name
     explorer: Explorer | None = None
+    tables: list[tuple[str, Table]] = field(default_factory=list)  # each with its heading
+    heading: str = ""  # the last one so far
+
+    def latex(self) -> str:
+        """Write the page's tables as LaTeX."""
+        return to_latex(self.tables, self.stamp)
 
     def figures(self) -> dict[str, "Figure"]:
         """Draw the page's figures with matplotlib, and return them by the names of their files."""
@@ -88,6 +95,7 @@ def render_page(
     """
     page, shown = Page(stamp_of(subject)), []
     for heading, content in parts:
+        page.heading = heading or title
         if isinstance(content, Block):  # a single paragraph must not be read letter by letter
             content = [content]
         if blocks := [_template_data(block, page) for block in content]:
@@ -121,7 +129,11 @@ def _template_data(block: Block, page: Page) -> dict[str, Any]:
             "pandas DataFrames, or figures as offing.Plot(figure, caption)."
         )
     data: dict[str, Any] = {"kind": type(block).__name__, "block": block}
-    if isinstance(block, Explorer):
+    if isinstance(block, Heading):
+        page.heading = block.text
+    elif isinstance(block, Table):
+        page.tables.append((page.heading, block))
+    elif isinstance(block, Explorer):
         page.explorer, data["packed"] = block, pack_explorer(block)
     elif isinstance(block, Plot):
         name = _slug(block.name) or f"figure_{len(page.drawings) + 1}"

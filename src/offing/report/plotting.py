@@ -7,7 +7,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
@@ -36,13 +36,20 @@ PRINT_DPI = 300  # what journals commonly ask for
 ANIMATION_DPI, FRAME_MILLISECONDS = 110, 350
 MAX_MARKED_POINTS = 15  # a line with no more points than this shows each as a dot
 
+UserAxes = Axes | Sequence[Axes] | np.ndarray | None  # the keyword `ax` of the figure functions
 
-def draw(drawing: Drawing, stamp: str = "") -> Figure:
-    """Return a drawing as a figure, with `stamp`, such as "SIMULATED", in its corner."""
+
+def draw(drawing: Drawing, stamp: str = "", ax: UserAxes = None) -> Figure:
+    """Return a drawing as a figure, with `stamp`, such as "SIMULATED", in its corner.
+
+    With `ax`, the first of its panels are drawn on those axes, and their figure is returned.
+    """
     if isinstance(drawing, Maps):
-        figure = _draw_maps(drawing)
+        figure = _draw_maps(drawing, ax)
     elif isinstance(drawing, Chart | Sequence):
-        figure = _draw_charts([drawing] if isinstance(drawing, Chart) else drawing)
+        charts = [drawing] if isinstance(drawing, Chart) else drawing
+        # Time series go one above another, as on the page, and other charts side by side.
+        figure = chart_grid(charts, 1 if all(chart.dated for chart in charts) else len(charts), ax)
     elif isinstance(drawing, Figure):
         figure = drawing
     else:
@@ -50,9 +57,26 @@ def draw(drawing: Drawing, stamp: str = "") -> Figure:
             f"A Plot takes a matplotlib Figure, not a {type(drawing).__name__}. "
             "If you have axes, give `axes.figure`."
         )
-    if stamp and all(text.get_text() != stamp for text in figure.texts):
-        figure.text(0.003, 0.995, stamp, color="#a33", fontsize=8, va="top")
+    return stamped(figure, stamp, ax)
+
+
+def stamped(figure: Figure, stamp: str, ax: UserAxes = None) -> Figure:
+    """Write `stamp` in the corner of a figure or, if a user gave axes, of the first of those."""
+    style: dict[str, Any] = {"color": "#a33", "fontsize": 8, "va": "top"}
+    if stamp and ax is not None:
+        first = given_axes(ax)[0]
+        first.text(0.01, 0.99, stamp, transform=first.transAxes, **style)
+    elif stamp and all(text.get_text() != stamp for text in figure.texts):
+        figure.text(0.003, 0.995, stamp, **style)
     return figure
+
+
+def given_axes(ax: UserAxes) -> list[Axes]:
+    """The axes that a user gave as `ax`, in order."""
+    axes = list(np.array(ax, object).flat)
+    if not axes or not all(isinstance(each, Axes) for each in axes):
+        raise InputError("Give ax as matplotlib axes, or as a list or an array of them.")
+    return axes
 
 
 def save_figure(figure: Figure, path: Path) -> None:
@@ -81,39 +105,35 @@ def map_panels(
     scale: Normalize,
     label: str,
     max_columns: int = 4,
+    ax: UserAxes = None,
 ) -> Figure:
     """Draw `maps`, each (lat, lon) on `grid`, at true aspect and with one colour bar, `label`.
 
     They go in rows, or one above another if the region is wide. The figure's first axes are the
-    maps', in order, and its last is the colour bar's.
+    maps', in order, and its last is the colour bar's. With `ax`, the first maps go on those axes.
     """
-    lat, lon, count = edges(grid["lat"].values), edges(grid["lon"].values), len(titles)
+    lat, lon = edges(grid["lat"].values), edges(grid["lon"].values)
     stretch = 1 / max(np.cos(np.deg2rad(lat.mean())), 0.1)
-    aspect = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))  # height over width
-    columns = min(count, max_columns)
-    if aspect < 0.5 and count < 8:  # a few maps of a wide region
-        columns = 1 if count <= 4 else 2
-    rows = -(-count // columns)
-    max_height = 2.4 if rows > 1 and max_columns > 2 else 4
-    panel_height = min(0.75 * WIDTH / columns * aspect, max_height)
-    height = rows * (panel_height + 0.45) + 0.4
-    top, bottom = 1 - 0.35 / height, 0.5 / height
-    right = min(0.88, 0.07 + 1.08 * columns * max(panel_height / aspect, 1.9) / WIDTH)
-
-    figure = Figure((WIDTH, height))
-    figure.subplots_adjust(0.07, bottom, right, top, wspace=0.08, hspace=0.45 / panel_height)
-    for number, (values, title) in enumerate(zip(maps, titles, strict=True), 1):
-        axes = figure.add_subplot(rows, columns, number)
+    if ax is None:
+        aspect = float(np.clip(stretch * np.ptp(lat) / np.ptp(lon), 0.1, 10))
+        *panels, bar_axes = _new_map_axes(len(titles), aspect, max_columns)
+        place: dict[str, Any] = {"cax": bar_axes}
+    else:
+        panels = given_axes(ax)[: len(titles)]
+        place = {"ax": panels}
+    for axes, values, title in zip(panels, maps, titles, strict=False):
         mesh = axes.pcolorfast(lon, lat, np.asarray(values), cmap=colours, norm=scale)
         axes.set_title(title, fontsize=10, y=1, parse_math=False)
         axes.set(xlim=lon[[0, -1]], ylim=lat[[0, -1]], facecolor=LAND, aspect=stretch)
         _label_degrees(axes)
-    bar_axes = figure.add_axes((right + 0.02, bottom, 0.014, top - bottom))
+        if ax is None:
+            axes.label_outer()
+    figure = _figure_of(panels[0])
     if isinstance(scale, BoundaryNorm):
-        bar = figure.colorbar(mesh, bar_axes, ticks=list(scale.boundaries[1:] - 0.5), format="%d")
+        bar = figure.colorbar(mesh, ticks=list(scale.boundaries[1:] - 0.5), format="%d", **place)
         bar.minorticks_off()
     else:
-        bar = figure.colorbar(mesh, bar_axes, extend="both")
+        bar = figure.colorbar(mesh, extend="both", **place)
     bar.set_label(label, parse_math=False)
     return figure
 
@@ -140,8 +160,17 @@ def draw_chart(axes: Axes, chart: Chart) -> dict[str, Any]:
     return {label: artist for label, artist in artists.items() if label}
 
 
-def chart_grid(charts: Sequence[Chart], columns: int) -> Figure:
-    """Draw charts row by row, in so many `columns`, under one legend."""
+def chart_grid(charts: Sequence[Chart], columns: int, ax: UserAxes = None) -> Figure:
+    """Draw charts row by row, in so many `columns`, under one legend, or else the first on `ax`."""
+    if ax is not None:
+        panels = given_axes(ax)
+        first, *_ = [draw_chart(*pair) for pair in zip(panels, charts, strict=False)]
+        if len(first) > 1:
+            for text in (
+                panels[0].legend(list(first.values()), list(first), frameon=False).get_texts()
+            ):
+                text.set_parse_math(False)
+        return _figure_of(panels[0])
     rows, legend = len(charts) // columns, dict[str, Any]()
     figure = Figure((WIDTH, max(CHART_HEIGHT, rows * STACKED_CHART_HEIGHT)), layout="constrained")
     for axes, chart in zip(figure.subplots(rows, columns, squeeze=False).flat, charts, strict=True):
@@ -151,11 +180,6 @@ def chart_grid(charts: Sequence[Chart], columns: int) -> Figure:
         for text in figure.legend(list(legend.values()), list(legend), **place).get_texts():
             text.set_parse_math(False)
     return figure
-
-
-def _draw_charts(charts: Sequence[Chart]) -> Figure:
-    """Time series go one above another, as on the page, and other charts side by side."""
-    return chart_grid(charts, 1 if all(chart.dated for chart in charts) else len(charts))
 
 
 def _draw_line(axes: Axes, line: Line) -> Any:
@@ -170,17 +194,17 @@ def _draw_line(axes: Axes, line: Line) -> Any:
     return axes.plot(line.x, line.y, color=line.colour, ls=style, lw=line.width, marker=marker)[0]
 
 
-def _draw_maps(maps: Maps) -> Figure:
+def _draw_maps(maps: Maps, ax: UserAxes) -> Figure:
     layer, colours = maps.layer, colours_of(maps.layer.palette)
     panels = maps.grid, layer.values, maps.titles
     if not layer.classes:
         ramp = LinearSegmentedColormap.from_list("", colours)
         return map_panels(
-            *panels, ramp, Normalize(*layer.scale), axis_label(layer.name, layer.units)
+            *panels, ramp, Normalize(*layer.scale), axis_label(layer.name, layer.units), ax=ax
         )
     count = len(layer.classes)
     steps = BoundaryNorm(np.arange(count + 1) - 0.5, count)
-    figure = map_panels(*panels, ListedColormap(colours[:count]), steps, "")
+    figure = map_panels(*panels, ListedColormap(colours[:count]), steps, "", ax=ax)
     figure.axes[-1].set_yticklabels(layer.classes, fontsize=9)
     return figure
 
@@ -193,4 +217,25 @@ def _label_degrees(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(lambda lon, _: degrees((lon + 180) % 360 - 180, "WE"))
     axes.yaxis.set_major_formatter(lambda lat, _: degrees(lat, "SN"))
     axes.tick_params(labelsize=8)
-    axes.label_outer()
+
+
+def _figure_of(axes: Axes) -> Figure:
+    return cast(Figure, axes.get_figure(root=True))
+
+
+def _new_map_axes(count: int, aspect: float, max_columns: int) -> list[Axes]:
+    """A new figure's axes for maps whose height is `aspect` times their width, and for a bar."""
+    columns = min(count, max_columns)
+    if aspect < 0.5 and count < 8:  # a few maps of a wide region
+        columns = 1 if count <= 4 else 2
+    rows = -(-count // columns)
+    max_height = 2.4 if rows > 1 and max_columns > 2 else 4
+    panel_height = min(0.75 * WIDTH / columns * aspect, max_height)
+    height = rows * (panel_height + 0.45) + 0.4
+    top, bottom = 1 - 0.35 / height, 0.5 / height
+    right = min(0.88, 0.07 + 1.08 * columns * max(panel_height / aspect, 1.9) / WIDTH)
+
+    figure = Figure((WIDTH, height))
+    figure.subplots_adjust(0.07, bottom, right, top, wspace=0.08, hspace=0.45 / panel_height)
+    panels = [figure.add_subplot(rows, columns, number + 1) for number in range(count)]
+    return [*panels, figure.add_axes((right + 0.02, bottom, 0.014, top - bottom))]

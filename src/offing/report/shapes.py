@@ -140,9 +140,9 @@ class Explorer:
     sites: Sequence[tuple[str, int, int]] = ()  # the name, row and column of each
     overlay: Overlay | None = None
 
-    def key_maps(self, layer: Layer) -> Maps:
-        """Pick a layer's first frame, its last, and one between them."""
-        frames = [lead - 1 for lead in key_leads(np.arange(len(self.frames)) + 1)]
+    def key_maps(self, layer: Layer, leads: Sequence[int] = ()) -> Maps:
+        """Pick a layer's frames at some leads: by default the first, the last and one between."""
+        frames = [lead - 1 for lead in leads or key_leads(np.arange(len(self.frames)) + 1)]
         titles = [self.frames[frame] for frame in frames]
         return Maps(self.grid, titles, replace(layer, values=layer.values[frames]))
 

@@ -14,8 +14,7 @@ from offing.report.results import Results
 from offing.report.wording import counted, name_days, name_event
 from offing.verification.probabilities import FREQUENCY
 from offing.verification.scorecard import Scorecard
-
-TIE = 0.0005  # a gain or a loss smaller than this is written as 0.0%, and counts as a tie
+from offing.verification.significance import TIE
 
 # A baseline counts as exact if a model has EXACT_RATIO times its error, and an RMSE above
 # ROUNDING_ERROR, which is about the precision of single-precision temperatures.

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ from offing.preprocessing.data import Data
 from offing.preprocessing.record import Record
 from offing.progress import step
 from offing.verification.examples import best_and_worst
+from offing.verification.kept_forecasts import all_forecasts, check_room
 from offing.verification.plan import Plan
 from offing.verification.probabilities import Events
 from offing.verification.scorecard import Scorecard
@@ -63,6 +65,7 @@ class Backtest:
     attrs: dict[str, Any]  # of the data and the split
     tested: dict[str, Forecaster] = dataclasses.field(default_factory=dict)
     sums: dict[str, Sums] = dataclasses.field(default_factory=dict)
+    repeats: dict[str, list[Sums]] = dataclasses.field(default_factory=dict)  # with further seeds
 
     @classmethod
     def of(cls, data: Data, plan: Plan, thresholds: xr.Dataset | None = None) -> "Backtest":
@@ -91,6 +94,8 @@ class Backtest:
 
     def run(self) -> Scorecard:
         """Test the plan's models and the external forecasts, and give their `full_scorecard`."""
+        if self.plan.keep_forecasts:
+            check_room(self.targets, self.plan.days, len(self.plan.models))
         self.test_baselines()
         for given in self.external:
             forecaster = self.tested["persistence"].with_model(given)
@@ -103,7 +108,17 @@ class Backtest:
             results = map(self.train_and_test, models)
         for model, result in zip(models, results, strict=True):
             self.tested[model.name], self.sums[model.name] = result
-        return self.full_scorecard([*self.plan.names, *self.data.external_forecasts])
+        for offset, model in product(range(1, self.plan.seeds), models):
+            self.repeats.setdefault(model.name, []).append(self._repeat(model, offset))
+        scorecard = self.full_scorecard([*self.plan.names, *self.data.external_forecasts])
+        if not self.plan.keep_forecasts:
+            return scorecard
+        step("Gathering the forecasts")
+        kept = {
+            name: all_forecasts(self.tested[name], self.targets, self._labels)
+            for name in self.plan.names
+        }
+        return replace(scorecard, forecasts=kept)
 
     def test_baselines(self) -> None:
         """Train and test the baselines, unless that is done. Every scorecard holds them."""
@@ -159,15 +174,28 @@ class Backtest:
 
     def learned(self, labels: Sequence[str]) -> dict[str, xr.Dataset]:
         """What each of those models learned, as seen on the test days, if it can say."""
-        attrs, learned = provenance(self.data.field), {}
-        attrs |= {"hindsight": HINDSIGHT} if "hindsight" in self.attrs else {}
+        learned = {}
         for label in labels:
             forecaster = self.tested[label]
             recent = self.targets.with_lookback(forecaster.lookback)
             explained = forecaster.model.explain(recent.record, recent.issues, self.plan.days)
             if explained is not None:
-                learned[label] = explained.assign_attrs(attrs)
+                learned[label] = explained.assign_attrs(self._labels)
         return learned
+
+    @property
+    def _labels(self) -> dict[str, Any]:
+        """The attributes that every result must carry."""
+        hindsight = {"hindsight": HINDSIGHT} if "hindsight" in self.attrs else {}
+        return provenance(self.data.field) | hindsight
+
+    def _repeat(self, model: TiledModel, offset: int) -> Sums:
+        """Fit and test a model again, with its seed raised by `offset`."""
+        step(f"Repeating {model.name} with seed {self.plan.seed + offset}")
+        training = replace(self.training, seed=self.plan.seed + offset)
+        if isinstance(seed := model.settings.get("seed"), int):  # a user's model keeps its own
+            model = model.with_settings({"seed": seed + offset})
+        return sum_errors(train(model, training), self.targets, self.events)
 
 
 def _covered_by(external: Sequence[ExternalModel], test_dates: Dates) -> Mask | None:

@@ -3,14 +3,18 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 import xarray as xr
 
 from offing.diagnostics.heatwaves.thresholds import Baseline
+from offing.errors import InputError
 from offing.forecasting.ensemble import Products
 from offing.io.dates import DateLike
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import check_days_and_seed
+
+MOST_SEEDS = 100  # a judgement, far above the handful that a study uses
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +27,14 @@ class Plan:
     test_from: DateLike | None = None
     baseline: Baseline | xr.Dataset | None = None  # the years or the thresholds of heatwaves
     products: Products = dataclasses.field(default_factory=Products.of)
+    seeds: int = 1  # how many times each model is fitted
+    keep_forecasts: bool = False
 
     def __post_init__(self) -> None:
         check_days_and_seed(self.days, self.seed)
+        if not isinstance(self.seeds, Integral) or not 1 <= self.seeds <= MOST_SEEDS:
+            raise InputError(f"Give 1 to {MOST_SEEDS} seeds, not {self.seeds!r}.")
+        check_days_and_seed(self.days, self.seed + self.seeds - 1)
 
     @property
     def names(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -39,7 +40,9 @@ class Scorecard:
     examples : xarray.Dataset or None
         The best forecast and the worst, beside what was observed, as (case, lead, lat, lon).
     further : dict of xarray.Dataset
-        The scores of probabilities, near storms and of eddies, each where it applies.
+        The further scores that apply: of probabilities, storms, eddies, pairs and seeds.
+    forecasts : dict of xarray.Dataset
+        With `keep_forecasts`, each model's forecasts as (issued, lead, lat, lon).
 
     Examples
     --------
@@ -58,6 +61,7 @@ class Scorecard:
     learned: Mapping[str, xr.Dataset] = field(default_factory=dict)
     examples: xr.Dataset | None = None
     further: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    forecasts: Mapping[str, xr.Dataset] = field(default_factory=dict)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -79,6 +83,29 @@ class Scorecard:
     def eddy_scores(self) -> pd.DataFrame:
         """The table of `eddy_scores.csv`: hits, misses, false alarms and distances."""
         return self._further_table("eddy")
+
+    @property
+    def pair_scores(self) -> pd.DataFrame:
+        """The table of `pair_scores.csv`: a row for every two models and each lead."""
+        return self._further_table("pair")
+
+    @property
+    def seed_scores(self) -> pd.DataFrame:
+        """The table of `seed_scores.csv`: a row for each model, seed and lead."""
+        return self._further_table("seed")
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """The table of `ranking.csv`: the models over all leads, best first, with their ties."""
+        pairs = self._further("pair")
+        error = pairs["relative_rmse"].to_series().sort_values(kind="stable")
+        distinct = pairs["distinct_overall"].to_pandas()
+        ties = [
+            ", ".join(other for other in error.index.drop(model) if not distinct.loc[model, other])
+            for model in error.index
+        ]
+        columns = {"rank": error.rank(method="min").astype(int), "relative_rmse": error}
+        return pd.DataFrame(columns).assign(tied_with=ties, **self._labels()).reset_index()
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -137,23 +164,31 @@ class Scorecard:
         """The scorecard among the `groups` of a model file."""
         learned = {k.removeprefix("learned_"): v for k, v in groups.items() if "learned_" in k}
         further = {k: groups[v.group] for k, v in SCORE_TABLES.items() if v.group in groups}
-        datasets = {name: groups[name] for name in DATASETS if name in groups}
+        datasets: dict[str, Any] = {name: groups[name] for name in DATASETS if name in groups}
         return cls(**datasets, learned=learned, further=further)
 
     def _further_table(self, name: str) -> pd.DataFrame:
+        table = self._as_table(self._further(name))
+        return (
+            table[table.model != table.other].reset_index(drop=True) if "other" in table else table
+        )
+
+    def _further(self, name: str) -> xr.Dataset:
         if name not in self.further:
             raise InputError(
                 f"This backtest has no {name} scores. They need {SCORE_TABLES[name].needs}."
             )
-        return self._as_table(self.further[name])
+        return self.further[name]
 
     def _as_table(self, scores: xr.Dataset) -> pd.DataFrame:
         """The variables that run over leads, with the labels that every row must carry."""
         by_lead = scores[[name for name, values in scores.items() if "lead" in values.dims]]
         others = [dim for dim in by_lead.dims if dim not in ("model", "lead")]
         table = by_lead.to_dataframe(["model", *others, "lead"]).reset_index()
-        labels = {key: key in self.by_lead.attrs for key in ("simulated", "hindsight")}
-        return table.assign(**labels)
+        return table.assign(**self._labels())
+
+    def _labels(self) -> dict[str, bool]:
+        return {key: key in self.by_lead.attrs for key in ("simulated", "hindsight")}
 
     def __repr__(self) -> str:
         return f"{self._title()}:\n{self.by_lead['rmse'].to_pandas().T.round(4)}"

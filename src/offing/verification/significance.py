@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 Array = NDArray[np.float64]
 
 CONFIDENCE = 0.95
+TIE = 0.0005  # a gain or a loss smaller than this is written as 0.0%, and counts as a tie
 RESAMPLES = 1000  # which give the standard error to about 2%
 
 # A long test is cut into no more blocks than this, so that a block also holds slow changes in how

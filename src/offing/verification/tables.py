@@ -31,6 +31,8 @@ SCORE_TABLES = {
     ),
     "storm": ScoreTable("storms:storm_scores", "storms", "storms"),
     "eddy": ScoreTable("eddies:eddy_scores", "eddies", "a field of sea level", SEA_LEVELS),
+    "pair": ScoreTable("comparisons:pair_scores", "pairs", "enough test days to check a lead"),
+    "seed": ScoreTable("comparisons:seed_scores", "seeds", "`seeds` of 2 or more"),
 }
 
 TABLE_FILES = {name: f"{name}_scores.csv" for name in SCORE_TABLES}

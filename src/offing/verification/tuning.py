@@ -67,6 +67,13 @@ class Search:
         centre = best_of([trial for trial in done if trial.stage != "grid"]).settings
         return [("grid", settings) for settings in self._around(centre) if settings not in tried]
 
+    def count_left(self, done: Sequence[Trial], random_trials: int) -> int:
+        """About how many trials are still to come."""
+        pending = self.pending(done, random_trials)
+        if pending and pending[0][0] != "grid":
+            return len(pending) + len(self._around(best_of(done).settings))
+        return len(pending)
+
     def run(self, stage: str, settings: Settings) -> Trial:
         """Fit and score the model with some settings."""
         label = "the trial"

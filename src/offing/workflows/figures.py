@@ -1,12 +1,12 @@
-"""`--figures`: a page's figures as files for a paper."""
+"""`--figures`: a page's figures and tables as files for a paper."""
 
 from functools import partial
 from pathlib import Path
 
 from offing.io.files.finding import PathLike
-from offing.io.writing.atomic import Writer, check_folder_is_writable
+from offing.io.writing.atomic import check_folder_is_writable
 from offing.io.writing.authors import read_authors
-from offing.io.writing.folders import FIGURE_SUFFIXES, Output, files_of_others
+from offing.io.writing.folders import FIGURE_SUFFIXES, Content, Output, files_of_others
 from offing.progress import notice, step
 from offing.report.page import Page
 from offing.report.shapes import Maps
@@ -31,7 +31,7 @@ def figure_output(
     from offing.report.plotting import save_animation, save_figure  # matplotlib is slow to import
 
     step("Drawing the figures")
-    files: dict[str, Writer] = {}
+    files: dict[str, Content] = {"tables.tex": page.latex()} if page.tables else {}
     for name, figure in page.figures().items():
         files |= dict.fromkeys((f"{name}.png", f"{name}.svg"), partial(save_figure, figure))
     if animated and (explorer := page.explorer):
@@ -39,10 +39,11 @@ def figure_output(
         files["forecast.gif"] = partial(save_animation, maps, page.stamp)
     folder = Path(out).expanduser()
     if taken := files_of_others(folder, command, files):
-        files |= {f"{command}_{name}": files.pop(name) for name in taken}
+        prefix = f"{command.replace(' ', '_')}_"
+        files |= {f"{prefix}{name}": files.pop(name) for name in taken}
         notice(
             f"{folder} holds another command's figures. They are kept, and those of this run that "
-            f"have the same names begin with {command}_."
+            f"have the same names begin with {prefix}."
         )
     earlier = [name for name in read_authors(folder) if name.endswith(FIGURE_SUFFIXES)]
     return Output(out, files, earlier)

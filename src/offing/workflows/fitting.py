@@ -1,6 +1,6 @@
 """`fit` and `backtest`: each checks its arguments into `Data` and a `Plan`, and then runs them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from offing.io.ancillary.weather_files import WeatherLike
 from offing.io.dates import DateLike
 from offing.models.base.training_set import TrainingSet
 from offing.models.protocol import Model
-from offing.models.registry import MODELS, check_name, create_models
+from offing.models.registry import MODELS, check_name, create_models, model_list
 from offing.preprocessing.data import Data
 from offing.verification.backtest import Backtest
 from offing.verification.plan import Plan
@@ -93,6 +93,8 @@ def backtest(
     above: Numbers = None,
     against: ExternalForecasts = (),
     baseline: Baseline | xr.Dataset | None = None,
+    seeds: int = 1,
+    keep_forecasts: bool = False,
     **settings: Any,
 ) -> Scorecard:
     """Score models on days that they never saw, beside the free baselines.
@@ -126,6 +128,11 @@ def backtest(
         Forecasts that were made elsewhere, as (issued, lead, lat, lon), to score too.
     baseline : str, pair of int or xarray.Dataset, optional
         The years that define a heatwave, or thresholds from `heatwave_thresholds`.
+    seeds : int, default 1
+        How many times to fit each model, with seeds counted up from `seed`. The scorecard's
+        `seed_scores` then show the spread, and its `ranking` allows for it.
+    keep_forecasts : bool, default False
+        Whether to keep each model's forecasts, as the scorecard's `forecasts`.
     **settings
         Settings, each of which goes to the models that have it.
 
@@ -142,10 +149,8 @@ def backtest(
     >>> scorecard.by_lead["rmse"].shape  # two models and three baselines, at three leads
     (5, 3)
     """
-    if isinstance(models, str):
-        models = [name.strip() for name in models.split(",")]
-    chosen = create_models(list(models) if isinstance(models, Iterable) else [models], settings)
-    plan = Plan(chosen, days, seed, test_from, baseline, Products.of(above=above))
+    chosen, products = create_models(model_list(models), settings), Products.of(above=above)
+    plan = Plan(chosen, days, seed, test_from, baseline, products, seeds, keep_forecasts)
     data = Data.from_arrays(field, truth, storms)
     data = data.with_weather(weather, maps=plan.reads_weather_maps, hindsight=hindsight)
     return backtest_plan(data, plan, against)

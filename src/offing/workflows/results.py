@@ -143,8 +143,25 @@ class Report(Results):
         """
         return self.page.figures()
 
+    def latex(self) -> str:
+        """Write the page's tables as LaTeX, as `save_figures` does in `tables.tex`.
+
+        Returns
+        -------
+        str
+            A `table` environment for each table. They need the package booktabs.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
+        >>> "Scores by lead" in offing.Report(offing.backtest(field, "damped", 2)).latex()
+        True
+        """
+        return self.page.latex()
+
     def save_figures(self, out: PathLike) -> list[Path]:
-        """Write each figure as PNG and SVG, and a forecast as `forecast.gif`.
+        """Write each figure as PNG and SVG, the tables as LaTeX, and a forecast as a GIF.
 
         Parameters
         ----------
@@ -184,8 +201,8 @@ class Report(Results):
         >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     paths = offing.Report(offing.backtest(field, "damped", 2)).save(folder)
-        >>> [path.name for path in paths]
-        ['scores.csv', 'scores_by_cell.nc', 'scores_by_date.nc', 'report.html']
+        >>> [path.name for path in paths][:3]
+        ['scores.csv', 'scores_by_cell.nc', 'scores_by_date.nc']
         """
         return write_outputs(self.command, self.output(out))
 
@@ -273,7 +290,9 @@ def result_names(
         names.append("storm_scores.csv")
     if variable in SEA_LEVELS:
         names.append("eddy_scores.csv")
-    if with_forecast:
+    if not with_forecast:
+        names += ["pair_scores.csv", "ranking.csv"]
+    else:
         names.append("forecast.nc")
         if variable == "sst":
             names += ["heatwaves.csv", "heatwaves.nc"]

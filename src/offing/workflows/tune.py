@@ -1,6 +1,5 @@
 """`offing tune`: a search under a time budget, with a journal that lets it resume."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.executor.disk import each_block
 from offing.executor.parallel import cluster_threads, run_jobs
 from offing.io.ancillary.weather_files import WeatherLike
 from offing.io.dates import DateLike
@@ -24,7 +21,7 @@ from offing.io.writing.folders import Output, check_folder, write_outputs
 from offing.models.protocol import Model
 from offing.models.registry import create_models
 from offing.preprocessing.data import Data
-from offing.progress import step
+from offing.progress import step, time_left
 from offing.verification.plan import Plan
 from offing.verification.tuning import Search, Settings, Trial, best_of
 
@@ -133,16 +130,22 @@ def tune_plan(
         "random_trials": int(random_trials),
         "fixed_settings": fixed,
         "dates": [str(date) for date in search.backtest.data.record.dates[[0, -1]]],
-        "data": _fingerprint(search.backtest.data),
+        "data": search.backtest.data.fingerprint,
+        "code": search.model.code_digest,
     }
     simulated = "simulated" in data.field.attrs
     tuning = Tuning("tuning", search.model.name, fixed, False, simulated, asked, [])
     if out is not None and (journal := Path(out, FILES[0]).expanduser()).exists():
         tuning = _resume(journal, asked)
 
+    resumed = len(tuning.trials)
     while pending := search.pending(tuning.trials, random_trials)[: max(cluster_threads(), 1)]:
-        if tuning.trials and time.monotonic() - started > 60 * minutes:
+        elapsed = time.monotonic() - started
+        if tuning.trials and elapsed > 60 * minutes:
             return tuning
+        if done := len(tuning.trials) - resumed:
+            trials_left = search.count_left(tuning.trials, random_trials)
+            time_left(min(elapsed / done * trials_left, 60 * minutes - elapsed + elapsed / done))
         stage, settings = pending[0]
         step(f"Trial {len(tuning.trials)}, {stage}: {as_options(settings) or 'nothing to set'}")
         tuning.trials += run_jobs(lambda trial: partial(search.run, *trial), pending)
@@ -157,16 +160,6 @@ def tune_plan(
 def as_options(settings: Settings) -> str:
     """Settings as the commands take them."""
     return " ".join(f"--set {k}={msgspec.json.encode(v).decode()}" for k, v in settings.items())
-
-
-def _fingerprint(data: Data) -> str:
-    digest = hashlib.sha256()
-    for maps in each_block(data.field):
-        digest.update(np.nan_to_num(maps).tobytes())
-    if data.weather is not None:
-        weather = data.weather.until(data.record.dates[-1])
-        digest.update(weather.observed.tobytes() + weather.forecasts.tobytes())
-    return digest.hexdigest()
 
 
 def _resume(journal: Path, asked: dict[str, Any]) -> Tuning:

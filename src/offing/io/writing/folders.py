@@ -20,7 +20,7 @@ from offing.io.writing.authors import MANIFEST, manifest_text, read_authors, rea
 
 Content = str | pd.DataFrame | xr.Dataset | Writer
 
-FIGURE_SUFFIXES = (".png", ".svg", ".gif")
+FIGURE_SUFFIXES = (".png", ".svg", ".gif", ".tex")  # of what `--figures` writes
 STAGED = f"{SCRATCH}results-"  # the prefix of a folder of unfinished results
 
 GENERATOR = '<meta name="generator" content="Offing">'  # in the head of every page
@@ -30,12 +30,14 @@ MADE_BY = "Made by Offing"  # in the metadata of every figure
 SCORE_TABLES = (
     *("scores.csv", "levels.csv"),
     *("storm_scores.csv", "eddy_scores.csv", "probability_scores.csv"),
+    *("pair_scores.csv", "seed_scores.csv"),
 )
 SCORES_HEADER = re.compile(r"\A(\w+,)*model,(\w+,)*lead,")
 
 # What each other text output has in its first lines.
 SIGNATURES = {
     "report.html": GENERATOR,
+    "ranking.csv": "model,rank,relative_rmse,tied_with,",
     "trials.csv": "trial,stage,skill,",
     "eddies.csv": "speed_m_s,track,split_from,merged_into,",
     "eddies.geojson": f'"{OUTPUT_MARK}":"eddies"',
@@ -51,6 +53,7 @@ SIGNATURES = {
 KINDS = {
     "forecast.nc": "forecast",
     "scores_by_*.nc": "set of scores",
+    "forecasts_*.nc": "set of backtest forecasts",
     "learned_*.nc": "summary of learning",
     "eofs.nc": "set of modes",
     "reconstruction.nc": "reconstruction",
@@ -158,7 +161,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any user's name that a spreadsheet would run as a formula."""
     named = {
         key: table[key].replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
-        for key in ("site", "model", "baseline")
+        for key in ("site", "model", "baseline", "other", "tied_with")
         if key in table
     }
     return table.assign(**named)

@@ -63,6 +63,11 @@ class TiledModel(ABC):
         """Every setting, so that a saved model keeps its meaning if a default changes."""
         return dataclasses.asdict(self)
 
+    @property
+    def code_digest(self) -> str | None:
+        """For a user's model, a digest of its methods. A run that resumes must have the same."""
+        return None
+
     def values_to_try(self) -> Choices:
         """The `choices` of the model."""
         return self.choices

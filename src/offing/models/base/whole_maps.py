@@ -17,7 +17,12 @@ from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
-from offing.models.base.whole_map_checks import as_maps, check_weather, weather_ranges
+from offing.models.base.whole_map_checks import (
+    as_maps,
+    check_weather,
+    digest_of_methods,
+    weather_ranges,
+)
 from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.record import Record
 
@@ -56,6 +61,10 @@ class WholeMaps(TiledModel):
         return self._as_json(
             plain | {key: getattr(model, key, None) for key in self.values_to_try()}
         )
+
+    @property
+    def code_digest(self) -> str:
+        return digest_of_methods(type(self.model))
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         model, current = copy.deepcopy(self.model), self.settings

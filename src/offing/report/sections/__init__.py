@@ -1,6 +1,7 @@
 """The sections of a report on a forecast or a backtest. Each is one module, and one line here."""
 
 from offing.report.sections import (
+    comparisons,
     eddies,
     heatwaves,
     learned,
@@ -22,6 +23,7 @@ SECTIONS = (
     heatwaves.HeatwavesAhead(),
     eddies.EddiesAhead(),
     verification.Verification(),
+    comparisons.HeadToHead(),
     map_scores.MapScores(),
     probabilities.ProbabilityScores(),
     eddies.EddyScores(),

@@ -101,15 +101,15 @@ class EofModes(_Learned):
     model, title, optional_files = "eof-ann", "What eof-ann learned", ("learned_eof-ann.nc",)
 
     def content(self, report: Results) -> Iterator[Block]:
-        from offing.report.modes import mode_maps, predicted_components
+        from offing.report.modes import pattern_maps, predicted_components
 
         learned = report.scorecard.learned[self.model]
         yield self.describe(learned)
         caption = "The first modes of the training days, with the variance that each explains."
-        yield Plot(mode_maps(learned), caption)
+        yield Plot(pattern_maps(learned), caption, "modes")
         if report.checked_leads.size:
             figure = predicted_components(learned, sorted({1, report.shown_lead}))
-            yield Plot(figure, "The first principal components on the test days.")
+            yield Plot(figure, "The first principal components on the test days.", "components")
 
     def describe(self, learned: xr.Dataset) -> str:
         from offing.report.modes import describe_modes  # matplotlib is slow to import
@@ -136,4 +136,4 @@ def cluster_plot(learned: Mapping[str, xr.Dataset]) -> Plot:
         caption += (
             f" Lines are depths in metres; the thick one, {SHELF_DEPTH}, is the shelf's edge."
         )
-    return Plot(cluster_maps(learned), caption)
+    return Plot(cluster_maps(learned), caption, "clusters")

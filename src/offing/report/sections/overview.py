@@ -26,6 +26,7 @@ from offing.report.verdict import (
     find_standings,
 )
 from offing.report.wording import formatted, name_days, unchecked_mark, with_units
+from offing.verification.significance import TIE
 
 # An anomaly under this fraction of the interval's width is not worth stating. A judgement.
 NEGLIGIBLE_ANOMALY = 0.01

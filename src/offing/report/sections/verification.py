@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import xarray as xr
 
 from offing.io.dates import DAY
 from offing.io.writing.folders import Content
+from offing.models.registry import MODELS
 from offing.report.blocks import Block, Cell, Heading, Plot, Table
 from offing.report.results import Results
 from offing.report.section import Section
@@ -41,6 +43,7 @@ class Verification(Section):
     """The scores of every report, and their files."""
 
     title = "How it did in the backtest"
+    optional_files = tuple(f"forecasts_{model}.nc" for model in MODELS)
 
     def content(self, report: Results) -> Iterator[Block]:
         yield describe_split(report.scorecard)
@@ -63,6 +66,8 @@ class Verification(Section):
             "scores_by_cell.nc": scorecard.by_cell,
             "scores_by_date.nc": scorecard.by_date,
             **{f"learned_{model}.nc": learned for model, learned in scorecard.learned.items()},
+            # Quoting keeps a slash in a user's name for a model out of the path.
+            **{f"forecasts_{quote(k, ' ')}.nc": kept for k, kept in scorecard.forecasts.items()},
         }
 
 

@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from offing.errors import InputError
-from offing.forecasting.training import train
 from offing.io.field import sea_cells
 from offing.models.base.tiled import TiledModel
 from offing.models.base.validation import MIN_ISSUES
@@ -17,6 +17,7 @@ from offing.verification.backtest import Backtest
 from offing.verification.plan import Plan
 from offing.verification.scorecard import Scorecard
 from offing.verification.splits import split_days
+from offing.workflows.papers.fits import Fits
 
 MODELS = ("svr", "gbdt", "cnn-lstm", "ged", "cens", "auto")
 
@@ -29,6 +30,10 @@ PATCH_CELLS = (16, 100)
 LONG_GED = "ged-long"
 LONG_GED_VARIANT = "as many steps as cens"
 
+# For the estimate of the time left: about how long a fit takes beside the others, as measured on
+# the Gulf of Maine. It also grows with the window, and so with the horizon.
+COSTS, HORIZON_COSTS = {"cens": 3, LONG_GED: 3}, {1: 1, 3: 2, 7: 3}
+
 
 @dataclass(frozen=True, eq=False)
 class CensExperiment:
@@ -39,8 +44,8 @@ class CensExperiment:
     scorecards: dict[int, Scorecard]
 
 
-def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
-    """Test the `MODELS` of a plan at each horizon, and CENS on smaller patches of the sea too."""
+def run_cens_experiment(data: Data, plan: Plan, fits: Fits) -> CensExperiment:
+    """Test the models of a plan at each horizon, and CENS on smaller patches of the sea too."""
     field, models = data.field, {model.name: model for model in plan.models}
     first = split_days(data.record, max(HORIZONS), plan.test_from).first_test_day
     if len(field) - first < (least := max(HORIZONS) + MIN_ISSUES):
@@ -51,15 +56,17 @@ def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
     sea = sea_cells(field[:first])
     patches = [Data(_patch(field, sea, cells)) for cells in PATCH_CELLS if cells < sea.sum()]
     scores, levels, scorecards = [], [], {}
+    for days, label in product(HORIZONS, [*models, LONG_GED, *["cens"] * len(patches)]):
+        fits.time_left.add(_cost(label, days))
     for days in HORIZONS:
         horizon = replace(plan, days=days, test_from=data.record.dates[first])
         backtest = Backtest.of(data, horizon)
-        scorecards[days], table = _compare_models(backtest, models)
+        scorecards[days], table = _compare_models(backtest, models, fits)
         scores.append(table)
         levels.append(_score_levels(backtest))
         for patch in patches:
             backtest = Backtest.of(patch, horizon)
-            backtest.train_and_test(models["cens"])
+            _timed_test(backtest, "cens", models["cens"], fits)
             levels.append(_score_levels(backtest))
     return CensExperiment(
         pd.concat(scores, ignore_index=True), pd.concat(levels, ignore_index=True), scorecards
@@ -67,12 +74,12 @@ def run_cens_experiment(data: Data, plan: Plan) -> CensExperiment:
 
 
 def _compare_models(
-    backtest: Backtest, models: dict[str, TiledModel]
+    backtest: Backtest, models: dict[str, TiledModel], fits: Fits
 ) -> tuple[Scorecard, pd.DataFrame]:
     """Test each model and the long GED. The table adds their costs, and their gains over GED."""
-    costs = {label: _timed_test(backtest, label, model) for label, model in models.items()}
+    costs = {label: _timed_test(backtest, label, model, fits) for label, model in models.items()}
     long_ged = models["ged"].with_settings({"steps": costs["cens"]["steps"], "patience": 0})
-    costs[LONG_GED] = _timed_test(backtest, LONG_GED, long_ged)
+    costs[LONG_GED] = _timed_test(backtest, LONG_GED, long_ged, fits)
 
     labels = list(models)
     labels.insert(labels.index("cens"), LONG_GED)
@@ -85,19 +92,22 @@ def _compare_models(
     return scorecard, table.replace({"model": {LONG_GED: "ged"}})
 
 
-def _timed_test(backtest: Backtest, label: str, model: TiledModel) -> dict[str, float]:
+def _timed_test(backtest: Backtest, label: str, model: TiledModel, fits: Fits) -> dict[str, float]:
     """Train and test a model. Return the time of each, and the steps of all its networks."""
-    started = time.perf_counter()
-    forecaster = train(model, backtest.training)
+    forecaster, seconds = fits.train(backtest, model, _cost(label, backtest.plan.days))
     trained = time.perf_counter()
     backtest.test(label, forecaster)
     weights = forecaster.model.weights
     steps = [int(weights[name].sum()) for name in ("value_steps", "error_steps") if name in weights]
     return {
-        "train_seconds": trained - started,
+        "train_seconds": seconds,
         "test_seconds": time.perf_counter() - trained,
         "steps": sum(steps) if steps else np.nan,
     }
+
+
+def _cost(label: str, days: int) -> float:
+    return COSTS.get(label, 1) * HORIZON_COSTS[days]
 
 
 def _score_levels(backtest: Backtest) -> pd.DataFrame:

@@ -21,8 +21,9 @@ from offing.report.results import Results
 from offing.report.sections.learned import CensLevels, cluster_plot, level_table
 from offing.report.sections.verification import error_maps
 from offing.report.shapes import DASHED, MEDIUM, MODEL_COLOURS, Chart, Line
-from offing.report.verdict import SIMULATED, TIE, Verdict, describe_split
+from offing.report.verdict import SIMULATED, Verdict, describe_split
 from offing.report.wording import formatted, name_days, percent, rounded
+from offing.verification.significance import TIE
 from offing.workflows.papers.cens_experiment import HORIZONS, LONG_GED, CensExperiment
 
 # Tables 1 to 3 of "Time Series Surface Temperature Prediction Based on Cyclic Evolutionary Network
@@ -143,11 +144,12 @@ def _published_tables() -> Iterator[Block]:
     groups = [Cell(""), Cell("MAE, °C", columns=3), Cell("RMSE, °C", columns=3)]
     groups.append(Cell("Seconds", columns=2))
     for sea, table in PUBLISHED.items():
+        yield Heading(f"As published for the {sea}")
         rows = [
             [model, *(f"{error:.3f}" for error in errors), f"{train:.2f}", f"{test:.2f}"]
             for model, (*errors, train, test) in table.items()
         ]
-        yield Table([sea, *HORIZON_HEADINGS * 2, "Train", "Test"], rows, groups)
+        yield Table(["Model", *HORIZON_HEADINGS * 2, "Train", "Test"], rows, groups)
     yield Paragraph(
         "The Bohai Sea's SVR has an MAE above its RMSE at 1 day, which cannot be. cnn-lstm is "
         "built on the idea of RC-LSTM, and is no reproduction of it.",
@@ -171,14 +173,14 @@ def _error_by_levels(levels: pd.DataFrame) -> Plot:
         "CENS with only its first levels in use. Below zero, the further levels help. The smaller "
         "seas are patches around the middle of this one."
     )
-    return Plot(charts, caption)
+    return Plot(charts, caption, "error by levels")
 
 
 def _error_maps(experiment: CensExperiment) -> Iterator[Block]:
     for days, scorecard in experiment.scorecards.items():
         if not (results := Results(scorecard)).unchecked_leads.size:
             maps = error_maps(results, [*results.models, "persistence"], days)
-            yield Plot(maps, f"RMSE on day {days}.")
+            yield Plot(maps, f"RMSE on day {days}.", f"map rmse day {days}")
 
 
 def _clusters(experiment: CensExperiment) -> Iterator[Block]:

@@ -1,6 +1,6 @@
 """The report on the Luzon Strait paper's experiment."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from offing.report.blocks import (
@@ -14,6 +14,7 @@ from offing.report.blocks import (
 )
 from offing.report.page import Page, Part, render_page
 from offing.report.results import Results
+from offing.report.sections.comparisons import HeadToHead
 from offing.report.sections.eddies import EddyScores
 from offing.report.sections.learned import EofModes
 from offing.report.sections.map_scores import MapScores
@@ -25,6 +26,7 @@ from offing.verification.eddy_events import Panel
 from offing.workflows.papers.luzon_experiment import LuzonExperiment
 
 TABLE_DAYS = (1, 5, 10, 15, 16, 20, 30)
+DAY_HEADINGS = [f"Day {day}" for day in TABLE_DAYS]
 
 # Table 1 of "Prediction of Changeable Eddy Structures around Luzon Strait Using an Artificial
 # Neural Network Model": by count of modes, their share of the variance, then the mean spatial
@@ -49,8 +51,7 @@ PUBLISHED = {
 INTRODUCTION = (
     "eof-ann forecasts the leading principal components with a linear term each, and a small "
     "network where that helps. It carries the rest of the map forward. eof-ann-paper is the "
-    "paper's exact recipe: up to 35 modes, networks alone, its optimiser, and no remainder. auto "
-    "is Offing's default."
+    "paper's recipe: up to 35 modes, networks alone, and no remainder. auto is Offing's default."
 )
 VARIANT_HEADINGS = {
     "no remainder": "With no remainder, as in the paper's table",
@@ -83,11 +84,12 @@ def _parts(experiment: LuzonExperiment, results: Results) -> Iterator[Part]:
     yield "", [Paragraph(describe_split(results.scorecard), "quiet")]
     if results.checked_leads.size:
         yield "Against persistence, by lead", [error_by_lead(results)]
+        yield HeadToHead.title, HeadToHead().content(results)
         yield MapScores.title, MapScores().content(results)
     if experiment.events is not None:
         yield "Eddy events", _events(experiment.events)
         yield EddyScores.title, EddyScores().content(results)
-    yield "Scores by the number of modes", _scores_by_modes(experiment, results.units)
+    yield "Scores as in the paper's table", _scores_by_modes(experiment, results.units)
     caution, note = Paragraph(PUBLISHED_CAUTION, "caution"), Paragraph(PUBLISHED_NOTE, "quiet")
     yield "The published table", [caution, _mode_table(PUBLISHED), note]
     yield EofModes.title, EofModes().content(results)
@@ -102,7 +104,7 @@ def _events(panels: Sequence[Panel]) -> Iterator[Block]:
 
     if not panels:
         yield "The test days hold no eddy with 15 days of maps around it."
-    for panel in panels:
+    for number, panel in enumerate(panels, 1):
         yield Heading(panel.event.title)
         if not panel.unseen:
             yield Paragraph(
@@ -116,12 +118,14 @@ def _events(panels: Sequence[Panel]) -> Iterator[Block]:
                 "sea level anomaly reaches them."
             )
         caption = f"Observed above, eof-ann below, with eddy outlines and currents. {marks}"
-        yield Plot(event_maps(panel), caption)
+        yield Plot(event_maps(panel), caption, f"eddy event {number}")
 
 
 def _scores_by_modes(experiment: LuzonExperiment, units: str) -> Iterator[Block]:
     yield f"Each map's spatial correlation and RMSE ({units}), averaged over the test days."
     scores = experiment.scores[experiment.scores.lead.isin(TABLE_DAYS)]
+    yield Heading("Every model")
+    yield _model_table(experiment)
     for variant, heading in VARIANT_HEADINGS.items():
         by_modes = {
             modes: (rows.variance_share.iloc[0], rows.map_correlation, rows.map_rmse)
@@ -131,11 +135,24 @@ def _scores_by_modes(experiment: LuzonExperiment, units: str) -> Iterator[Block]
         yield _mode_table(by_modes)
 
 
+def _model_table(experiment: LuzonExperiment) -> Table:
+    """The same scores for each model as it stands, with the baselines."""
+    scores, rows = experiment.scorecard.scores, []
+    for model, table in scores[scores.lead.isin(TABLE_DAYS)].groupby("model", sort=False):
+        rows += _score_rows([str(model)], table.map_correlation, table.map_rmse)
+    return Table(["Model", "", *DAY_HEADINGS], rows)
+
+
+def _score_rows(
+    names: list[str], correlations: Iterable[float], errors: Iterable[float]
+) -> list[list[str]]:
+    correlation, rmse = ([formatted(x, ".4f") for x in row] for row in (correlations, errors))
+    return [[*names, "Correlation", *correlation], [*[""] * len(names), "RMSE", *rmse]]
+
+
 def _mode_table(by_modes: Mapping[Any, Any]) -> Table:
     """Lay out scores that have the form of `PUBLISHED`."""
     rows = []
     for modes, (variance, correlations, errors) in by_modes.items():
-        correlation, rmse = ([formatted(x, ".4f") for x in row] for row in (correlations, errors))
-        rows.append([f"{modes:.0f}", f"{variance:.0%}", "Correlation", *correlation])
-        rows.append(["", "", "RMSE", *rmse])
-    return Table(["Modes", "Variance", "", *(f"Day {day}" for day in TABLE_DAYS)], rows)
+        rows += _score_rows([f"{modes:.0f}", f"{variance:.0%}"], correlations, errors)
+    return Table(["Modes", "Variance", "", *DAY_HEADINGS], rows)
