@@ -20,7 +20,6 @@ from offing.report.results import Results, event_probabilities
 from offing.report.section import Section
 from offing.report.verdict import (
     MAX_AGE_DAYS,
-    TIE,
     describe_standing,
     find_cautions,
     find_standings,
