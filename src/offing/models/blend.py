@@ -23,9 +23,12 @@ from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
 
 # The members that each effort adds to `local`.
-MEMBERS = {1: ("damped", "persistence"), 2: ("ged", "eof-ann"), 3: ("cens", "gbdt")}
+MEMBERS = {1: ("damped", "persistence"), 2: ("convnet", "ged", "eof-ann"), 3: ("cens", "gbdt")}
 
-# The first three constants were chosen on days before the test days of the benchmark cases.
+# Sea level goes without these at effort 2. They read one cell alone, and take minutes.
+NOT_FOR_SEA_LEVEL = ("ged",)
+
+# The constants of the prior were chosen on days before the test days of the benchmark cases.
 
 # So many independent validation forecasts count as much as the prior. Switching outright to
 # whichever member did best would follow noise.
@@ -34,6 +37,10 @@ PRIOR_FORECASTS = 200
 # In the prior, `damped` has this share times the root of the lead, as its errors partly cancel
 # those of `local`. The share is halved on a record of so many days.
 DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
+
+# In the prior, `convnet` has this share on smooth maps, which did best on the validation days of
+# sea level. The share is halved on a region of so many cells, which is a judgement.
+CONVNET_SHARE, HALVING_CELLS = 0.7, 100
 
 # The members are compared on so many cells. One that never has this share is left out, which saves
 # its time. Both are judgements.
@@ -68,6 +75,8 @@ class Auto(TiledModel):
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         names = [Local.name, *(name for level in range(self.effort) for name in MEMBERS[level + 1])]
+        if self.effort == 2 and training.record.variable in SEA_LEVELS:
+            names = [name for name in names if name not in NOT_FOR_SEA_LEVEL]
         finals, held_out = zip(*(_member(name).fit_tiles(training) for name in names), strict=True)
         needs = Needs().including(*(member.needs for member in held_out))
         unseen = training.after_early_stopping if self.stops_early else training
@@ -78,6 +87,8 @@ class Auto(TiledModel):
         (products,) = map_histories(_products, record, needs, *arguments, axes=[None], cells=cells)
         prior = np.zeros((training.leads, len(names)))
         prior[:, names.index("damped")] = _damped_share(training)
+        if "convnet" in names:
+            prior[:, names.index("convnet")] = _convnet_share(training)
         blend = _blend(products, prior, int(record.has_map[first:].sum()))
         return self.with_weights(_pack(blend, finals)), self.with_weights(_pack(blend, held_out))
 
@@ -120,6 +131,13 @@ def _damped_share(training: TrainingSet) -> np.ndarray:
     share = DAMPED_SHARE * training.trust_in_climatology * np.sqrt(np.arange(1, training.leads + 1))
     share *= 1 - training.once(measure_changes).smoothness
     return np.asarray(share / (1 + (training.record.has_map.sum() / HALVING_DAYS) ** 2))
+
+
+def _convnet_share(training: TrainingSet) -> float:
+    """It is zero for noisy maps and for a single point, in which there is no motion to follow."""
+    neighbours = training.record.grid.size - 1
+    share = CONVNET_SHARE * training.once(measure_changes).smoothness
+    return share * neighbours / (neighbours + HALVING_CELLS)
 
 
 def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:

@@ -26,6 +26,7 @@ MODELS = {
     "gbdt": "offing.models.regression.gbdt:Gbdt",
     "cnn-lstm": "offing.models.neural.cnn_lstm:CnnLstm",
     "eof-ann": "offing.models.eof.model:EofAnn",
+    "convnet": "offing.models.neural.convnet.model:Convnet",
 }
 
 BASELINES = ("persistence", "climatology", "damped")

@@ -20,6 +20,7 @@ MEMBERS = {
     "damped": "today's anomaly, fading",
     "persistence": "today's map, unchanged",
     "climatology": "the seasons alone",
+    "convnet": "a convolutional network that reads whole maps",
     "drift": "the mean anomaly of the last two years, which is added on top",
 }
 

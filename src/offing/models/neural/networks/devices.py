@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 from jax.sharding import Mesh, PartitionSpec
+from platformdirs import user_cache_dir
 
 # XLA runs operations this small on one core, so each batch is cut in two, for two CPU "devices".
 CPU_PARTS = 2
@@ -20,6 +21,9 @@ CPU_OPTIONS = {
 
 AXIS = "part"
 
+# The cache of compiled networks has at most this size, and takes those that compile this slowly.
+CACHE_BYTES, CACHED_SECONDS = 200_000_000, 0.1
+
 # Two threads that reached the devices in different orders would wait for each other for ever.
 _launching = threading.Lock()
 
@@ -27,6 +31,15 @@ _launching = threading.Lock()
 with suppress(RuntimeError):
     _devices = max(CPU_PARTS, jax.config.values["jax_num_cpu_devices"])
     jax.config.update("jax_num_cpu_devices", _devices)
+
+# Compiled networks are kept between runs, unless the caller has chosen a folder for JAX already.
+# With a limit on its size, JAX also locks the folder, so that two runs can share it.
+if jax.config.values["jax_compilation_cache_dir"] is None:
+    with suppress(OSError):  # without a writable folder, each run compiles anew
+        _folder = user_cache_dir("offing", appauthor=False, ensure_exists=True)
+        jax.config.update("jax_compilation_cache_dir", _folder)
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", CACHED_SECONDS)
 
 
 @cache
