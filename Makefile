@@ -29,7 +29,9 @@ bench: $(READY) $(PEERS) $(EDDY_PEER)
 	$(BIN)/python -m bench.weather
 	$(BIN)/python -m bench.speed .peers/bin/python
 	$(BIN)/python -m bench.cens .peers/bin/python
+	$(BIN)/python -m bench.cens_shortcuts
 	$(BIN)/python -m bench.luzon
+	$(BIN)/python -m bench.convnet
 	$(BIN)/python -m bench.reading 15000
 	$(BIN)/python -m bench.features .peers/bin/python .peers/eddies/bin/python
 	$(BIN)/python -m bench.local

@@ -11,10 +11,18 @@ from bench.cases import load_cases
 from bench.cens import timed
 from bench.speed import median_seconds
 from offing.models.eof.components import Samples
-from offing.models.neural.networks import perceptrons
 
 CASES = ("luzon-simulated", "kuroshio-15-modes", "mediterranean", "gulf-of-maine")
-MODES, DELAY, STEPS, MOST_EPOCHS = 35, 10, 400, 200
+MODES, DELAY, SHOWN_LEADS = 35, 10, (1, 3, 5, 7, 8, 15, 30)
+
+# scikit-learn must come within this factor of our RMSE. It is timed on every fifth mode.
+NEAR, EVERY = 1.05, 5
+PEER_SETTINGS = (
+    {"solver": "lbfgs"},
+    {"solver": "adam", "learning_rate_init": 0.01},
+    {"solver": "adam", "learning_rate_init": 0.03},
+)
+ITERATIONS = {"lbfgs": (50, 100, 200, 400, 800), "adam": (10, 20, 40, 80, 160)}
 
 
 def eofs_against_xeofs(field):
@@ -27,44 +35,46 @@ def eofs_against_xeofs(field):
 
 
 def networks_against_scikit_learn(field):
-    """Both get the same inputs and targets, and no linear term. Each component must match ours."""
+    """The paper's networks. scikit-learn gets the same decorrelated inputs and scaled targets.
+
+    It is timed for just as long as it needs to come near our error on the held-out samples.
+    """
     components = offing.find_eofs(field, MODES).pc.values.T
-    samples = Samples(components, np.ones(len(field), bool), DELAY, raw=False)
-    inputs, targets = samples.inputs, samples.targets / samples.targets.std(axis=1, keepdims=True)
-    cut = int(0.85 * targets.shape[1])
-
-    def train():
-        random = np.random.default_rng(0)
-        layers = perceptrons.initial(MODES, DELAY, random)
-        return perceptrons.train_adam(layers, inputs[:, :cut], targets[:, :cut], STEPS, random)
-
-    layers, first = timed(train)
-    ours = median_seconds(train)
-    goals = np.mean(
-        (perceptrons.forward(layers, inputs[:, cut:].mT) - targets[:, cut:]) ** 2, axis=1
-    )
-    print(f"{MODES} networks: {ours:.2f} s, or {first:.2f} s with compiling (target: 10 times)")
-    for rate in (0.001, perceptrons.ADAM_RATE):
-        options = {"activation": "logistic", "learning_rate_init": rate, "random_state": 0}
-        peer, unmet = 0, 0
-        for x, y, goal in zip(inputs, targets, goals, strict=True):
-            # Find the epochs needed first, so that the looks at validation are not timed.
-            probe, epochs = MLPRegressor(hidden_layer_sizes=(10, 5), **options), 0
-            while epochs < MOST_EPOCHS and (
-                not epochs or np.mean((probe.predict(x[cut:]) - y[cut:]) ** 2) > goal
-            ):
-                probe.partial_fit(x[:cut], y[:cut])
-                epochs += 1
-            unmet += epochs == MOST_EPOCHS
-            network = MLPRegressor(
-                hidden_layer_sizes=(10, 5), max_iter=epochs, n_iter_no_change=epochs, **options
-            )
-            peer += timed(network.fit, x[:cut], y[:cut])[1]
+    samples = Samples(components, np.ones(len(field), bool), DELAY, raw=True)
+    networks, ours = timed(lambda: samples.train(DELAY, "levenberg-marquardt", 1000, 0, linear=False))
+    print(f"{MODES} networks: {ours:.2f} s on the first call (target: 10 times)")
+    cut = int(0.85 * samples.targets.shape[1])
+    forecasts = networks.forecast(components, np.arange(cut + DELAY - 1, len(field) - 1), 1)[0]
+    scale = samples.targets.std(axis=1, keepdims=True)
+    goals = NEAR * ((forecasts - samples.targets[:, cut:]) / scale).std(axis=1)
+    timed_modes = list(zip(samples.inputs, samples.targets / scale, goals, strict=True))[::EVERY]
+    for options in PEER_SETTINGS:
+        seconds, reached = np.transpose([peer_seconds(*mode, cut, options) for mode in timed_modes])
         print(
-            f"  MLPRegressor at rate {rate}: {peer:.1f} s, {peer / ours:.0f} times as long "
-            f"({unmet} stopped short after {MOST_EPOCHS} epochs)",
+            f"  MLPRegressor with {options}: {EVERY * seconds.sum():.0f} s, "
+            f"{EVERY * seconds.sum() / ours:.0f} times as long. Its error was "
+            f"{NEAR * np.median(reached):.2f} times ours at the median",
             flush=True,
         )
+
+
+def peer_seconds(x, y, goal, cut, options):
+    """The time of the shortest fit that meets the goal, or else the longest, and error ÷ goal."""
+    for iterations in ITERATIONS[options["solver"]]:
+        network = MLPRegressor(
+            hidden_layer_sizes=(10, 5),
+            activation="logistic",
+            alpha=0,
+            tol=0,
+            max_iter=iterations,
+            n_iter_no_change=iterations,
+            random_state=0,
+            **options,
+        )
+        _, seconds = timed(network.fit, x[:cut].astype(float), y[:cut].astype(float))
+        if (error := np.std(network.predict(x[cut:]) - y[cut:])) <= goal:
+            break
+    return seconds, error / goal
 
 
 def accuracy(case):
@@ -77,7 +87,9 @@ def accuracy(case):
         f"{int(learned.delay)}, least skill {skill['eof-ann'].min():.1%}, correlation above 0.7 to "
         f"day {result.useful_days['eof-ann']} (persistence: {result.useful_days['persistence']})"
     )
-    shown = skill.loc[list(case.reference().index), ["eof-ann", "auto", "damped"]]
+    paper = offing.backtest(field, "eof-ann", case.days, case.test_from, recipe="paper")
+    skill["paper"] = paper.by_lead.skill[0]
+    shown = skill.loc[skill.index.isin(SHOWN_LEADS), ["eof-ann", "paper", "auto", "damped"]]
     print(shown.T.to_string(float_format="{:.1%}".format), flush=True)
 
 

@@ -11,7 +11,7 @@ import offing
 
 logging.disable(logging.WARNING)
 field = offing.open_field(sys.argv[1])
-for name in ("ged", "cens", "cnn-lstm", "eof-ann"):
+for name in ("ged", "cens", "cnn-lstm", "convnet"):
     started = time.perf_counter()
     rmse = offing.backtest(field, name, 7).by_lead.rmse[0].values
     print(

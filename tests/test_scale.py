@@ -26,6 +26,7 @@ SETTINGS = {
     "auto": {},
     "cnn-lstm": NETWORK | {"groups": 2},
     "cens": NETWORK | {"error_window": 5, "levels": 2},
+    "convnet": {"steps": 5, "channels": 4},
     "eof-ann": {"modes": 3, "delay": 3, "steps": 100},
 }
 

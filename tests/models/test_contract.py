@@ -23,6 +23,7 @@ QUICK = {
     "cens": NETWORK | {"error_window": 5, "levels": 2},
     "cnn-lstm": NETWORK | {"groups": 2},
     "eof-ann": {"modes": 3, "delay": 3, "steps": 100},
+    "convnet": {"steps": 20, "channels": 4},
     "svr": {"window": 6, "samples": 300},
     "gbdt": {"window": 6, "samples": 1000, "trees": 10},
 }

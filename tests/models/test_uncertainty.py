@@ -117,7 +117,7 @@ def test_bad_requests_are_refused(stormy_winters, trained, wrong):
 
 def test_a_higher_effort_blends_in_networks_and_survives_saving(sea, tmp_path, monkeypatch):
     quick = {
-        "ged": {"window": 6, "hidden": 8, "steps": 50},
+        "convnet": {"steps": 20, "channels": 4},
         "eof-ann": {"modes": 3, "delay": 3, "steps": 20},
     }
     monkeypatch.setattr(
@@ -129,7 +129,7 @@ def test_a_higher_effort_blends_in_networks_and_survives_saving(sea, tmp_path, m
     )
     model = offing.fit(field := sea.sla[:, :5, :5], days=2, effort=2)
     model.save(tmp_path / "m.nc")
-    assert list(model.backtest.learned["auto"].member[-2:]) == ["ged", "eof-ann"]
+    assert list(model.backtest.learned["auto"].member[-2:]) == ["convnet", "eof-ann"]
     xr.testing.assert_identical(
         offing.load(tmp_path / "m.nc").forecast(field), model.forecast(field)
     )

@@ -17,6 +17,7 @@ SETTINGS = {
     "cens": NETWORK | {"error_window": 4, "levels": 2},
     "cnn-lstm": NETWORK | {"groups": 2},
     "eof-ann": {"modes": 2, "delay": 2, "steps": 50},
+    "convnet": {"steps": 20, "channels": 4},
     "svr": {"window": 4, "samples": 50},
     "gbdt": {"window": 4, "samples": 300, "trees": 3},
 }

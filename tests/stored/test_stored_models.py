@@ -13,6 +13,7 @@ from offing.forecasting.storage import FORMAT_VERSION
 from offing.models.registry import MODELS
 
 HERE = Path(__file__).parent
+FIRST_FORMATS = {"convnet": 2}  # of the models that came after format 1
 
 
 def forecast_of(path, folder, name):
@@ -21,8 +22,14 @@ def forecast_of(path, folder, name):
     return model, field, model.forecast(field, weather=weather)
 
 
-@pytest.mark.parametrize("name", [*MODELS, "auto-short"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [
+        (name, version)
+        for name in [*MODELS, "auto-short"]
+        for version in range(FIRST_FORMATS.get(name, 1), FORMAT_VERSION + 1)
+    ],
+)
 def test_it_still_gives_its_forecast_and_report(name, version, tmp_path):
     folder = HERE / f"format{version}"
     model, field, forecast = forecast_of(folder / f"{name}.model.nc", folder, name)
