@@ -41,7 +41,9 @@ def networks_against_scikit_learn(field):
     """
     components = offing.find_eofs(field, MODES).pc.values.T
     samples = Samples(components, np.ones(len(field), bool), DELAY, raw=True)
-    networks, ours = timed(lambda: samples.train(DELAY, "levenberg-marquardt", 1000, 0, linear=False))
+    networks, ours = timed(
+        lambda: samples.train(DELAY, "levenberg-marquardt", 1000, 0, linear=False)
+    )
     print(f"{MODES} networks: {ours:.2f} s on the first call (target: 10 times)")
     cut = int(0.85 * samples.targets.shape[1])
     forecasts = networks.forecast(components, np.arange(cut + DELAY - 1, len(field) - 1), 1)[0]

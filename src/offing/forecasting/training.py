@@ -27,7 +27,7 @@ def train(model: TiledModel, training: TrainingSet) -> Forecaster:
     if model.sees_many_issues:
         check_for_leaks(final, training)
     floor, held_out_floor = training.once(_floors)
-    unseen = training.after_early_stopping if model.stops_early else training
+    unseen = training.after_early_stopping if held_out.stops_early else training
     (last_days,) = map_tiles(_by_day, record[-final.needs.lookback - RECENT_DAYS :], axes=[1])
     return Forecaster(
         model=final,

@@ -55,10 +55,6 @@ class Auto(TiledModel):
 
     effort: Annotated[int, Meta(ge=1, le=3)] = 1  # above 1, networks join the blend
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.stops_early = self.effort > 1
-
     @cached
     def members(self) -> list[tuple[Values, TiledModel]]:
         """Each fitted member that is in use, with its share of the forecast by lead."""
@@ -79,7 +75,8 @@ class Auto(TiledModel):
             names = [name for name in names if name not in NOT_FOR_SEA_LEVEL]
         finals, held_out = zip(*(_member(name).fit_tiles(training) for name in names), strict=True)
         needs = Needs().including(*(member.needs for member in held_out))
-        unseen = training.after_early_stopping if self.stops_early else training
+        stops_early = any(member.stops_early for member in held_out)
+        unseen = training.after_early_stopping if stops_early else training
         record, first = unseen.validation_record(needs.lookback)
         cells = record.grid.sample(COMPARED_CELLS)
         first_issue = max(first, needs.history - 1)
@@ -90,7 +87,9 @@ class Auto(TiledModel):
         if "convnet" in names:
             prior[:, names.index("convnet")] = _convnet_share(training)
         blend = _blend(products, prior, int(record.has_map[first:].sum()))
-        return self.with_weights(_pack(blend, finals)), self.with_weights(_pack(blend, held_out))
+        final, unvalidated = (self.with_weights(_pack(blend, fits)) for fits in (finals, held_out))
+        unvalidated.stops_early = stops_early
+        return final, unvalidated
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         forecasts = np.zeros((leads, past.grid.size, issues.size), np.float32)
@@ -134,10 +133,11 @@ def _damped_share(training: TrainingSet) -> np.ndarray:
 
 
 def _convnet_share(training: TrainingSet) -> float:
-    """It is zero for noisy maps and for a single point, in which there is no motion to follow."""
+    """It is zero for noisy temperature and for a single point, in which there is no motion to follow."""
     neighbours = training.record.grid.size - 1
-    share = CONVNET_SHARE * training.once(measure_changes).smoothness
-    return share * neighbours / (neighbours + HALVING_CELLS)
+    is_sea_level = training.record.variable in SEA_LEVELS
+    smoothness = 1 if is_sea_level else training.once(measure_changes).smoothness
+    return CONVNET_SHARE * smoothness * neighbours / (neighbours + HALVING_CELLS)
 
 
 def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:

@@ -32,7 +32,7 @@ HALF_TURNED_DAYS = 365
 # from the mean of the very days to be forecast, so it would teach a return to that mean.
 HALF_ANOMALY_DAYS = 730
 
-MEASURED_BATCHES = 20  # from which the scaling, and the network's worth, are measured
+MEASURED_BATCHES = 60  # from which the scaling, and the network's worth, are measured
 JITTER = 1e-6  # times the mean variance, on a covariance's diagonal, so that it can be inverted
 TINY = 1e-20  # keeps a divisor above zero
 
@@ -50,7 +50,8 @@ class Convnet(TiledModel):
 
     @property
     def needs(self) -> Needs:
-        return Needs(history=int(LAGS[-1]) + 1, halo=convolutions.REACH + inputs.REACH)
+        halo = max(convolutions.REACH + inputs.REACH, inputs.WIDE_REACH)
+        return Needs(history=int(LAGS[-1]) + 1, halo=halo)
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         record, leads, random = (
@@ -112,31 +113,33 @@ def _mirrored_mean(network: Parameters, scaling: Scaling, maps: Maps) -> Values:
 
 
 def _fit_scaling(patches: Patches, days: int) -> Scaling:
-    batches = [patches.batch() for _ in range(MEASURED_BATCHES)]
-    changes, derived, targets = (
-        np.concatenate(parts, dtype=float)
-        for parts in zip(
-            *(
-                (m.changes[m.sea > 0], inputs.derived(m)[m.sea > 0], t[m.sea > 0])
-                for m, t in batches
-            ),
-            strict=True,
-        )
-    )
-    covariance = changes.T @ changes / len(changes)
-    covariance += (JITTER * np.trace(covariance) / LAGS.size + TINY) * np.eye(LAGS.size)
-    whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
-    whitened, linear = changes @ whitening, np.zeros((LAGS.size, targets.shape[1]))
-    size = np.zeros(targets.shape[1])
+    at_sea = [
+        [
+            array[maps.sea > 0]
+            for array in (inputs.linear_inputs(maps), inputs.derived(maps), change)
+        ]
+        for maps, change in (patches.batch() for _ in range(MEASURED_BATCHES))
+    ]
+    read, derived, targets = (np.concatenate(p, dtype=float) for p in zip(*at_sea, strict=True))
+    changes = read[:, : LAGS.size]
+    whitening = np.linalg.inv(np.linalg.cholesky(_covariance(changes))).T
+    linear, size = np.zeros((read.shape[1], targets.shape[1])), np.zeros(targets.shape[1])
     for lead, target in enumerate(targets.T):
         if (known := np.isfinite(target)).any():
-            linear[:, lead] = np.linalg.lstsq(whitened[known], target[known], rcond=1e-3)[0]
-            size[lead] = np.sqrt(np.mean((target[known] - whitened[known] @ linear[:, lead]) ** 2))
+            x, y = read[known], target[known]
+            linear[:, lead] = np.linalg.solve(_covariance(x), y @ x / len(x))
+            size[lead] = np.sqrt(np.mean((y - x @ linear[:, lead]) ** 2))
     factor = 1 / (np.sqrt(np.mean(derived**2, axis=0)) + TINY)
     factor[0] /= 1 + (HALF_ANOMALY_DAYS / days) ** 2
     return Scaling(
         *(array.astype(np.float32) for array in (whitening, linear, factor, size + TINY))
     )
+
+
+def _covariance(samples: np.ndarray) -> np.ndarray:
+    products = samples.T @ samples / len(samples)
+    jitter = JITTER * np.diagonal(products).mean() + TINY
+    return np.asarray(products + jitter * np.eye(len(products)))
 
 
 def _examples(patches: Patches, scaling: Scaling) -> tuple[Values, Values, Values]:
