@@ -13,12 +13,13 @@ from offing.executor.tiles import select_cells
 from offing.io.quantities import SEA_LEVELS, Values
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History, Needs, map_histories
+from offing.models.base.nesting import member_of, with_member
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import forecast_errors, smoothed_over_leads
 from offing.models.drift import Drift
 from offing.models.registry import create_model
-from offing.models.ridge.model import Local
+from offing.models.ridge.model import Local, fit_default
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
 
@@ -40,7 +41,7 @@ DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 
 # In the prior, `convnet` has this share on smooth maps, which did best on the validation days of
 # sea level. The share is halved on a region of so many cells, which is a judgement.
-CONVNET_SHARE, HALVING_CELLS = 0.7, 100
+CONVNET_SHARE, HALVING_CELLS = 1.0, 100
 
 # The members are compared on so many cells. One that never has this share is left out, which saves
 # its time. Both are judgements.
@@ -60,7 +61,7 @@ class Auto(TiledModel):
         """Each fitted member that is in use, with its share of the forecast by lead."""
         names, shares = self.weights["member"].values.tolist(), self.weights["blend"].values.T
         return [
-            (share, _member(name).with_weights(_member_weights(self.weights, name)))
+            (share, member_of(self.weights, _member(name)))
             for name, share in zip(names, shares, strict=True)
             if share.any() or name == Local.name
         ]
@@ -73,7 +74,8 @@ class Auto(TiledModel):
         names = [Local.name, *(name for level in range(self.effort) for name in MEMBERS[level + 1])]
         if self.effort == 2 and training.record.variable in SEA_LEVELS:
             names = [name for name in names if name not in NOT_FOR_SEA_LEVEL]
-        finals, held_out = zip(*(_member(name).fit_tiles(training) for name in names), strict=True)
+        others = (_member(name).fit_tiles(training) for name in names[1:])
+        finals, held_out = zip(training.once(fit_default), *others, strict=True)
         needs = Needs().including(*(member.needs for member in held_out))
         stops_early = any(member.stops_early for member in held_out)
         unseen = training.after_early_stopping if stops_early else training
@@ -87,9 +89,9 @@ class Auto(TiledModel):
         if "convnet" in names:
             prior[:, names.index("convnet")] = _convnet_share(training)
         blend = _blend(products, prior, int(record.has_map[first:].sum()))
-        final, unvalidated = (self.with_weights(_pack(blend, fits)) for fits in (finals, held_out))
-        unvalidated.stops_early = stops_early
-        return final, unvalidated
+        held_out_blend = self.with_weights(_pack(blend, held_out))
+        held_out_blend.stops_early = stops_early
+        return self.with_weights(_pack(blend, finals)), held_out_blend
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         forecasts = np.zeros((leads, past.grid.size, issues.size), np.float32)
@@ -162,25 +164,10 @@ def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:
 
 
 def _pack(blend: Values, members: Sequence[TiledModel]) -> xr.Dataset:
-    """One dataset, in which a member's arrays, dimensions and attributes begin with its name."""
+    """The shares, with the weights of the members that are in use."""
     names = [member.name for member in members]
     packed = xr.Dataset({"blend": (("lead", "member"), blend)}, {"member": names})
     for member, shares in zip(members, blend.T, strict=True):
         if shares.any() or member.name == Local.name:
-            weights, prefix = member.weights, f"{member.name}."
-            keys = {*weights.variables, *weights.dims} - {"lead", "cell"}
-            renamed = weights.rename({key: f"{prefix}{key}" for key in keys})
-            packed = packed.merge(renamed.drop_attrs(deep=False))
-            packed.attrs |= {f"{prefix}{key}": value for key, value in weights.attrs.items()}
+            packed = with_member(packed, member)
     return packed
-
-
-def _member_weights(packed: xr.Dataset, name: str) -> xr.Dataset:
-    """Undo `_pack` for one member."""
-    prefix = f"{name}."
-    weights = packed[[key for key in packed if str(key).startswith(prefix)]]
-    keys = [str(key) for key in {*weights.variables, *weights.dims}]
-    weights = weights.rename({k: k.removeprefix(prefix) for k in keys if k.startswith(prefix)})
-    attrs = packed.attrs.items()
-    weights.attrs = {k.removeprefix(prefix): v for k, v in attrs if k.startswith(prefix)}
-    return weights

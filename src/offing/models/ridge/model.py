@@ -178,6 +178,11 @@ class Local(TiledModel):
         return np.asarray(region.weights + departure)
 
 
+def fit_default(training: TrainingSet) -> tuple[Local, Local]:
+    """Fit `local` with its default settings. Through `training.once`, models share this fit."""
+    return Local().fit_tiles(training)
+
+
 def _fit_region(moments: Moments, training: TrainingSet) -> Region:
     changes, average = training.once(measure_changes), moments.averaged()
     expected = training.trust_in_climatology

@@ -7,7 +7,6 @@ nonlinear term of the quasi-geostrophic equation.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from offing.io.quantities import Values
 
@@ -15,11 +14,6 @@ LAGS = np.array([1, 2, 3, 5, 8])  # the days over which changes are read; more d
 DERIVED = 6  # the number of channels that `derived` gives
 CHANNELS = LAGS.size + DERIVED + 3
 REACH = 2  # the cells on each side that the derivatives read
-
-# The linear forecast also reads the changes smoothed by a Gaussian of so many cells, cut off at so
-# many, since a whole basin and an eddy keep their trends for different times. On the validation
-# days of the Mediterranean, 8 did better than 16.
-WIDE_SIGMA, WIDE_REACH = 8, 16
 
 
 class Maps(NamedTuple):
@@ -38,12 +32,11 @@ class Maps(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    """What brings the inputs and targets to a size of about one, and the linear forecast."""
+    """What brings the inputs and targets to a size of about one."""
 
     whitening: Values  # (lag, lag): decorrelates the changes
-    linear: Values  # (input, lead): the least-squares weights of the `linear_inputs`
     derived_factor: Values  # (derived,)
-    target_size: Values  # (lead,): of what the linear forecast leaves
+    error_size: Values  # (lead,): the root mean square of the errors that the network learns
 
     def inputs(self, maps: Maps) -> tuple[Values, Values]:
         """The network's inputs, and its mask of the sea."""
@@ -52,18 +45,6 @@ class Scaling(NamedTuple):
         scaled = np.arcsinh(derived(maps) * self.derived_factor)
         channels = maps.changes @ self.whitening, scaled, sea, sea * maps.east[:, None, None]
         return np.concatenate(channels, axis=-1, dtype=np.float32), sea
-
-    def linear_forecast(self, maps: Maps) -> Values:
-        """The change in the anomaly at each lead, as (sample, row, column, lead)."""
-        return linear_inputs(maps) @ self.linear
-
-
-def linear_inputs(maps: Maps) -> Values:
-    """Each cell's own changes, and their means over the sea around it."""
-    stacked = np.concatenate([maps.changes, maps.sea[..., None]], axis=-1)
-    wide = gaussian_filter(stacked, WIDE_SIGMA, mode="constant", radius=WIDE_REACH, axes=(1, 2))
-    means = wide[..., :-1] / np.where(stacked[..., -1:], wide[..., -1:], np.inf)
-    return np.concatenate([maps.changes, means], axis=-1, dtype=np.float32)
 
 
 def derived(maps: Maps) -> Values:

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from offing.models.neural.networks.devices import nth_device
 from offing.models.neural.networks.layers import Parameters
 
 DILATIONS = (1, 2, 4, 8)  # of the blocks, in cells
@@ -53,8 +54,7 @@ class Training:
     """One network in training. A step returns at once, so networks on two devices run together."""
 
     def __init__(self, weights: Parameters, steps: int, device: int) -> None:
-        self.device = jax.devices()[device % len(jax.devices())]
-        self.state = jax.device_put((weights, _optimiser().init(weights)), self.device)
+        self.state = jax.device_put((weights, _optimiser().init(weights)), nth_device(device))
         rising, falling = (
             np.arange(1, steps + 1) / (WARM_UP_SHARE * steps),
             np.arange(steps) / steps,

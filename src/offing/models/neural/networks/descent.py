@@ -9,6 +9,7 @@ import numpy as np
 import optax
 
 from offing.io.quantities import Values
+from offing.models.neural.networks import devices  # noqa: F401  (it sets up the cache)
 from offing.models.neural.networks.perceptrons import Layers, forward
 
 PAPER_RATE, PAPER_MOMENTUM = 0.001, 0.9  # from the Luzon Strait paper

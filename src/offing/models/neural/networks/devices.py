@@ -48,6 +48,11 @@ def parts() -> int:
     return CPU_PARTS if jax.default_backend() == "cpu" else 1
 
 
+def nth_device(number: int) -> Any:
+    """A device for each of several networks that train at once. They share if there are too few."""
+    return jax.devices()[number % parts()]
+
+
 def compile_in_parts(function: Callable[..., Any], *, shared_result: bool) -> Callable[..., Any]:
     """Compile `function(state, data)`, where data is (step, part, ...) and parts run side by side.
 
