@@ -95,6 +95,14 @@ def accuracy(case):
     print(shown.T.to_string(float_format="{:.1%}".format), flush=True)
 
 
+def another_strait():
+    """The paper's recipe on Offing's own simulated sea, at the size of the paper's record."""
+    field = offing.simulate_sea(9131, (40, 40)).sla
+    skill = offing.backtest(field, "eof-ann", 30, recipe="paper").by_lead.skill[0].to_series()
+    print("The paper's recipe on a second SIMULATED strait")
+    print(skill[list(SHOWN_LEADS)].to_string(float_format="{:.1%}".format))
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the peers' own, on convergence and the like
     cases = load_cases()
@@ -104,3 +112,4 @@ if __name__ == "__main__":
     networks_against_scikit_learn(simulated)
     for name in CASES:
         accuracy(cases[name])
+    another_strait()

@@ -18,20 +18,28 @@ def drifting_west(days, smoothing):
     return maps(0.3 * values, name="sla", units="m", lat=20 + np.arange(8), lon=130 + np.arange(8))
 
 
-def test_it_learns_a_drift_that_no_cell_shows_alone():
-    result = offing.backtest(drifting_west(400, 1), "convnet,damped", 3, steps=150, channels=4)
-    assert result.by_lead.gain[0, 0] > 0.45
+def test_it_learns_an_interaction_that_no_linear_model_can():
+    """A cell's change is its last one times that one's slope to the north, as in advection."""
+    changes = np.random.default_rng(0).standard_normal((500, 8, 8))
+    for day in range(1, 500):
+        last = np.pad(np.tanh(changes[day - 1]), ((1, 1), (0, 0)))
+        changes[day] = 0.5 * changes[day] + last[1:-1] * (last[2:] - last[:-2])
+    field = maps(0.01 * changes.cumsum(axis=0), name="sla", units="m")
+    rmse = offing.backtest(field, "convnet,local", 3, steps=300, channels=4).by_lead.rmse
+    assert rmse[0, 0] < 0.97 * rmse[1, 0]
 
 
 def test_a_network_that_learned_only_noise_is_left_out():
     field = maps(15 + fading_noise(80, (8, 8), memory=0).cumsum(axis=0) / 10)
     model = offing.fit(field, "convnet", 3, steps=150, channels=4)
-    assert model.forecaster.model.weights.worth < 0.5
+    assert model.forecaster.model.weights.shrinkage < 0.5
 
 
-def test_every_turned_sample_still_drifts_away_from_its_east():
-    training = TrainingSet.of(Record.of(drifting_west(200, 4)), 1, 0)
-    patches = Patches(training.sampled_anomalies, 1, 1, np.random.default_rng(0))
+def test_every_rotated_sample_still_drifts_away_from_its_east():
+    record = TrainingSet.of(Record.of(drifting_west(200, 4)), 1, 0).sampled_anomalies
+    issues = np.arange(10, 199)
+    changes = np.diff(record.values)[:, issues].T[..., None]
+    patches = Patches(record, issues, changes, 1, np.random.default_rng(0))
     samples, change = patches.batch()
     slopes = derived(samples)[..., 1:3] / 2
     eastward_slope = (slopes * samples.east[:, None, None]).sum(axis=-1)

@@ -112,7 +112,12 @@ def test_kept_forecasts_are_read_back_by_against(field, tmp_path, monkeypatch):
     assert_allclose(rmse["forecasts_local"], rmse["local"], rtol=1e-5)
 
     run("backtest sst.nc --days 2 --models local --out one")
-    assert not list(tmp_path.glob("one/forecasts_*")) and not list(tmp_path.glob("one/seed_*"))
+    assert list(tmp_path.glob("one/forecasts_*")) and not list(tmp_path.glob("one/seed_*"))
+
+
+def test_too_few_days_are_not_called_a_tie(field):
+    remarks = " ".join(offing.Report(offing.backtest(field[:150], "local", 10)).remarks())
+    assert "too few" in remarks and "told apart" not in remarks
 
 
 @pytest.mark.parametrize("seeds", [0, 1.5, 1000])

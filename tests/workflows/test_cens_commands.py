@@ -79,7 +79,7 @@ def test_the_report(folder, paper):
     assert page.count("<figure>") == 5 and "follow the shelf" in page
     assert page.index("SIMULATED") < page.index("from other data") < page.index("3867.54")
     assert paper.stdout.count("than a ged trained as long") == 3
-    assert "local & " in (folder / "figures/tables.tex").read_text("utf-8")
+    assert "local & " in (folder / "figures/report_tables.tex").read_text("utf-8")
     assert len(list(folder.glob("figures/*.png"))) == 5
 
 

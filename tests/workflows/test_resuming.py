@@ -10,6 +10,10 @@ import offing
 from offing.forecasting.training import train
 
 
+def trend(past):
+    return np.diff(past.values, axis=0)
+
+
 class Mine:
     name, history, choices = "mine", 2, {"share": [0.5, 0.9]}
     share = 0.5
@@ -18,7 +22,7 @@ class Mine:
         self.weights = {"mean": field.mean("time").values}
 
     def predict(self, past, days):
-        return np.repeat(past.values[-1:] + self.share * np.diff(past.values, axis=0), days, axis=0)
+        return np.repeat(past.values[-1:] + self.share * trend(past), days, axis=0)
 
 
 class Edited(Mine):
@@ -56,9 +60,16 @@ def test_an_experiment_fits_only_what_is_left(tmp_path, monkeypatch, caplog):
     pd.testing.assert_frame_equal(resumed.scores, whole.scores)
 
 
-def test_a_search_is_not_resumed_with_edited_code(tmp_path):
+def test_a_search_is_not_resumed_with_edited_code(tmp_path, monkeypatch):
     field = offing.simulate_sea(200, (2, 3)).sst
     offing.tune(field, Mine(), 1, out=tmp_path, minutes=0)
-    with pytest.raises(offing.InputError, match="differs in code"):
-        offing.tune(field, Edited(), 1, out=tmp_path)
+    layered, longer = Mine(), type("Mine", (Mine,), {"history": 3})()
+    layered.layers = (64, 64)
+    for other in (Edited(), layered, longer):
+        with pytest.raises(offing.InputError, match="differs in model code or attributes"):
+            offing.tune(field, other, 1, out=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setitem(globals(), "trend", lambda past: 0)
+        with pytest.raises(offing.InputError, match="differs in model code"):
+            offing.tune(field, Mine(), 1, out=tmp_path)
     assert offing.tune(field, Mine(), 1, out=tmp_path).finished

@@ -39,9 +39,9 @@ PRIOR_FORECASTS = 200
 # those of `local`. The share is halved on a record of so many days.
 DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 
-# In the prior, `convnet` has this share on smooth maps, which did best on the validation days of
-# sea level. The share is halved on a region of so many cells, which is a judgement.
-CONVNET_SHARE, HALVING_CELLS = 1.0, 100
+# In the prior, `convnet` takes the place of `local` on smooth maps, which did best on validation
+# days of sea level. It has half the weight on a region of so many cells, which is a judgement.
+HALVING_CELLS = 100
 
 # The members are compared on so many cells. One that never has this share is left out, which saves
 # its time. Both are judgements.
@@ -135,11 +135,11 @@ def _damped_share(training: TrainingSet) -> np.ndarray:
 
 
 def _convnet_share(training: TrainingSet) -> float:
-    """It is zero for noisy temperature and for a single point, in which there is no motion to follow."""
+    """It is zero for noisy temperature and for a single point, which show no motion to follow."""
     neighbours = training.record.grid.size - 1
     is_sea_level = training.record.variable in SEA_LEVELS
     smoothness = 1 if is_sea_level else training.once(measure_changes).smoothness
-    return CONVNET_SHARE * smoothness * neighbours / (neighbours + HALVING_CELLS)
+    return smoothness * neighbours / (neighbours + HALVING_CELLS)
 
 
 def _blend(products: np.ndarray, prior: np.ndarray, days: int) -> Values:

@@ -69,6 +69,7 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     groups: Sequence[Cell] = ()
+    published: bool = False  # whether the figures are quoted from a paper, and not from this run
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Table":

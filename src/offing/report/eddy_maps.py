@@ -1,4 +1,7 @@
-"""Draws sea level with eddies, tracks and currents, with matplotlib. Sizes were chosen by eye."""
+"""Draws sea level with eddies, tracks and currents, with matplotlib. Sizes were chosen by eye.
+
+`ax` is axes of your own to draw on, or a list of them. Each takes one panel, in order.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +22,8 @@ from offing.executor.disk import each_block
 from offing.io.dates import date_of, mapped_days
 from offing.report.eddy_overlay import COLOURS, MAX_TRACKS, TRAIL_DAYS, fast_speed, track_path
 from offing.report.explorers import leads_of
-from offing.report.plotting import map_panels
+from offing.report.page import stamp_of
+from offing.report.plotting import UserAxes, map_panels, panels_of, stamped
 from offing.report.wording import axis_label, key_leads, name_frame
 from offing.verification.eddies import COUNTED_AMPLITUDE
 from offing.verification.eddy_events import SHOWN_DAYS, Panel
@@ -38,7 +42,7 @@ MIN_SCALE = 1e-3  # metres, for a flat sea
 CROWDED_OUTLINES, CROWDED_TRACKS = 1500, 300
 
 
-def survey_maps(survey: Survey) -> Figure:
+def survey_maps(survey: Survey, *, ax: UserAxes = None) -> Figure:
     """Draw the last observed map and a few forecast ones, with eddies, tracks and currents."""
     recent = survey.line[-TRAIL_DAYS:]
     recent = (recent if mapped_days(recent).size else survey.line).compute()
@@ -46,17 +50,17 @@ def survey_maps(survey: Survey) -> Figure:
     leads = leads_of(recent)
     days = [*np.flatnonzero(leads == 0)[-1:], *np.searchsorted(leads, key_leads(leads[leads > 0]))]
     titles = [name_frame(leads[day], date_of(recent[day])) for day in days]
-    figure = _current_maps([recent[day] for day in days], titles, max_columns=2)
-    for axes, time in zip(figure.axes, recent["time"].values[days], strict=False):
+    figure = _current_maps([recent[day] for day in days], titles, max_columns=2, ax=ax)
+    for axes, time in zip(panels_of(figure, ax), recent["time"].values[days], strict=False):
         age = (time - survey.eddies["time"]).dt.days
         present = survey.eddies[age == 0]
         alive = survey.eddies["track"].isin(present["track"])
         _draw_outlines(axes, present)
         _draw_tracks(axes, survey.eddies[alive & age.between(0, TRAIL_DAYS)])
-    return figure
+    return stamped(figure, stamp_of(survey.line), ax)
 
 
-def track_map(survey: Survey) -> Figure:
+def track_map(survey: Survey, *, ax: UserAxes = None) -> Figure:
     """Draw the longest tracks over the standard deviation of sea level."""
     field, longest = survey.line, survey.eddies["track"].value_counts().index[:MAX_TRACKS]
     stride = 1 + max(len(field) // SAMPLED_DAYS, field.size // MAX_SAMPLED_VALUES)
@@ -64,18 +68,18 @@ def track_map(survey: Survey) -> Figure:
     deviation = np.ma.masked_invalid(sample).std(axis=0).filled(np.nan)
     scale = Normalize(0, VARIABILITY_HEADROOM * np.nanmax(deviation, initial=MIN_SCALE))
     label = "Standard deviation of sea level, m"
-    figure = map_panels(field, [deviation], [""], "YlGn", scale, label)
-    _draw_tracks(figure.axes[0], survey.eddies[survey.eddies["track"].isin(longest)])
-    return figure
+    figure = map_panels(field, [deviation], [""], "YlGn", scale, label, ax=ax)
+    _draw_tracks(panels_of(figure, ax)[0], survey.eddies[survey.eddies["track"].isin(longest)])
+    return stamped(figure, stamp_of(field), ax)
 
 
-def event_maps(panel: Panel) -> Figure:
+def event_maps(panel: Panel, *, ax: UserAxes = None) -> Figure:
     """Draw an eddy event as observed and, below that, as forecast, at the paper's four leads."""
     titles = [f"Observed, {date_of(observed)}" for observed in panel.observed]
     titles += [f"Forecast, day {day}" for day in SHOWN_DAYS]
     maps = [*panel.observed, *panel.forecast]
-    figure = _current_maps(maps, titles, max_columns=SHOWN_DAYS.size)
-    for index, (axes, level) in enumerate(zip(figure.axes, maps, strict=False)):
+    figure = _current_maps(maps, titles, max_columns=SHOWN_DAYS.size, ax=ax)
+    for index, (axes, level) in enumerate(zip(panels_of(figure, ax), maps, strict=False)):
         lat, lon = level["lat"].to_numpy(), level["lon"].to_numpy()
         _draw_outlines(axes, Finder().find(level.to_numpy()[None], lat, lon))
         if panel.event.contours and level.name == "sla":
@@ -84,23 +88,28 @@ def event_maps(panel: Panel) -> Figure:
             axes.contour(lon, lat, level, [contour], colors="#00843d", linestyles="dashed")
         if panel.event.place:
             axes.plot(*panel.event.place, "k+", markersize=9)
-    return figure
+    return stamped(figure, stamp_of(panel.observed), ax)
 
 
-def _current_maps(maps: Sequence[xr.DataArray], titles: Sequence[str], max_columns: int) -> Figure:
+def _current_maps(
+    maps: Sequence[xr.DataArray], titles: Sequence[str], max_columns: int, ax: UserAxes
+) -> Figure:
     first, (low, high) = maps[0], np.nanpercentile(maps, [0.5, 99.5])
     middle = 0 if first.name == "sla" else (low + high) / 2
     reach = LEVEL_HEADROOM * max(high - middle, middle - low, MIN_SCALE)
     scale, label = Normalize(middle - reach, middle + reach), axis_label(first.long_name, "m")
-    figure = map_panels(first, maps, titles, "RdBu_r", scale, label, max_columns)
+    figure = map_panels(first, maps, titles, "RdBu_r", scale, label, max_columns, ax)
     flows = [currents_of(level.expand_dims("time")).isel(time=0) for level in maps]
     speeds = np.hypot([flow["u"] for flow in flows], [flow["v"] for flow in flows])
     if not np.nanmax(speeds, initial=0):
         return figure
-    speed, across = fast_speed(speeds), ARROWS_ACROSS * figure.axes[0].get_position().width
+    speed, across = (
+        fast_speed(speeds),
+        ARROWS_ACROSS * panels_of(figure, ax)[0].get_position().width,
+    )
     thinned = slice(None, None, max(1, round(first["lon"].size / across)))
     style: dict[str, Any] = {"scale_units": "inches", "units": "inches", "width": 0.008}
-    for axes, flow in zip(figure.axes, flows, strict=False):
+    for axes, flow in zip(panels_of(figure, ax), flows, strict=False):
         vectors = (flow.isel(lat=thinned, lon=thinned)[name] for name in ("lon", "lat", "u", "v"))
         arrows = axes.quiver(*vectors, color="0.2", scale=FAST_ARROWS_PER_INCH * speed, **style)
     key, bottom = f"{speed:g} m/s, {kind_of_flow(first)}", 0.09 / figure.get_figheight()

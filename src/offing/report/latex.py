@@ -26,11 +26,14 @@ ESCAPES = str.maketrans(
 
 
 def to_latex(tables: Sequence[tuple[str, Table]], stamp: str) -> str:
-    """Write each table under its caption. `stamp`, such as "SIMULATED", follows every caption."""
-    parts = [f"% {MADE_BY}. These tables need \\usepackage{{booktabs}}."]
-    parts += [
-        _table(f"{caption} ({stamp})" if stamp else caption, table) for caption, table in tables
+    """Write each table with its caption. `stamp`, such as "SIMULATED", marks this run's results."""
+    parts = [
+        f"% {MADE_BY}, which replaces this file on each run. Copy a table before you edit it.\n"
+        "% The tables need \\usepackage{booktabs}."
     ]
+    for caption, table in tables:
+        is_stamped = stamp and not table.published
+        parts.append(_table(f"{caption} ({stamp})" if is_stamped else caption, table))
     return "\n\n".join(parts) + "\n"
 
 

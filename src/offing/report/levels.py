@@ -8,7 +8,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 
 from offing.report.page import stamp_of
-from offing.report.plotting import UserAxes, given_axes, map_panels, stamped
+from offing.report.plotting import UserAxes, map_panels, panels_of, stamped
 from offing.verification.shelf import SHELF_DEPTH
 
 # Pale, so that the depth contours can be read over them.
@@ -40,8 +40,7 @@ def cluster_maps(learned: Mapping[str, xr.Dataset], *, ax: UserAxes = None) -> F
     scale = BoundaryNorm(np.arange(count + 1) + 0.5, count)
     clusters = [dataset["cluster"] for dataset in learned.values()]
     figure = map_panels(clusters[0], clusters, list(learned), colours, scale, "Level", ax=ax)
-    panels = figure.axes if ax is None else given_axes(ax)
-    for axes, dataset in zip(panels, learned.values(), strict=False):
+    for axes, dataset in zip(panels_of(figure, ax), learned.values(), strict=False):
         if (depth := dataset.get("depth")) is None or min(depth.shape) == 1:
             continue
         if levels := [metres for metres in CONTOURS if depth.min() < metres < depth.max()]:

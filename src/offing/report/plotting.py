@@ -71,6 +71,11 @@ def stamped(figure: Figure, stamp: str, ax: UserAxes = None) -> Figure:
     return figure
 
 
+def panels_of(figure: Figure, ax: UserAxes) -> list[Axes]:
+    """The axes on which `map_panels` drew, in order. A colour bar's may follow them."""
+    return figure.axes if ax is None else given_axes(ax)
+
+
 def given_axes(ax: UserAxes) -> list[Axes]:
     """The axes that a user gave as `ax`, in order."""
     axes = list(np.array(ax, object).flat)

@@ -193,8 +193,6 @@ class Backtest:
         """Fit and test a model again, with its seed raised by `offset`."""
         step(f"Repeating {model.name} with seed {self.plan.seed + offset}")
         training = replace(self.training, seed=self.plan.seed + offset)
-        if isinstance(seed := model.settings.get("seed"), int):  # a user's model keeps its own
-            model = model.with_settings({"seed": seed + offset})
         return sum_errors(train(model, training), self.targets, self.events)
 
 

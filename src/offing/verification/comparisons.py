@@ -14,6 +14,8 @@ from offing.verification.significance import TIE, Array, gain_interval, ratio
 if TYPE_CHECKING:
     from offing.verification.backtest import Backtest
 
+TINY = 1e-30  # keeps a divisor above zero
+
 
 def pair_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset | None:
     """Each model against each other, as (model, other, lead), and over all leads together.
@@ -35,9 +37,11 @@ def pair_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> x
     rmse = np.sqrt(ratio(totals, weights.sum(axis=1) * checked))
 
     # Over all leads, each counts relative to persistence's error, or the long ones would dominate.
-    lead_weights = np.nan_to_num(ratio(checked / checked.sum(), totals[names.index("persistence")]))
+    lead_weights = checked / checked.sum() / np.maximum(totals[names.index("persistence")], TINY)
     pooled = [(lead_weights @ of_model)[:, checked @ weights > 0] for of_model in errors]
-    *_, distinct_overall = _compare(pooled, int(np.flatnonzero(checked)[-1]) + 1, seed)
+    _, low_overall, _, distinct_overall = _compare(
+        pooled, int(np.flatnonzero(checked)[-1]) + 1, seed
+    )
 
     pairs = {
         "difference": rmse[:, None] - rmse,
@@ -55,6 +59,7 @@ def pair_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> x
     return scores.assign(
         relative_rmse=("model", np.sqrt(totals @ lead_weights)),
         distinct_overall=(("model", "other"), distinct_overall == 1),
+        enough_days=np.isfinite(low_overall[np.triu_indices(len(names), 1)]).any(),
     )
 
 

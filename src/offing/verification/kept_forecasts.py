@@ -1,6 +1,7 @@
 """A backtest's forecasts themselves, for other tools to score."""
 
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import xarray as xr
@@ -11,6 +12,11 @@ from offing.forecasting.forecaster import ISSUED_ATTRS, Forecaster, lead_axis
 from offing.io.dates import DAY
 from offing.preprocessing.record import Record
 from offing.verification.targets import Targets
+
+
+def forecasts_file(model: str) -> str:
+    """The name of a model's file. Quoting keeps a slash in a user's name out of the path."""
+    return f"forecasts_{quote(model, ' ')}.nc"
 
 
 def check_room(targets: Targets[Record], leads: int, models: int) -> None:

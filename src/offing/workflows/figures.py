@@ -31,7 +31,7 @@ def figure_output(
     from offing.report.plotting import save_animation, save_figure  # matplotlib is slow to import
 
     step("Drawing the figures")
-    files: dict[str, Content] = {"tables.tex": page.latex()} if page.tables else {}
+    files: dict[str, Content] = {"report_tables.tex": page.latex()} if page.tables else {}
     for name, figure in page.figures().items():
         files |= dict.fromkeys((f"{name}.png", f"{name}.svg"), partial(save_figure, figure))
     if animated and (explorer := page.explorer):

@@ -144,7 +144,7 @@ class Report(Results):
         return self.page.figures()
 
     def latex(self) -> str:
-        """Write the page's tables as LaTeX, as `save_figures` does in `tables.tex`.
+        """Write the page's tables as LaTeX, as `save_figures` does in `report_tables.tex`.
 
         Returns
         -------

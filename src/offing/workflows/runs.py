@@ -15,6 +15,7 @@ from offing.io.writing.folders import Output, check_folder, write_outputs
 from offing.preprocessing.data import Data
 from offing.progress import step
 from offing.report.sites import locate, parse_sites
+from offing.verification.kept_forecasts import forecasts_file
 from offing.verification.plan import Plan
 from offing.workflows.checked import load
 from offing.workflows.figures import check_figure_folder
@@ -109,6 +110,8 @@ def _read(command: str, source: Source, plan: Plan, to: Delivery) -> Data:
     to.check_folder(command)
     data, with_forecast = source.read(), command != "backtest"
     names = result_names(str(data.field.name), plan.names, bool(source.storms), with_forecast)
+    names += ["seed_scores.csv"] if plan.seeds > 1 else []
+    names += map(forecasts_file, plan.names if plan.keep_forecasts else ())
     check_folder(to.out, command, names)
     return data
 

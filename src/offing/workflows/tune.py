@@ -131,12 +131,12 @@ def tune_plan(
         "fixed_settings": fixed,
         "dates": [str(date) for date in search.backtest.data.record.dates[[0, -1]]],
         "data": search.backtest.data.fingerprint,
-        "code": search.model.code_digest,
+        "model_code_or_attributes": search.model.digest,
     }
     simulated = "simulated" in data.field.attrs
     tuning = Tuning("tuning", search.model.name, fixed, False, simulated, asked, [])
     if out is not None and (journal := Path(out, FILES[0]).expanduser()).exists():
-        tuning = _resume(journal, asked)
+        tuning = _resume(journal, asked, set(search.choices))
 
     resumed = len(tuning.trials)
     while pending := search.pending(tuning.trials, random_trials)[: max(cluster_threads(), 1)]:
@@ -162,12 +162,15 @@ def as_options(settings: Settings) -> str:
     return " ".join(f"--set {k}={msgspec.json.encode(v).decode()}" for k, v in settings.items())
 
 
-def _resume(journal: Path, asked: dict[str, Any]) -> Tuning:
+def _resume(journal: Path, asked: dict[str, Any], searched: set[str]) -> Tuning:
     try:
         tuning = msgspec.json.decode(journal.read_bytes(), type=Tuning)
     except msgspec.DecodeError:
         raise InputError(f"{journal} is damaged. Remove it to start again.") from None
-    if differing := [key for key in asked if tuning.search.get(key) != asked[key]]:
+    differing = [key.replace("_", " ") for key in asked if tuning.search.get(key) != asked[key]]
+    if not differing and any(set(trial.settings) != searched for trial in tuning.trials):
+        differing = ["the settings that it tries"]
+    if differing:
         raise InputError(
             f"{journal} holds another search, which differs in {', '.join(differing)}. "
             "Repeat that one, or choose another --out."

@@ -64,8 +64,8 @@ class TiledModel(ABC):
         return dataclasses.asdict(self)
 
     @property
-    def code_digest(self) -> str | None:
-        """For a user's model, a digest of its methods. A run that resumes must have the same."""
+    def digest(self) -> str | None:
+        """For a user's model, a digest of its code and attributes. A resumed run checks it."""
         return None
 
     def values_to_try(self) -> Choices:

@@ -1,8 +1,6 @@
-"""Check a user's model: what it returns, the weather that it is given, and its code."""
+"""Check what a user's model returns, and the weather that it is given."""
 
-import hashlib
 import json
-from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -48,16 +46,3 @@ def check_weather(name: str, weather: Weather | None, ranges: str) -> None:
                     f"The weather's {variable} averages {known.mean():.4g}, but {name} learned "
                     f"from {low:.4g} to {high:.4g}. Check its units, and look for a fill value."
                 )
-
-
-def digest_of_methods(kind: type) -> str:
-    """A digest that changes when a class's methods are edited, but not when they are moved."""
-
-    def contents(item: object) -> object:
-        if isinstance(item, CodeType):
-            return item.co_code, item.co_names, [contents(value) for value in item.co_consts]
-        return sorted(map(repr, item)) if isinstance(item, frozenset) else item
-
-    members = [member for base in kind.__mro__ for member in vars(base).values()]
-    methods = [contents(member.__code__) for member in members if isinstance(member, FunctionType)]
-    return hashlib.sha256(repr(methods).encode()).hexdigest()

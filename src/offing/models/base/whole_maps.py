@@ -14,13 +14,13 @@ from offing.errors import InputError
 from offing.executor.limits import check_size
 from offing.io.field import DIMS
 from offing.io.quantities import Values
+from offing.models.base.digest import digest_of
 from offing.models.base.history import History, Needs
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.whole_map_checks import (
     as_maps,
     check_weather,
-    digest_of_methods,
     weather_ranges,
 )
 from offing.preprocessing.anomalies import Anomalies, Days
@@ -63,8 +63,8 @@ class WholeMaps(TiledModel):
         )
 
     @property
-    def code_digest(self) -> str:
-        return digest_of_methods(type(self.model))
+    def digest(self) -> str:
+        return digest_of(self.model)
 
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         model, current = copy.deepcopy(self.model), self.settings
@@ -85,10 +85,10 @@ class WholeMaps(TiledModel):
         if not 1 <= int(getattr(self.model, "history", DEFAULT_HISTORY)) <= most:
             raise InputError(f"The history of {self.name} must be 1 to {most} days.")
         check_size(*record.maps.shape, held=True)
-        final = self._fit(record, training.leads)
+        final = self._fit(record, training.leads, training.seed)
         if self.sees_many_issues:
             final._check_both_ways()
-        return final, self._fit(record[:most], training.leads)
+        return final, self._fit(record[:most], training.leads, training.seed)
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         region, history = past.region_sample, self.needs.history
@@ -120,11 +120,11 @@ class WholeMaps(TiledModel):
 
     def stored_weights(self) -> xr.Dataset:
         """The model's `weights` as variables, once they are shown to restore its forecasts."""
-        weights = getattr(self.model, "weights", None)
-        arrays = {k: np.asarray(v) for k, v in weights.items()} if isinstance(weights, dict) else {}
-        if not isinstance(weights, dict) or any(
-            a.dtype.kind not in "biuf" for a in arrays.values()
-        ):
+        try:
+            arrays = {name: np.asarray(array) for name, array in self.model.weights.items()}
+        except (AttributeError, ValueError, TypeError, RuntimeError):  # no weights, or not arrays
+            arrays = None
+        if arrays is None or any(array.dtype.kind not in "biuf" for array in arrays.values()):
             raise InputError(
                 f"{self.name} cannot be saved. Give it an attribute `weights`: a dict of numeric "
                 "arrays that holds all that it learned, or an empty dict if it learns nothing."
@@ -146,9 +146,11 @@ class WholeMaps(TiledModel):
         restored.weights = xr.Dataset(attrs=weights.attrs)
         return restored
 
-    def _fit(self, record: Record, leads: int) -> Self:
+    def _fit(self, record: Record, leads: int, seed: int) -> Self:
         fitted, units = type(self)(copy.deepcopy(self.model), self.model), record.attrs["units"]
         fitted.weights.attrs = {"field": record.variable, "units": units, "cells": record.grid.size}
+        if seed and isinstance(own_seed := getattr(self.model, "seed", None), int):
+            object.__setattr__(fitted.model, "seed", own_seed + seed)
         if self.reads_weather_maps and record.weather is not None:
             fitted.weights.attrs["weather"] = weather_ranges(record.weather)
         every_day, last_day = np.arange(len(record)), np.array([len(record) - 1])

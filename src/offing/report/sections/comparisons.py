@@ -46,6 +46,12 @@ class HeadToHead(Section):
         order = ranking.model.tolist()
         distinct = report.scorecard.further["pair"]["distinct_overall"].to_pandas()
         lines = [f"Ranking over all leads, best first: {', '.join(order)}."]
+        if not report.scorecard.further["pair"]["enough_days"]:
+            lines.append(
+                "The test days are too few to say whether that ranking is more than chance. "
+                "pair_scores.csv compares the models at each lead."
+            )
+            return lines + _describe_seeds(report)
         for position, model in enumerate(order):
             tied = [other for other in order[position + 1 :] if not distinct.loc[model, other]]
             if tied and not set(report.models).isdisjoint([model, *tied]):
@@ -70,7 +76,9 @@ def _ranking_table(report: Results) -> Table:
         [row["model"], str(row["rank"]), rounded(row["relative_rmse"]), row["tied_with"]]
         for row in report.scorecard.ranking.to_dict("records")
     ]
-    return Table(["Model", "Rank", "RMSE over persistence's", "Cannot be told from"], rows)
+    return Table(
+        ["Model", "Rank", "RMSE as a fraction of persistence's", "Cannot be told from"], rows
+    )
 
 
 def _pair_table(report: Results) -> Table:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import xarray as xr
 
 from offing.io.dates import DAY
 from offing.io.writing.folders import Content
-from offing.models.registry import MODELS
 from offing.report.blocks import Block, Cell, Heading, Plot, Table
 from offing.report.results import Results
 from offing.report.section import Section
@@ -27,6 +25,7 @@ from offing.report.shapes import (
 )
 from offing.report.verdict import describe_split
 from offing.report.wording import axis_label, percent, rounded
+from offing.verification.kept_forecasts import forecasts_file
 
 BASELINE_NOTE = (
     "Every model is compared with three simple baselines. Persistence says that nothing changes. "
@@ -43,7 +42,6 @@ class Verification(Section):
     """The scores of every report, and their files."""
 
     title = "How it did in the backtest"
-    optional_files = tuple(f"forecasts_{model}.nc" for model in MODELS)
 
     def content(self, report: Results) -> Iterator[Block]:
         yield describe_split(report.scorecard)
@@ -66,8 +64,7 @@ class Verification(Section):
             "scores_by_cell.nc": scorecard.by_cell,
             "scores_by_date.nc": scorecard.by_date,
             **{f"learned_{model}.nc": learned for model, learned in scorecard.learned.items()},
-            # Quoting keeps a slash in a user's name for a model out of the path.
-            **{f"forecasts_{quote(k, ' ')}.nc": kept for k, kept in scorecard.forecasts.items()},
+            **{forecasts_file(k): kept for k, kept in scorecard.forecasts.items()},
         }
 
 

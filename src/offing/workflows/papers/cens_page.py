@@ -149,7 +149,7 @@ def _published_tables() -> Iterator[Block]:
             [model, *(f"{error:.3f}" for error in errors), f"{train:.2f}", f"{test:.2f}"]
             for model, (*errors, train, test) in table.items()
         ]
-        yield Table(["Model", *HORIZON_HEADINGS * 2, "Train", "Test"], rows, groups)
+        yield Table(["Model", *HORIZON_HEADINGS * 2, "Train", "Test"], rows, groups, published=True)
     yield Paragraph(
         "The Bohai Sea's SVR has an MAE above its RMSE at 1 day, which cannot be. cnn-lstm is "
         "built on the idea of RC-LSTM, and is no reproduction of it.",

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +29,7 @@ class Fits:
 
     def __init__(self, out: PathLike) -> None:
         self.folder, self.time_left = Path(out).expanduser() / f"{SCRATCH}fits", TimeLeft()
+        self.used: set[Path] = set()
 
     def train(self, backtest: Backtest, model: TiledModel, cost: float) -> tuple[Forecaster, float]:
         """A model fitted on the backtest's training days, and the seconds that the fit took.
@@ -37,8 +37,10 @@ class Fits:
         `cost` is the fit's part of what was added to `time_left`.
         """
         path = self._path(backtest, model)
-        if path.exists():
+        if path.exists() and path not in self.used:
             notice(f"Going on from the fits that a stopped run left in {self.folder.parent}.")
+        self.used.add(path)
+        if path.exists():
             groups = read_model_file(path)
             self.time_left.skip(cost)
             return from_groups(groups, model), float(groups["timing"]["seconds"])
@@ -53,11 +55,16 @@ class Fits:
         return forecaster, seconds
 
     def remove(self) -> None:
-        """Delete the fits once the results are written. Edited code then cannot meet an old fit."""
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Delete this run's fits once its results are written, so that none can become stale."""
+        for path in self.used:
+            path.unlink(missing_ok=True)
+        with suppress(OSError):  # it stays if it holds the fits of another stopped run
+            self.folder.rmdir()
 
     def _path(self, backtest: Backtest, model: TiledModel) -> Path:
-        data, plan = backtest.data.fingerprint, backtest.plan
+        record, plan = backtest.training.record, backtest.plan
+        axes = record.grid.lat.tolist(), record.grid.lon.tolist(), record.grid.size
+        data = backtest.data.fingerprint, backtest.attrs["missing_share"], record.variable, axes
         split = backtest.attrs["test_start"], int(plan.days), int(plan.seed)
-        key = json.dumps([__version__, data, split, model.name, model.settings, model.code_digest])
+        key = json.dumps([__version__, data, split, model.name, model.settings, model.digest])
         return self.folder / f"{hashlib.sha256(key.encode()).hexdigest()}.nc"

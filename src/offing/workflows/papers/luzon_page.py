@@ -91,7 +91,7 @@ def _parts(experiment: LuzonExperiment, results: Results) -> Iterator[Part]:
         yield EddyScores.title, EddyScores().content(results)
     yield "Scores as in the paper's table", _scores_by_modes(experiment, results.units)
     caution, note = Paragraph(PUBLISHED_CAUTION, "caution"), Paragraph(PUBLISHED_NOTE, "quiet")
-    yield "The published table", [caution, _mode_table(PUBLISHED), note]
+    yield "The published table", [caution, _mode_table(PUBLISHED)._replace(published=True), note]
     yield EofModes.title, EofModes().content(results)
     if results.scorecard.storms is None:
         yield Storms.title, ["No tracks were given. Add them with --storms."]

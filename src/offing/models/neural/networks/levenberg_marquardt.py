@@ -13,10 +13,11 @@ from offing.io.quantities import Values
 from offing.models.neural.networks.layers import dense, sigmoid
 from offing.models.neural.networks.perceptrons import Layers, forward
 
-# The damping starts at the first number. It is divided by the second after a step that lowers the
-# error, and is multiplied by the third after one that does not. Past the fourth, no step helps.
-# Between those bounds the choice hardly matters.
-FIRST_DAMPING, DAMPING_FALL, DAMPING_RISE, MOST_DAMPING = 1e-3, 3, 4, 1e4
+# These four are judgements.
+FIRST_DAMPING = 1e-3
+DAMPING_FALL = 3  # the damping is divided by this after a step that lowers the error
+DAMPING_RISE = 4  # and multiplied by this after one that does not
+MOST_DAMPING = 1e4  # if no step has helped by this damping, training ends
 
 # The gradient is summed over all samples, but the curvature over about so many, which differ at
 # each step. That is several times as fast, and reaches the same error on the benchmark's records.
