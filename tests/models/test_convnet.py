@@ -29,10 +29,11 @@ def test_it_learns_an_interaction_that_no_linear_model_can():
     assert rmse[0, 0] < 0.97 * rmse[1, 0]
 
 
-def test_a_network_that_learned_only_noise_is_left_out():
-    field = maps(15 + fading_noise(80, (8, 8), memory=0).cumsum(axis=0) / 10)
-    model = offing.fit(field, "convnet", 3, steps=150, channels=4)
-    assert model.forecaster.model.weights.shrinkage < 0.5
+def test_a_network_that_learned_only_noise_does_no_harm():
+    walk = fading_noise(120, (8, 8), memory=0).cumsum(axis=0) / 100
+    field = maps(walk, name="sla", units="m")
+    rmse = offing.backtest(field, "convnet,local", 3, steps=300, channels=4).by_lead.rmse
+    assert (rmse[0] < 1.01 * rmse[1]).all()
 
 
 def test_every_rotated_sample_still_drifts_away_from_its_east():

@@ -9,6 +9,7 @@ from seas import fading_noise, maps
 
 import offing
 from offing.report.sections.overview import forecast_answer
+from offing.report.sections.probabilities import ProbabilityScores
 from offing.report.verdict import judge
 
 
@@ -32,7 +33,7 @@ def test_skill_is_over_the_best_reference(cooled):
 def test_rare_events_are_not_judged(cooled):
     table = cooled.probability_scores.query("event != 'above 12'")
     assert table.frequency.max() < 0.01 and not table.enough_events.any()
-    judged, rare, never = offing.Report(cooled).remarks()[:3]
+    judged, rare, never = ProbabilityScores().remarks(offing.Report(cooled))[:3]
     assert "Brier skill" in judged
     for line in (rare, never):
         assert "too few events" in line and "Brier skill" not in line

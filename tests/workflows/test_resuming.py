@@ -56,7 +56,8 @@ def test_an_experiment_fits_only_what_is_left(tmp_path, monkeypatch, caplog):
         reproduce("stopped", stop_after=1, models=Edited())
     assert fitted == ["mine"]
     resumed = reproduce("stopped")
-    assert fitted == ["eof-ann"] and not list(tmp_path.glob("stopped/.offing-fits"))
+    assert fitted == ["eof-ann"] and not (tmp_path / "whole/.offing-fits").exists()
+    assert len(list(tmp_path.glob("stopped/.offing-fits/*"))) == 1  # that of the edited model
     pd.testing.assert_frame_equal(resumed.scores, whole.scores)
 
 

@@ -46,23 +46,24 @@ def results(tmp_path_factory):
 @pytest.fixture(params=["with a manifest", "without"])
 def copy_of(request, results, tmp_path, monkeypatch):
     monkeypatch.chdir(results)
-    left_out = shutil.ignore_patterns(*[MANIFEST] * (request.param == "without"))
+    # A folder from before the manifest has no ranking either.
+    left_out = shutil.ignore_patterns(*[MANIFEST, "ranking.csv"] * (request.param == "without"))
     return lambda name: shutil.copytree(name, tmp_path / name, ignore=left_out)
 
 
 def test_no_command_replaces_the_results_of_another(copy_of):
     for first in WRITTEN:
-        folder = copy_of(first)
+        before = contents(folder := copy_of(first))
         for second in sorted(COMMANDS.keys() - {first}):
             message = run(f"{COMMANDS[second]} --out {folder}", status=2).stderr
             assert f"results of `offing {first}`" in message and "another --out" in message
             assert "Fitting" not in message
-        assert contents(folder) == contents(first)
+        assert contents(folder) == before
 
 
 @pytest.mark.parametrize("name", WRITTEN)
 def test_a_command_knows_its_own_results(copy_of, name):
-    assert read_authors(copy_of(name)) == dict.fromkeys(contents(name), name)
+    assert read_authors(folder := copy_of(name)) == dict.fromkeys(contents(folder), name)
 
 
 def test_a_catalogue_is_kept_when_its_page_is_gone(copy_of):

@@ -29,7 +29,7 @@ def to_latex(tables: Sequence[tuple[str, Table]], stamp: str) -> str:
     """Write each table with its caption. `stamp`, such as "SIMULATED", marks this run's results."""
     parts = [
         f"% {MADE_BY}, which replaces this file on each run. Copy a table before you edit it.\n"
-        "% The tables need \\usepackage{booktabs}."
+        "% The tables need \\usepackage{booktabs,graphicx}."
     ]
     for caption, table in tables:
         is_stamped = stamp and not table.published
@@ -42,6 +42,7 @@ def _table(caption: str, table: Table) -> str:
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{caption.translate(ESCAPES)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",  # only if too wide
         rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
         r"\toprule",
         *([_row(table.groups)] if table.groups else []),
@@ -49,7 +50,7 @@ def _table(caption: str, table: Table) -> str:
         r"\midrule",
         *map(_row, table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines)

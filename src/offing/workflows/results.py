@@ -122,8 +122,8 @@ class Report(Results):
         --------
         >>> import offing
         >>> field = offing.simulate_sea(days=90, shape=(4, 5)).sst
-        >>> offing.Report(offing.backtest(field, days=2)).remarks()[0][:14]
-        'auto: day 1 is'
+        >>> offing.Report(offing.backtest(field, days=2)).remarks()[0][:22]
+        'Ranking over all leads'
         """
         return [remark for section in self._applicable for remark in section.remarks(self)]
 
@@ -149,7 +149,7 @@ class Report(Results):
         Returns
         -------
         str
-            A `table` environment for each table. They need the package booktabs.
+            A `table` environment for each table. They need the packages booktabs and graphicx.
 
         Examples
         --------
