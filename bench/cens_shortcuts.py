@@ -1,7 +1,9 @@
 """Does one of Offing's departures from the CENS paper hide its gain over GED?
 
-Each variant is fitted with three seeds on two seas, and scored on the horizon's last day. GED is
-the first level of CENS. The fits run side by side, one on each core, and take hours in all.
+Each variant is fitted with three seeds on two seas, for 1-day forecasts. The paper's recipe is also
+fitted for 7 days. GED is the first level of CENS.
+
+The fits run side by side, one on each core, and take about an hour of processor time.
 
 The last columns are a DIAGNOSTIC THAT USES THE FUTURE: each sample takes the level whose forecast
 turned out best. No real forecast can do that.
@@ -23,7 +25,7 @@ from offing.models.neural.training import unpack
 from offing.models.windows import Split, Windows
 from offing.preprocessing.record import Record
 
-CASES, SEEDS, HORIZONS = ("gulf-of-maine", "east-china-sea"), (0, 1, 2), (1, 7)
+CASES, SEEDS = ("gulf-of-maine", "east-china-sea"), (0, 1, 2)
 
 RANDOM_SPLIT = "paper, random split"
 VARIANTS = {
@@ -106,7 +108,8 @@ def run(jobs):
 
 
 if __name__ == "__main__":
-    table = run(list(product(HORIZONS, VARIANTS, CASES, SEEDS))).drop(columns="seed")
+    jobs = [*product([1], VARIANTS, CASES, SEEDS), *product([7], ["paper"], CASES, SEEDS[:2])]
+    table = run(jobs).drop(columns="seed")
     print("Gains over GED. `true error` USES THE FUTURE.")
     print(
         table.groupby(["days", "variant", "case"]).agg(["mean", "min", "max"]).round(2).to_string()

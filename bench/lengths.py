@@ -15,6 +15,7 @@ from offing.forecasting.ensemble import Products
 from offing.forecasting.issuing import issue_forecast
 from offing.forecasting.training import train
 from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.data import Data
 from offing.preprocessing.record import Record
 
 LENGTHS = (62, 240, 400, 730, 1150, 2200, 4400)
@@ -30,7 +31,7 @@ def trial(field, model, first, length):
     days = field[first - length : first + ISSUE_DAYS + max(LEADS)]
     training = TrainingSet.of(Record.of(days[:length]), max(LEADS), seed=0)
     fitted = train(offing.create_model(model), training)
-    forecast = issue_forecast(fitted, days, days.time[length : length + ISSUE_DAYS], None)
+    forecast = issue_forecast(fitted, Data(days), days.time[length : length + ISSUE_DAYS])
     ahead = forecast.to_dataset(Products.of()).sel(lead=LEADS)
     truth = days.sel(time=ahead.valid).where(
         days.sel(time=ahead.issued).drop_vars("time").notnull()

@@ -5,6 +5,7 @@ from offing.forecasting.ensemble import Products
 from offing.forecasting.issuing import issue_forecast
 from offing.models.base.history import History
 from offing.models.base.training_set import TrainingSet
+from offing.preprocessing.data import Data
 from offing.preprocessing.record import Record
 
 
@@ -19,4 +20,4 @@ def history_of(field):
 
 
 def forecast_of(forecaster, field, issued=None):
-    return issue_forecast(forecaster, field, issued, None).to_dataset(Products.of())
+    return issue_forecast(forecaster, Data(field), issued).to_dataset(Products.of())

@@ -29,8 +29,11 @@ REFUSALS = {
 }
 
 
+DAY = np.timedelta64(1, "D")
+
+
 def days(first, last):
-    return np.arange(np.datetime64(first), np.datetime64(last) + 1)
+    return np.arange(np.datetime64(first), np.datetime64(last) + DAY)
 
 
 def truth(dates, lat, lon, preliminary=False):
@@ -101,19 +104,26 @@ class Services(ThreadingHTTPServer):
         )
 
     def _weather(self, path):
-        """The air is the day of the month plus the hour, and 100 more in a forecast."""
+        """The air is the day of the month plus the hour, and 100 more in a forecast.
+
+        A previous run's is 1000 more for each day by which it is older.
+        """
         query, today = dict(parse_qsl(path.split("?")[1])), self.today
-        if forecast := path.startswith("/v1/forecast"):
-            dates = days(today - int(query["past_days"]), today + int(query["forecast_days"]) - 1)
+        if forecast := "past_days" in query:
+            dates = days(
+                today - int(query["past_days"]) * DAY,
+                today + (int(query["forecast_days"]) - 1) * DAY,
+            )
         else:
             dates = days(query["start_date"], query["end_date"])
         hours = np.add.outer(dates.astype("M8[m]"), 60 * np.arange(24)).ravel()
         air = np.add.outer((dates - dates.astype("M8[M]")).astype(int) + 1, np.arange(24)).ravel()
-        known = forecast | (hours < today - 4)
+        known = (query["models"] != "era5") | (hours < today - 4 * DAY)
         values = {
             "temperature_2m": air + 100 * forecast,
             "wind_speed_10m": 5,
             "wind_direction_10m": 270,
+            **{f"temperature_2m_previous_day{age}": air + 1000 * age for age in range(1, 8)},
         }
         hourly = {
             name: np.where(known, values.get(name, 0), None).tolist()

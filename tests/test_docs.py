@@ -9,6 +9,7 @@ before a block, which readers do not see, changes what is done with it:
 """
 
 import doctest
+import functools
 import inspect
 import re
 import shlex
@@ -208,7 +209,8 @@ def public_objects():
             home = public.__name__ if inspect.ismodule(public) else "offing."
             for member_name, member in inspect.getmembers(public, inspect.isroutine):
                 defined_here = (getattr(member, "__module__", None) or "").startswith(home)
-                if defined_here and not member_name.startswith("_"):
+                is_attribute = isinstance(member, functools.cached_property)
+                if defined_here and not is_attribute and not member_name.startswith("_"):
                     objects[f"{name}.{member_name}"] = member
     return objects
 

@@ -16,6 +16,7 @@ from .io.field import as_field as as_field
 from .io.reader import open_field as open_field
 from .io.simulated import simulate_sea as simulate_sea
 from .io.summary import inspect as inspect
+from .io.weather.description import open_weather as open_weather
 from .models.eof.analysis import find_eofs as find_eofs
 from .models.eof.analysis import reconstruct as reconstruct
 from .models.protocol import Model as Model

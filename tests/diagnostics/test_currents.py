@@ -39,7 +39,7 @@ def test_currents_wrap_round_the_globe_and_are_undefined_at_the_equator():
     )
     np.testing.assert_allclose(flow.v.sel(lon=0), flow.v.sel(lon=40), rtol=1e-4)
     assert flow.v.sel(lat=slice(-4, 4)).isnull().all()
-    assert not np.isinf(flow.to_array()).any()
+    assert not np.isinf(flow.to_dataarray()).any()
 
 
 def test_the_mean_flow_is_added_where_it_is_known(tmp_path):

@@ -93,7 +93,7 @@ def test_thresholds_agree_with_a_plain_calculation(decade):
     found = (
         offing.heatwave_thresholds(field)[["climatology", "threshold"]]
         .sel(dayofyear=202)
-        .to_array()
+        .to_dataarray()
     )
     expected = np.nanmean(pools, axis=1).mean(), np.nanpercentile(pools, 90, axis=1).mean()
     np.testing.assert_allclose(found[:, 1, 2], expected, atol=1e-4)

@@ -10,8 +10,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 from seas import SHARED, dates, maps, needs_real_data, saved
 
-from offing import InputError, open_field
-from offing.io.ancillary.weather_files import open_weather
+from offing import InputError, open_field, open_weather
 
 HOURS = pd.date_range("2021-06-13", periods=72, freq="h")
 CELSIUS = np.repeat([10, 15, 20], 24)
@@ -33,8 +32,7 @@ def export(header, row, hours=HOURS):
 
 
 def weather_of(inputs):
-    weather = open_weather(inputs, maps([1.0]))
-    return dict(zip(weather.names, weather.observed[0], strict=True))
+    return {name: own.values[:, 0] for name, own in open_weather(inputs, maps([1.0])).items()}
 
 
 LOGGERS = {
@@ -282,7 +280,7 @@ def test_a_forecasts_wind_speed_and_its_partial_last_day():
     lead = xr.Variable("lead", np.arange(0, 49, 6), {"units": "hours"})
     wind = {"u10": ("lead", 10.0 * (-1) ** np.arange(9)), "v10": ("lead", np.zeros(9))}
     weather = open_weather(xr.Dataset(wind, {"lead": lead, "issued": HOURS[0]}), maps([1.0]))
-    assert_allclose(weather.forecasts[0, weather.names.index("wind_speed"), 0], [10, 10, np.nan])
+    assert_allclose(weather.wind_speed_forecast.squeeze(), [10, 10])
 
 
 def test_one_hour_is_not_a_day_of_weather():
@@ -293,4 +291,4 @@ def test_one_hour_is_not_a_day_of_weather():
 def test_era5_versions_of_the_weather_are_merged():
     final, early = (maps(values, name="t2m") for values in ([5, 6, np.nan], [np.nan, 9, 7]))
     both = xr.concat([early, final], xr.DataArray([5, 1], dims="expver", name="expver"))
-    assert_allclose(open_weather(both.to_dataset(), final).observed[0, 0], [5, 6, 7])
+    assert_allclose(open_weather(both.to_dataset(), final).air_temperature.squeeze(), [5, 6, 7])

@@ -96,7 +96,9 @@ def test_a_cell_seen_for_a_few_weeks_takes_the_regions_seasons():
 def test_the_shipped_atlas_gives_the_published_months(place):
     monthly = xr.load_dataset(SHARED / "data/atlas/coads_sst_monthly.nc").sst
     published = monthly.sel(lat=place[0], lon=place[1]).values
-    middles = np.arange("2001-01", "2002-01", dtype="M8[M]").astype("M8[D]") + 15
+    middles = np.arange("2001-01", "2002-01", dtype="M8[M]").astype("M8[D]") + np.timedelta64(
+        15, "D"
+    )
     for turn in (0, 360):
         found = atlas_at(place[0], place[1] + turn, middles)
         assert_allclose(found, published - published.mean(), atol=0.5)

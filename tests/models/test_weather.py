@@ -65,10 +65,52 @@ def test_each_kind_of_weather_adds_its_share_and_intervals_hold(field):
     assert ["hindsight" in own.attrs for own in results] == [False] * 3 + [True]
 
 
-def test_a_worthless_weather_forecast_is_not_trusted(field):
+@pytest.mark.parametrize("archived_from", [None, FIRST])
+def test_a_useless_source_does_no_harm_and_a_biased_one_still_helps(field, archived_from):
+    def rmse(*sources):
+        archives = [source.sel(issued=slice(archived_from, None)) for source in sources]
+        return scores(field, weather=[PAST, *archives]).rmse
+
+    past, good = rmse(), forecasts()
+    useless = good.roll(issued=400).assign_attrs(model="another")
+    biased = 1.4 * good + 7 + 4 * np.cos(2 * np.pi * good.issued.dt.day_of_year / 365)
+    assert (rmse(useless) < 1.01 * past).all() and (rmse(forecasts(4)) < 1.01 * past).all()
+    assert (rmse(biased) < 0.92 * past).all()
+    assert (rmse(good, useless) < 1.02 * rmse(good)).all()
+
+
+def test_a_variable_that_no_source_forecasts_follows_those_that_are(field):
+    """The sea feels the flux, which is nearly the air. Only the air is forecast."""
+    noise = np.random.default_rng(9).standard_normal(DAYS.size)
+    air = PAST.air_temperature + 0.5 * noise
+    past = xr.Dataset({"heat_flux": 40 * (PAST.air_temperature - 10), "air_temperature": air})
+    ahead = xr.concat([past[["air_temperature"]].shift(time=-k) for k in range(1, 6)], "lead")
+    ahead = ahead.assign_coords(lead=np.arange(1, 6)).rename(time="issued")
     assert (
-        scores(field, weather=[PAST, forecasts(4)]).rmse < 1.01 * scores(field, weather=PAST).rmse
+        scores(field, weather=[past, ahead]).rmse < 0.8 * scores(field, weather=past).rmse
     ).all()
+
+
+def test_an_ensembles_spread_widens_the_interval(field, model):
+    def forecast(spread):
+        ahead = forecasts()
+        spread = xr.where(ahead.issued == DAYS[2300], spread, 0.1)
+        members = ahead + spread * xr.DataArray([-1, 0, 1], dims="member")
+        return model.forecast(field, DAYS[2300], weather=[PAST, members])
+
+    tight, wide = forecast(0.1), forecast(3)
+    assert_allclose(tight.sst, wide.sst, atol=1e-4)
+    assert ((wide.upper - wide.lower) > 1.15 * (tight.upper - tight.lower)).all()
+
+
+def test_the_gain_from_each_source_is_that_of_a_backtest_without_it(field):
+    result = offing.backtest(field, "auto", 4, FIRST, weather=[PAST, forecasts()])
+    gains = result.source_scores.set_index("source")
+    assert_allclose(gains.rmse_without["past weather"], scores(field).rmse, 1e-5)
+    assert_allclose(gains.rmse["past weather"], scores(field, weather=PAST).rmse, 1e-5)
+    assert_allclose(gains.rmse["weather forecasts"], result.by_lead.rmse[0], 1e-5)
+    assert (gains.gain_low["weather forecasts"] > 0.1).all()
+    assert "The weather forecasts changed the RMSE by −0." in offing.Report(result).page.html
 
 
 def test_no_later_weather_reaches_a_fit_or_a_forecast(field, model):
@@ -121,12 +163,21 @@ def test_cutting_the_input_cuts_the_weather_forecasts_too(field, tmp_path):
     saved(forecasts().sel(issued=slice(DAYS[2405])), tmp_path / "ahead.nc")
     weather = [str(tmp_path / name) for name in ("past.nc", "ahead.nc")]
     source = Source([str(tmp_path / "sst.nc")], {"end": str(DAYS[2399].date())}, weather=weather)
-    assert source.read().weather.issued[-1] == DAYS[2399]
+    assert [runs.issued[-1] for runs in source.read().weather.forecasts.values()] == [DAYS[2399]]
 
 
-def test_a_forecast_in_other_units_is_refused(field, model):
+def test_units_do_not_matter_and_an_impossible_forecast_is_named(field, model):
+    def forecast(*weather):
+        return model.forecast(field, DAYS[2300], weather=list(weather))
+
+    fahrenheit = (1.8 * PAST + 32).map(lambda own: own.assign_attrs(units="°F"))
+    expected = forecast(PAST, forecasts()).sst
+    assert_allclose(forecast(fahrenheit, forecasts() + 273.15).sst, expected, atol=1e-3)
+    odd = forecast(PAST, forecasts().sel(issued=DAYS[[2300]]) + 25)
+    unforecast = forecast(PAST).sst  # taken at its word, 25 degrees would add several to the sea
+    assert "Check its units" in odd.notices and np.abs(odd.sst - unforecast).max() < 1
     with pytest.raises(offing.InputError, match="Check its units"):
-        model.forecast(field, DAYS[2300:2310], weather=[PAST, forecasts() + 273])
+        forecast(PAST + 25)
 
 
 def test_each_cell_takes_the_weather_over_it_from_an_hourly_grid(tmp_path):

@@ -49,7 +49,7 @@ def test_the_table_and_the_figures(sea, tmp_path, monkeypatch):
     cell = xr.load_dataset("run/forecast.nc").sel(lat=31.1, lon=-42.6, method="nearest").squeeze()
     assert list(table.site) == ["'=SUM(1,2)"] * 2
     np.testing.assert_allclose(
-        table[["sst", "lower", "upper"]].T, cell[["sst", "lower", "upper"]].to_array(), 1e-6
+        table[["sst", "lower", "upper"]].T, cell[["sst", "lower", "upper"]].to_dataarray(), 1e-6
     )
     np.testing.assert_allclose(table.probability_above_20, cell.probability_above, 1e-5)
     with Image.open("paper/forecast.gif") as animation:

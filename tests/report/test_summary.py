@@ -14,7 +14,7 @@ def test_a_crowded_summary_has_eight_lines_and_the_answer_first(tmp_path, monkey
     line = f"forecast sst.nc --model persistence --days 3 {sites} --above 10,11,12 --alert 0.5"
     answer, alert, site, event, skill, _, cautions, written = run(line, 3).stdout.splitlines()
     assert answer.startswith("On 20") and "should average" in answer
-    assert alert.startswith("ALERT in the cell of Farm 0") and "all 15 alerts" in alert
+    assert alert.startswith("ALERT for the cell of Farm 0") and "all 15 alerts" in alert
     assert site.startswith("Farm 0's cell, day 3") and "4 more sites" in site
     assert "The chance of being above 10 °C" in event
     assert skill.startswith("persistence lost to a baseline")

@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
+from seas import maps
 from services import days, truth
 
 import offing
+from offing.io.ancillary.model_runs import read_runs
 
 SECRET = "hunter2"
 
@@ -81,7 +83,7 @@ def test_delayed_time_is_joined_to_near_real_time_and_then_replaces_it(toolbox, 
 
 def test_maps_are_opened_for_the_days_that_they_are_read_on(toolbox, tmp_path):
     fetch(tmp_path)
-    read = [call for call in toolbox.opened if call["raise_if_updating"]]
+    read = [call for call in toolbox.opened if call.get("raise_if_updating")]
     spans = [(call["start_datetime"][:10], call["end_datetime"][:10]) for call in read]
     assert spans == [("2020-01-01", "2020-02-10"), ("2020-02-11", "2020-03-01")]
 
@@ -172,3 +174,40 @@ def test_no_credentials_or_no_toolbox_is_told_before_any_prompt(toolbox, tmp_pat
     monkeypatch.setitem(sys.modules, "copernicusmarine", None)
     with pytest.raises(offing.InputError, match=r"offing\[duacs\]"):
         fetch(tmp_path)
+
+
+def test_each_days_ocean_forecast_is_kept_and_serves_as_guidance(toolbox, tmp_path, monkeypatch):
+    fetch(tmp_path)
+    field, asked = offing.open_field(tmp_path), []
+
+    def open_dataset(**given):
+        inspect.signature(copernicusmarine.open_dataset).bind(**given)
+        asked.append(given)
+        dates = days(given["start_datetime"][:10], given["end_datetime"][:10])
+        lat, lon = np.arange(19.75, 21.3, 1 / 12), np.arange(119.75, 121.3, 1 / 12)
+        heights = maps(
+            np.tile(0.1 * len(asked), (dates.size, lat.size, lon.size)),
+            lat=lat,
+            lon=lon,
+            name="zos",
+            units="m",
+            time=dates,
+        )
+        return toolbox.served(heights).to_dataset()
+
+    def fetch_on(day):
+        monkeypatch.setattr("offing.workflows.fetch.today", lambda: np.datetime64(day))
+        return offing.fetch("guidance", tmp_path, pause=0)
+
+    toolbox.open_dataset = open_dataset
+    assert [fetch_on(day).added for day in ("2020-03-01", "2020-03-01", "2020-03-02")] == [1, 0, 1]
+    assert [given["variables"] for given in asked] == [["zos"]] * 2
+    runs = read_runs(tmp_path, field, 9, any_level=True)
+    assert list(runs.leads) == list(range(-3, 10)) and "Copernicus" in runs.attrs["credit"]
+    assert_allclose(runs.values[..., 5], np.broadcast_to([0.1, 0.2], (*field.shape[1:], 2)), 1e-5)
+    xr.testing.assert_allclose(offing.open_field(tmp_path, last=5), field[-5:])
+
+    toolbox.served = lambda maps: maps.where((maps.time < maps.time[-1]) | (maps.lat > 20.5))
+    with pytest.raises(offing.ServiceError, match="lacked part of the sea"):
+        fetch_on("2020-03-03")
+    assert len(list(tmp_path.glob("guidance/*.nc"))) == 2

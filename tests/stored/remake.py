@@ -35,9 +35,9 @@ for name in MODELS:
     model = offing.fit(days, name, 2, weather=known, **SETTINGS.get(name, {}))
     model.save(folder / f"{name}.model.nc")
     forecast = model.forecast(recent, weather=known and folder / "weather.nc")
-    expected[name] = forecast[["sst", "lower", "upper"]].to_array().values
+    expected[name] = forecast[["sst", "lower", "upper"]].to_dataarray().values
 short = offing.fit(field[-400:-5], "auto", 2, weather=weather)
 short.save(folder / "auto-short.model.nc")
 forecast = short.forecast(recent, weather=folder / "weather.nc")
-expected["auto-short"] = forecast[["sst", "lower", "upper"]].to_array().values
+expected["auto-short"] = forecast[["sst", "lower", "upper"]].to_dataarray().values
 np.savez(folder / "expected.npz", **expected)

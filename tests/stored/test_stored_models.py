@@ -34,7 +34,9 @@ def test_it_still_gives_its_forecast_and_report(name, version, tmp_path):
     folder = HERE / f"format{version}"
     model, field, forecast = forecast_of(folder / f"{name}.model.nc", folder, name)
     with np.load(folder / "expected.npz") as expected:
-        assert_allclose(forecast[["sst", "lower", "upper"]].to_array(), expected[name], atol=1e-3)
+        assert_allclose(
+            forecast[["sst", "lower", "upper"]].to_dataarray(), expected[name], atol=1e-3
+        )
     model.save(tmp_path / "again.model.nc")
     again = offing.load(tmp_path / "again.model.nc")
     assert again.backtest.scores.equals(model.backtest.scores)

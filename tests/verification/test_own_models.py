@@ -38,7 +38,7 @@ def test_a_class_is_scored_on_equal_terms(field):
     scores = offing.backtest(field, ["auto", Yesterday()], 3).by_lead
     own, same = (scores.sel(model=name) for name in ("yesterday", "persistence"))
     assert_allclose(
-        own[["rmse", "coverage"]].to_array(), same[["rmse", "coverage"]].to_array(), 2e-2
+        own[["rmse", "coverage"]].to_dataarray(), same[["rmse", "coverage"]].to_dataarray(), 2e-2
     )
     assert_allclose(own.rmse, same.rmse, 1e-4)
 
@@ -71,7 +71,7 @@ def test_what_cannot_be_compared_is_refused(field):
     given = persisted(field, slice(300, 390))
     for maps, days, cause in (
         (given, 5, "leads"),
-        (given[..., ::2], 3, "the input has"),
+        (given.assign_coords(lon=given.lon + 60), 3, "cover"),
         (given[:, :3], 3, "5 issue"),
     ):
         with pytest.raises(offing.InputError, match=cause):

@@ -45,9 +45,7 @@ def forecast(
     *,
     out: o.Folder = Path("run"),
     figures: o.Figures = None,
-    site: Annotated[
-        list[str] | None, o.option("NAME=LAT,LON", "A place to report on. May be repeated.")
-    ] = None,
+    site: o.Sites = None,
     days: o.Days = None,
     model: o.Model = None,
     baseline: o.Baseline = None,
@@ -58,8 +56,8 @@ def forecast(
     ] = None,
     max_age: Annotated[int | None, o.option("DAYS", "Exit with 4 if the data is older.")] = None,
     paths: Annotated[int, o.option("N", "Sampled paths to keep, up to 100.")] = 0,
-    weather: o.WeatherFiles = None,
     above: o.Above = None,
+    outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
     checking: o.Checking,
@@ -69,15 +67,15 @@ def forecast(
     """Fit, backtest, forecast and report: the main job."""
     from offing.forecasting.ensemble import Products
     from offing.workflows.runs import Delivery, run_forecast, run_saved
-    from offing.workflows.watch import Watch
+    from offing.workflows.watch import NO_SITE, Watch
 
     with reporting(cluster):
-        source = reading.source(inputs, checking, weather=weather)
+        source = reading.source(inputs, checking, outside=outside)
         products = Products.of(o.numbers(quantiles), o.numbers(above), paths)
         watch = Watch(alert, max_age)
         to = Delivery(out, figures, site or (), check=watch.check)
-        if alert and not site:
-            raise InputError("--alert needs a --site to watch.")
+        if alert and not (site or load or outside.sensor):
+            raise InputError(NO_SITE)
         of_fitting = model, baseline, *astuple(fitting), *astuple(checking)
         if load is None:
             plan = fitting.plan([model], days, baseline=baseline, products=products)
@@ -99,11 +97,12 @@ def train(
     inputs: o.Inputs,
     *,
     out: Annotated[Path, o.option("FILE", "The model file.")] = Path("sea.model.nc"),
+    site: o.Sites = None,
     days: o.Days = None,
     model: o.Model = None,
     baseline: o.Baseline = None,
-    weather: o.WeatherFiles = None,
     above: o.Above = None,
+    outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
     checking: o.Checking,
@@ -117,7 +116,9 @@ def train(
     with reporting(cluster):
         products = Products.of(above=o.numbers(above))
         plan = fitting.plan([model], days, baseline=baseline, products=products)
-        outcome = run_train(reading.source(inputs, checking, weather=weather), plan, out)
+        outcome = run_train(
+            reading.source(inputs, checking, outside=outside), plan, out, site or ()
+        )
     print_outcome(outcome, json)
 
 
@@ -127,6 +128,7 @@ def backtest(
     *,
     out: o.Folder = Path("backtest"),
     figures: o.Figures = None,
+    site: o.Sites = None,
     days: o.Days = None,
     models: o.Models = "auto",
     baseline: o.Baseline = None,
@@ -140,8 +142,8 @@ def backtest(
     hindsight: Annotated[
         bool, typer.Option("--hindsight", help="Know the weather ahead: an upper bound.")
     ] = False,
-    weather: o.WeatherFiles = None,
     above: o.Above = None,
+    outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
     checking: o.Checking,
@@ -156,7 +158,10 @@ def backtest(
         products = Products.of(above=o.numbers(above))
         plan = fitting.plan(models.split(","), days, baseline=baseline, products=products)
         plan = replace(plan, seeds=seeds, keep_forecasts=keep_forecasts)
-        source, to = reading.source(inputs, checking, weather=weather), Delivery(out, figures)
+        source, to = (
+            reading.source(inputs, checking, outside=outside),
+            Delivery(out, figures, site or ()),
+        )
         outcome = run_backtest(source, plan, to, against or (), hindsight=hindsight)
     print_outcome(outcome, json)
 

@@ -16,7 +16,7 @@ from offing import progress
 from offing.cli.config import read_config
 from offing.cli.terminal import reporting
 
-MANY_VALUED = ("--against", "--storms", "--truth", "--weather")
+MANY_VALUED = ("--against", "--guidance", "--storms", "--truth", "--weather")
 
 CONFIG = inspect.Parameter(
     "config",

@@ -18,8 +18,9 @@ PATHS = {
     "storms",
     "weather",
     "against",
+    "guidance",
 }
-NAMED = {"site", "set"}  # tables of NAME=VALUE
+NAMED = {"site", "set", "sensor"}  # tables of NAME=VALUE
 
 
 def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
@@ -49,10 +50,22 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
             )
         many = parameters[key].multiple or parameters[key].nargs == -1
         if key in NAMED and isinstance(value, dict):
-            value = [f"{name}={_text(own)}" for name, own in value.items()]
+            pairs = list(value.items())
+            if key == "sensor":  # which may have several paths
+                pairs = [
+                    (k, one)
+                    for k, own in pairs
+                    for one in (own if isinstance(own, list) else [own])
+                ]
+            value = [f"{name}={_text(own)}" for name, own in pairs]
         texts = list(map(_text, value if many and isinstance(value, list) else [value]))
         if key in PATHS:
             texts = [str(path.parent / Path(text).expanduser()) for text in texts]
+        if key == "sensor":
+            parts = (text.partition("=") for text in texts)
+            texts = [
+                f"{name}{sign}{path.parent / Path(own).expanduser()}" for name, sign, own in parts
+            ]
         defaults[parameters[key].name] = texts if many else texts[0]
     return defaults
 

@@ -28,7 +28,7 @@ def fetch(
     end: Annotated[str | None, o.option("DATE", "The last day.  [default: the newest]")] = None,
     server: Annotated[str | None, o.option("URL", "A mirror of the product's server.")] = None,
     ncei: Annotated[str | None, o.option("URL", "A mirror of NCEI's daily OISST files.")] = None,
-    datasets: Annotated[str | None, o.option("ID,ID", "DUACS: delayed, near real time.")] = None,
+    datasets: Annotated[str | None, o.option("ID,ID", "Copernicus Marine's dataset ids.")] = None,
     pause: Annotated[float, o.option("SECONDS", "The wait between requests.")] = 2,
     json: o.Json = False,
 ) -> None:
@@ -42,10 +42,20 @@ def fetch(
 
 
 @command(app)
-def inspect(inputs: o.Inputs, reading: o.Reading, json: o.Json = False) -> None:
-    """Show an input's variable, units, grid, dates and gaps."""
+def inspect(
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="INPUT...", help="The sea, or weather.")
+    ] = None,
+    *,
+    weather: o.WeatherFiles = None,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Show an input's variable, units, grid, dates and gaps, and how any weather is understood."""
+    from offing.workflows.inspection import run_inspect
+
     with reporting():
-        summary = offing.inspect(inputs, **asdict(reading))
+        summary = run_inspect(inputs or (), weather or (), asdict(reading))
     print_summary(summary, json)
 
 

@@ -47,6 +47,9 @@ Box = Annotated[str | None, option("BOX", "west,east,south,north, or a name: boh
 WeatherFiles = Annotated[
     list[str] | None, option("FILE...", "Past weather and weather forecasts.", "--weather")
 ]
+Sites = Annotated[
+    list[str] | None, option("NAME=LAT,LON", "A place to forecast for. May be repeated.")
+]
 Above = Annotated[str | None, option("X,Y", "Give the probability of passing these values.")]
 Cluster = Annotated[str | None, option("ADDRESS", "Run on Dask: local, or a scheduler.")]
 Figures = Annotated[Path | None, option("DIR", "Also save the figures and LaTeX tables there.")]
@@ -58,6 +61,17 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 class Checking:
     truth: Annotated[list[str] | None, option("FILE...", "A second field to score against.")] = None
     storms: Annotated[list[str] | None, option("FILE...", "CMA or IBTrACS storm tracks.")] = None
+
+
+@dataclass(frozen=True)
+class Outside:
+    weather: WeatherFiles = None
+    guidance: Annotated[
+        list[str] | None, option("FILE...", "Another model's forecasts, to blend in.")
+    ] = None
+    sensor: Annotated[
+        list[str] | None, option("NAME=PATH", "A site's own readings. May be repeated.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -79,12 +93,13 @@ class Reading:
         inputs: list[str] | None,
         checking: Checking | None = None,
         simulated: str = "sst",
-        weather: list[str] | None = None,
+        outside: Outside | None = None,
     ) -> "Source":
         """With no inputs, it is that variable of the simulated sea."""
+        from offing.io.ancillary.sensors import parse_sensors
         from offing.workflows.inputs import Source
 
-        checking = checking or Checking()
+        checking, outside = checking or Checking(), outside or Outside()
         if not inputs and self != Reading(self.var, clean=self.clean):
             raise InputError(
                 "--region, --start, --end, --units, --mdt and the depth options need an INPUT."
@@ -102,7 +117,9 @@ class Reading:
             self.mdt,
             checking.truth or (),
             checking.storms or (),
-            weather or (),
+            outside.weather or (),
+            outside.guidance or (),
+            parse_sensors(outside.sensor or ()),
         )
 
 

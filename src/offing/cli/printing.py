@@ -25,6 +25,25 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     """Print what `offing inspect` found."""
     if as_json:
         return _print_json(summary)
+    lines = _describe_field(summary) if "variable" in summary else []
+    lines += _describe_weather(summary["weather"]) if "weather" in summary else []
+    return typer.echo("\n".join(lines))
+
+
+def _describe_weather(weather: dict[str, Any]) -> list[str]:
+    lines = []
+    for row in weather["variables"]:
+        leads = ", leads {} to {}".format(*row["leads"]) if "leads" in row else ""
+        lines += [
+            "{variable}: {range[0]:g} to {range[1]:g} {units}".format(**row),
+            "  {start} to {end} ({days:,} days)".format(**row) + leads,
+            "  from {read_from}".format(**row),
+        ]
+    lines += [f"Source of forecasts: {source}" for source in weather["sources"]]
+    return lines + [f"Left out: {text}" for text in weather["left_out"]]
+
+
+def _describe_field(summary: dict[str, Any]) -> list[str]:
     from offing.report.wording import counted
 
     gaps = [*summary["gaps"][:LISTED_GAPS], *(["..."] if summary["gaps"][LISTED_GAPS:] else [])]
@@ -43,7 +62,7 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         "Stream": summary["stream"],
         "Not usable": summary["refusal"],
     }
-    return typer.echo("\n".join(f"{label:<14}{text}" for label, text in rows.items() if text))
+    return [f"{label:<14}{text}" for label, text in rows.items() if text]
 
 
 def print_outcome(outcome: "Outcome", as_json: bool, alerts: Sequence[dict[str, Any]] = ()) -> None:

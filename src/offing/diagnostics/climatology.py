@@ -37,3 +37,10 @@ class FixedClimatology:
             daily = self.thresholds["climatology"].to_numpy()[day_of_year(days)]
             maps = np.where(np.isnan(daily), maps, daily)  # a sparse cell has no daily value
         return maps[positions.reshape(dates.shape)]
+
+    def at(self, row: int, column: int, dates: Dates) -> Values:
+        """Its values in one sea cell, on some dates of any shape."""
+        box, grid = np.s_[row : row + 1, column : column + 1], self.grid
+        thresholds = self.thresholds and self.thresholds.isel(lat=box[0], lon=box[1])
+        one = FixedClimatology(self.climatology.of_cells(grid.cells_in(box)), grid[box], thresholds)
+        return one.on(dates)[..., 0, 0]

@@ -88,7 +88,7 @@ def kind_of_flow(timeline: xr.DataArray) -> str:
     return TOTAL if timeline.name == "adt" or "mdt" in timeline.coords else ANOMALY
 
 
-def _compute_flow(lat: Array, lon: Array, mdt: Any, maps: xr.Variable) -> Values:
+def _compute_flow(lat: Array, lon: Array, mdt: Any, maps: xr.Variable[Any, Any]) -> Values:
     """The u, v and vorticity as one (3, day, lat, lon) array."""
     values, flow = maps.to_numpy(), np.empty((3, *maps.shape), np.float32)
     g_over_f = speed_per_slope(lat).astype(np.float32)[:, None]
@@ -105,7 +105,9 @@ def _compute_flow(lat: Array, lon: Array, mdt: Any, maps: xr.Variable) -> Values
     return flow
 
 
-def _compute_on_disk(compute: Callable[[xr.Variable], Values], maps: xr.Variable) -> list[Any]:
+def _compute_on_disk(
+    compute: Callable[[xr.Variable[Any, Any]], Values], maps: xr.Variable[Any, Any]
+) -> list[Any]:
     stores = [DiskMaps(maps.shape, np.float32) for _ in range(3)]
     blocks = stores[0].blocks
     list(run_jobs(lambda days: partial(_store, compute, maps[days], stores, days.start), blocks))
@@ -113,7 +115,10 @@ def _compute_on_disk(compute: Callable[[xr.Variable], Values], maps: xr.Variable
 
 
 def _store(
-    compute: Callable[[xr.Variable], Values], maps: xr.Variable, stores: list[DiskMaps], day: int
+    compute: Callable[[xr.Variable[Any, Any]], Values],
+    maps: xr.Variable[Any, Any],
+    stores: list[DiskMaps],
+    day: int,
 ) -> None:
     for store, values in zip(stores, compute(maps), strict=True):
         store.write(values, day)

@@ -26,7 +26,7 @@ from offing.executor.parallel import batches, cluster
 # The values in one block of days or one band of rows, which is 128 MB as float32. A judgement.
 BLOCK_VALUES = 32_000_000
 
-Maps = xr.DataArray | xr.Variable  # (day, lat, lon)
+Maps = xr.DataArray | xr.Variable[Any, Any]  # (day, lat, lon)
 
 
 class DiskMaps(BackendArray):
@@ -51,7 +51,7 @@ class DiskMaps(BackendArray):
         for block in self.blocks:
             self._file(block).touch()
 
-    def __deepcopy__(self, memo: object) -> "DiskMaps":
+    def __deepcopy__(self, memo: object) -> DiskMaps:
         """Copies of a variable share the folder, which must last as long as any of them."""
         return self
 
@@ -98,7 +98,7 @@ class DiskMaps(BackendArray):
         return self.folder / str(block.start)
 
 
-def is_in_memory(variable: xr.Variable) -> bool:
+def is_in_memory(variable: xr.Variable[Any, Any]) -> bool:
     """Whether the values are in a NumPy array, and not in a file or a Dask graph.
 
     xarray has no public test for this. Two reads of one element share their memory only if both
@@ -157,7 +157,7 @@ def with_rows(data: Any, rows: slice, values: np.ndarray) -> Any:
     return np.concatenate([data[:, : rows.start], values, data[:, rows.stop :]], axis=1)
 
 
-def for_workers(maps: xr.Variable) -> xr.Variable:
+def for_workers(maps: xr.Variable[Any, Any]) -> xr.Variable[Any, Any]:
     """Move maps to disk if a cluster's workers can read them there.
 
     That is much faster than sending the tiles over the network on every pass.

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache, partial
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -38,7 +38,7 @@ _blas = cache(ThreadpoolController)
 _job = threading.local()
 
 
-class cached(Generic[Result]):
+class cached[Result]:
     """Like `functools.cached_property`, which in Python 3.11 has one lock for all instances.
 
     That lock would make threads compute their tiles one after another.
@@ -82,7 +82,7 @@ def batches(stop: int, size: int, start: int = 0) -> list[slice]:
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
-def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `work` to each item, in threads, and return the results in order.
 
     BLAS is limited to one thread meanwhile, since more gain nothing on matrices this small.
@@ -97,7 +97,9 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         return list(pool.map(work, items))
 
 
-def process_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def process_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Apply `work` to each item, in other processes, and yield the results in order.
 
     This is for libraries that are not thread-safe. The processes take about a second to start.
@@ -109,7 +111,7 @@ def process_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     return results
 
 
-def run_jobs(
+def run_jobs[Item, Result](
     work: Callable[[Item], Callable[[], Result]], items: Iterable[Item]
 ) -> Iterator[Result]:
     """Run a job for each item, a few at a time, and yield the results in order.
@@ -162,7 +164,7 @@ def _run_pickled(job: bytes) -> object:
     return _run(1, threading.Event(), pickle.loads(job))
 
 
-def _run(threads: int, abandoned: threading.Event, job: Callable[[], Result]) -> Result:
+def _run[Result](threads: int, abandoned: threading.Event, job: Callable[[], Result]) -> Result:
     _job.threads, _job.abandoned = threads, abandoned
     try:
         return job()

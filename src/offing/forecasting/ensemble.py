@@ -33,7 +33,7 @@ class Products:
     paths: int
 
     @classmethod
-    def of(cls, quantiles: Numbers = None, above: Numbers = None, paths: int = 0) -> "Products":
+    def of(cls, quantiles: Numbers = None, above: Numbers = None, paths: int = 0) -> Products:
         """Check a user's request."""
         if not isinstance(paths, Integral) or not 0 <= paths <= MOST_PATHS:
             raise InputError(f"Ask for 0 to {MOST_PATHS} paths, not {paths!r}.")
@@ -75,7 +75,7 @@ class PredictiveDistribution:
 
     def as_maps(
         self, cells: np.ndarray, long_name: str, dim: str = "", **attrs: str
-    ) -> xr.Variable:
+    ) -> xr.Variable[Any, Any]:
         """An array as a variable of `forecast.nc`. It may have a further first dimension, `dim`."""
         labels = {"units": self.field.attrs["units"], "long_name": long_name, **attrs}
         return xr.Variable(
@@ -130,7 +130,7 @@ def _numbers(given: Numbers, what: str, low: float = -np.inf, high: float = np.i
     """The distinct numbers in rising order. They must lie between `low` and `high`."""
     try:
         numbers = np.unique(np.asarray(() if given is None else given, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array([np.nan])
     if not np.all((low < numbers) & (numbers < high)) or numbers.size > MOST_NUMBERS:
         between = f" between {low} and {high}" if np.isfinite(low) else ""

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 from offing.executor.tiles import Work
+from offing.forecasting.guidance.blending import Guided
 from offing.forecasting.uncertainty.intervals import (
     MISS_DAYS,
     RECENT_DAYS,
@@ -17,11 +18,14 @@ from offing.forecasting.uncertainty.intervals import (
     region_misses,
 )
 from offing.forecasting.weather.correction import WeatherCorrected
+from offing.forecasting.weather.inputs import AS_IN_FILES
 from offing.io.grids.file_slice import PROVENANCE
 from offing.io.quantities import Values
+from offing.io.weather.assembly import Sampling
 from offing.models.base.history import History, map_histories, tiles_for
 from offing.models.base.prediction import predict_absolute
 from offing.models.base.tiled import TiledModel
+from offing.models.base.wrapper import layers_of
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import Climatology
 from offing.preprocessing.floor import Floor
@@ -60,7 +64,20 @@ class Forecaster:
     @property
     def correction(self) -> WeatherCorrected | None:
         """The model's wrapper that corrects it for the weather, if it has one."""
-        return self.model if isinstance(self.model, WeatherCorrected) else None
+        return next((m for m in layers_of(self.model) if isinstance(m, WeatherCorrected)), None)
+
+    @property
+    def guided(self) -> Guided | None:
+        """The model's wrapper that blends in another model's forecast, if it has one."""
+        return self.model if isinstance(self.model, Guided) else None
+
+    @property
+    def weather_sampling(self) -> Sampling:
+        """How to read the weather for it: as it was read for the fit."""
+        grid, maps = self.grid, self.model.reads_weather_maps
+        if self.correction and self.correction.weights.attrs.get(AS_IN_FILES):
+            return Sampling(grid.lat, grid.lon, None, maps, stored_units=True)
+        return Sampling(grid.lat, grid.lon, grid.sea, maps)
 
     def predict(self, record: Record, issues: Days) -> Values:
         """Absolute values as (issue, lead, cell), in the cells observed on each issue day."""
@@ -78,7 +95,7 @@ class Forecaster:
             _with_intervals, record, needs, work, parts, misses, issues, *arguments, axes=axes
         )
 
-    def with_model(self, model: TiledModel) -> "Forecaster":
+    def with_model(self, model: TiledModel) -> Forecaster:
         """Put another fitted model in place. It has no intervals, since these are not its own."""
         unknown = replace(self.calibration, scale=np.full_like(self.calibration.scale, np.nan))
         return replace(self, model=model, calibration=unknown)
@@ -100,7 +117,7 @@ class Forecaster:
         return description | {key: self.attrs[key] for key in PROVENANCE if key in self.attrs}
 
 
-def lead_axis(leads: int) -> xr.Variable:
+def lead_axis(leads: int) -> xr.Variable[Any, Any]:
     """The coordinate `lead`, from 1 up."""
     # The units are "day" and not "days", which xarray would read back as a timedelta.
     attrs = {"standard_name": "forecast_period", "units": "day"}

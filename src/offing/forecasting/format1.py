@@ -6,7 +6,20 @@ import numpy as np
 import xarray as xr
 
 from offing.forecasting.uncertainty.paths import DAYS_PAST
-from offing.forecasting.weather.inputs import FUTURE_HARMONICS, PAST_HARMONICS, SEA_LAGS
+from offing.forecasting.weather.calibration import (
+    BIAS_HARMONICS,
+    SLOPE_TERMS,
+    UNKNOWN_SOURCE,
+    SourceCalibration,
+    as_dataset,
+)
+from offing.forecasting.weather.inputs import (
+    AS_IN_FILES,
+    FUTURE_HARMONICS,
+    PAST_HARMONICS,
+    SEA_LAGS,
+)
+from offing.io.weather.variables import standard_name
 from offing.models.decay import typical_rate
 from offing.models.ridge.inputs import WINDOW, Input, Layout
 from offing.preprocessing.climatology import TERMS
@@ -35,7 +48,7 @@ def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     changed = {"model": _with_all_terms(model).assign(trend_limit=np.inf), "weights": weights}
     changed["calibration"] = _calibration(groups["calibration"])
     if "weather" in groups:
-        changed["weather"] = _weather(groups["weather"])
+        changed["weather"] = _with_sources(_weather(groups["weather"]))
     if "chances" in groups:
         changed["chances"] = _probability_scores(groups["chances"])
     return {**groups, **changed}
@@ -105,6 +118,31 @@ def _weather(response: xr.Dataset) -> xr.Dataset:
         constant = np.eye(1 + 2 * harmonics, dtype=old.dtype)[0]
         widened[name] = response[name].dims, np.concatenate([np.kron(weather, constant), sea], -1)
     return _with_all_terms(response.drop_vars(widened)).assign(widened)
+
+
+def _with_sources(response: xr.Dataset) -> xr.Dataset:
+    """One bias and one share served every source, and no recent run changed them.
+
+    The weather was read at the middle of each zone's first block, in its files' units.
+    """
+    response = response.rename(site="zone", site_of_cell="zone_of_cell")
+    (variables, leads), blocks = response["trust"].shape, response.sizes["any_block"]
+    bias = np.zeros((blocks, variables, leads, 1 + 2 * BIAS_HARMONICS), np.float32)
+    bias[response["block"].to_numpy(), ..., 0] = response["bias"].to_numpy()[..., None]
+    slopes = response["trust"].to_numpy()[..., None] * np.eye(SLOPE_TERMS, dtype=np.float32)[0]
+    settled = np.ones(variables, np.float32), np.full((variables, 12), 1e12, np.float32)
+    days, names = response.sizes["ahead"], response["variable"].to_numpy().tolist()
+    standard = [standard_name(name, {})[0] for name in names]
+    if "downward_solar_flux" in standard and "solar_flux" not in standard:
+        standard[standard.index("downward_solar_flux")] = "solar_flux"
+    added = as_dataset({UNKNOWN_SOURCE: SourceCalibration(bias, slopes, *settled)}).assign(
+        block_share=(("zone", "any_block"), np.eye(blocks, dtype="f4")[response["block"].values]),
+        covariance=(("innovation", "other_innovation"), np.eye(variables * days, dtype="f4")),
+        usual_variance=("ahead", np.zeros(days, np.float32)),
+        explained=("lead", np.zeros(days - 1, np.float32)),
+    )
+    response = response.drop_vars(["trust", "bias"]).merge(added).assign_attrs({AS_IN_FILES: 1})
+    return response.assign_coords(variable=standard if len({*standard}) == variables else names)
 
 
 WEIGHTS: dict[str, Callable[[xr.Dataset, str], xr.Dataset]] = {

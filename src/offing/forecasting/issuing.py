@@ -15,13 +15,13 @@ from offing.forecasting.notices import gap_notices, input_notices
 from offing.forecasting.uncertainty.calibration import extended
 from offing.forecasting.uncertainty.intervals import IntervalPass
 from offing.forecasting.weather.notices import weather_notices
-from offing.io.ancillary.weather import Weather
 from offing.io.dates import DAY, DateLike, Dates, dates_of, list_dates, mapped_days, parse_date
 from offing.io.field import overlay_on_dates
 from offing.io.grids.file_slice import joined_credit, provenance
 from offing.io.quantities import Values
 from offing.io.regions import Region, describe_grid, same_axis
 from offing.preprocessing.anomalies import Days
+from offing.preprocessing.data import Data
 from offing.preprocessing.record import Record
 from offing.progress import notice
 
@@ -35,33 +35,22 @@ MISSING_SHARE_DAYS = 30  # over which a forecast's `recent_missing_share` is cou
 
 
 def issue_forecast(
-    forecaster: Forecaster, field: xr.DataArray, issued: Issued | None, weather: Weather | None
+    forecaster: Forecaster, data: Data, issued: Issued | None
 ) -> PredictiveDistribution:
-    """Forecast a valid field from the `issued` dates, or else from its last day with data."""
-    _check_same_sea(forecaster, field)
-    dates, history = dates_of(field), forecaster.model.needs.history
-    issues = _last_issue_day(field) if issued is None else _issue_days(dates, issued)
-    issue_dates, notices = dates[issues], []
-    if issues[0] + 1 < history:
-        raise InputError(
-            f"Too few days: this model reads {history} days up to the issue date, and the data "
-            f"has {issues[0] + 1} up to {issue_dates[0]}."
-        )
-    if issued is None:
-        weather = weather and weather.live_on(issue_dates[0])
-        if issue_dates[0] < dates[-1]:
-            notices.append(
-                f"The last day with data is {issue_dates[0]}; the forecast starts there."
-            )
-
-    past = field[max(issues[0] + 1 - forecaster.lookback, 0) : issues[-1] + 1]
-    past = _with_last_training_days(forecaster, past)
-    record = Record.of(past, forecaster.grid, weather).with_climatology(forecaster.climatology)
-    issues = np.searchsorted(record.dates, issue_dates)
-    age = _days_since_observed(record, issues, history)
+    """Forecast valid data from the `issued` dates, or else from its last day with a map."""
+    record, issue_dates = record_to_forecast(forecaster, data, issued)
+    field, weather, guidance = data.field, record.weather, record.guidance
+    issues, history = np.searchsorted(record.dates, issue_dates), forecaster.model.needs.history
+    age, notices = _days_since_observed(record, issues, history), []
+    if issued is None and issue_dates[0] < dates_of(field)[-1]:
+        notices.append(f"The last day with data is {issue_dates[0]}; the forecast starts there.")
     notices += gap_notices(record, issues, age, history)
     notices += input_notices(forecaster, record, issue_dates)
     notices += weather_notices(forecaster, weather, issue_dates)
+    if forecaster.guided is not None:
+        notices += forecaster.guided.notices(guidance, issue_dates)
+    elif guidance is not None:
+        notices.append("The model was fitted without guidance, and does not use it.")
     for text in notices:
         notice(text)
 
@@ -70,6 +59,8 @@ def issue_forecast(
     attrs["recent_missing_share"] = round(1 - float(month.mean()), 4)
     if weather and forecaster.model.needs.weather:
         attrs |= weather.attrs | joined_credit(attrs, weather.attrs)
+    if guidance and forecaster.guided:
+        attrs |= guidance.attrs | joined_credit(attrs, guidance.attrs)
 
     last_observed = np.unique((issues[:, None] - age)[age < STALE_DAYS])
     anomaly, scale, floor = forecaster.map_forecasts(
@@ -81,7 +72,34 @@ def issue_forecast(
     return PredictiveDistribution(forecaster, field, issue_dates, value, scale, floor, attrs)
 
 
-def _check_same_sea(forecaster: Forecaster, field: xr.DataArray) -> None:
+def record_to_forecast(
+    forecaster: Forecaster, data: Data, issued: Issued | None
+) -> tuple[Record, Dates]:
+    """The days that the forecasts read, with the model's climatology, and the issue dates.
+
+    Without `issued` the forecast is live, and may use runs that are newer than the last map.
+    """
+    field, weather, guidance = data.field, data.weather, data.guidance
+    check_same_sea(forecaster, field)
+    dates, history = dates_of(field), forecaster.model.needs.history
+    issues = _last_issue_day(field) if issued is None else issue_days(dates, issued)
+    if issues[0] + 1 < history:
+        raise InputError(
+            f"Too few days: this model reads {history} days up to the issue date, and the data "
+            f"has {issues[0] + 1} up to {dates[issues[0]]}."
+        )
+    if issued is None:
+        weather = weather and weather.live_on(dates[issues[0]])
+        guidance = guidance and guidance.live_on(dates[issues[0]])
+    past = field[max(issues[0] + 1 - forecaster.lookback, 0) : issues[-1] + 1]
+    past = _with_last_training_days(forecaster, past)
+    guidance = guidance and guidance.between(dates_of(past)[0], dates[issues[-1]])
+    record = Record.of(past, forecaster.grid, weather, guidance)
+    return record.with_climatology(forecaster.climatology), dates[issues]
+
+
+def check_same_sea(forecaster: Forecaster, field: xr.DataArray) -> None:
+    """Refuse a field of another variable or grid than the model's."""
     differences, grid, units = [], forecaster.grid, forecaster.attrs["units"]
     if (field.name, field.attrs["units"]) != (forecaster.variable, units):
         differences.append(
@@ -99,7 +117,7 @@ def _check_same_sea(forecaster: Forecaster, field: xr.DataArray) -> None:
         raise InputError(f"The model does not fit this data: {' and '.join(differences)}.")
 
 
-def _issue_days(dates: Dates, issued: Issued) -> Days:
+def issue_days(dates: Dates, issued: Issued) -> Days:
     """The positions of the dates asked for, in rising order and each once."""
     wanted = np.unique([parse_date(date) for date in np.ravel(np.asarray(issued))])
     if not wanted.size:

@@ -11,10 +11,12 @@ import xarray as xr
 from offing.errors import InputError
 from offing.forecasting import format1
 from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.guidance.blending import Guided
 from offing.forecasting.uncertainty.intervals import Calibration
 from offing.forecasting.weather.correction import WeatherCorrected
 from offing.io.files.finding import OUTPUT_MARK, PathLike
 from offing.io.writing.atomic import write_dataset
+from offing.models.base.wrapper import layers_of
 from offing.models.protocol import Model
 from offing.models.registry import MODELS, create_models
 from offing.preprocessing.climatology import Climatology
@@ -68,7 +70,7 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
     attrs = {**forecaster.attrs, **forecaster.description()}
     groups = {
         "model": xr.Dataset(preprocessing, forecaster.grid.coords, attrs),
-        "weights": (correction.model if correction else forecaster.model).stored_weights(),
+        "weights": layers_of(forecaster.model)[-1].stored_weights(),
         "calibration": xr.Dataset(
             {
                 key: (dims, getattr(calibration, name))
@@ -79,6 +81,8 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
     }
     if correction is not None:
         groups["weather"] = correction.weights
+    if forecaster.guided is not None:
+        groups["guidance"] = forecaster.guided.weights
     if forecaster.floor is not None:
         groups["floor"] = forecaster.floor.to_dataset()
     return groups
@@ -99,6 +103,8 @@ def from_groups(groups: Mapping[str, xr.Dataset], unfitted: Model | None = None)
     model = model.with_settings(json.loads(attrs["settings"])).with_weights(groups["weights"])
     if "weather" in groups:
         model = WeatherCorrected(model).with_weights(groups["weather"])
+    if "guidance" in groups:
+        model = Guided(model).with_weights(groups["guidance"])
     start, end = (np.datetime64(attrs[key], "D") for key in ("training_start", "training_end"))
     arrays = {name: calibration[key].to_numpy() for name, (key, _) in CALIBRATION_ARRAYS.items()}
     return Forecaster(

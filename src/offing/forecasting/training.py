@@ -4,6 +4,7 @@ import numpy as np
 
 from offing.executor.tiles import map_tiles
 from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.guidance.blending import Guided
 from offing.forecasting.uncertainty.calibration import calibrate
 from offing.forecasting.uncertainty.intervals import RECENT_DAYS
 from offing.forecasting.weather.correction import WeatherCorrected
@@ -17,12 +18,14 @@ from offing.progress import step
 
 
 def train(model: TiledModel, training: TrainingSet) -> Forecaster:
-    """Fit a copy of a model on a training set, with the weather correction if it takes one."""
+    """Fit a copy of a model on a training set, corrected by any weather and guidance."""
     record = training.record
     if model.name not in BASELINES:
         step(f"Fitting {model.name} on {record.dates[0]} to {record.dates[-1]}")
     if record.weather is not None and model.weather_correction:
         model = WeatherCorrected(model)
+    if record.guidance is not None and model.name not in BASELINES:
+        model = Guided(model)
     final, held_out = model.fit_tiles(training)
     if model.sees_many_issues:
         check_for_leaks(final, training)

@@ -29,7 +29,10 @@ def parse_date(date: DateLike, *, last: bool = False) -> np.datetime64:
         span = np.datetime64("-".join(part.zfill(2) for part in match.groups() if part))
     except ValueError:
         raise refusal from None
-    day: np.datetime64 = (span + 1).astype("M8[D]") - DAY if last else span.astype("M8[D]")
+    day: np.datetime64 = span.astype("M8[D]")
+    if last:
+        unit, _ = np.datetime_data(span.dtype)
+        day = (span + np.timedelta64(1, unit)).astype("M8[D]") - DAY
     return day
 
 
@@ -45,7 +48,7 @@ class Period(NamedTuple):
         return f"from {self.start}" if self.end is None else f"{self.start} to {self.end}"
 
     @classmethod
-    def parse(cls, start: DateLike | None, end: DateLike | None) -> "Period":
+    def parse(cls, start: DateLike | None, end: DateLike | None) -> Period:
         """Read a period as the user gave it. A year or a month is included whole."""
         first = None if start is None else parse_date(start)
         last = None if end is None else parse_date(end, last=True)
@@ -54,11 +57,11 @@ class Period(NamedTuple):
         return cls(first, last)
 
     @classmethod
-    def nothing(cls) -> "Period":
+    def nothing(cls) -> Period:
         """A period with no days. Reading it gives a file's grid and times without its values."""
         return cls(np.datetime64("9999-01-01"), np.datetime64("0001-01-01"))
 
-    def last(self, days: int, times: Dates) -> "Period":
+    def last(self, days: int, times: Dates) -> Period:
         """Shorten the period to so many days, counted back from the last of the `times` in it."""
         if not (inside := times[self.holds(times)].astype("M8[D]")).size:
             return self
@@ -77,6 +80,16 @@ class Period(NamedTuple):
 def dates_of(field: xr.DataArray) -> Dates:
     """A field's time axis, in whole days."""
     return field["time"].to_numpy().astype("M8[D]")
+
+
+def month_of(dates: Dates) -> NDArray[np.intp]:
+    """The month of each date, from 0 for January."""
+    return dates.astype("M8[M]").astype(np.intp) % 12
+
+
+def with_neighbouring_months(counts: np.ndarray) -> np.ndarray:
+    """Add to each month's count, along the last axis, those of the months on either side."""
+    return np.asarray(counts + np.roll(counts, 1, axis=-1) + np.roll(counts, -1, axis=-1))
 
 
 def date_of(single_map: xr.DataArray) -> str:

@@ -195,19 +195,21 @@ def same_grid(first: xr.DataArray | xr.Dataset, second: xr.DataArray | xr.Datase
     return all(same_axis(first[axis].values, second[axis].values) for axis in ("lat", "lon"))
 
 
-def cut_to(maps: Maps, region: Region) -> Maps:
+def cut_to[Maps: (xr.DataArray, xr.Dataset)](maps: Maps, region: Region) -> Maps:
     """Keep the cells in a region. Their longitudes count on from its western bound."""
     rows, columns = select_cells(maps["lat"].to_numpy(), maps["lon"].to_numpy(), region)
     cut = maps.isel(lat=rows.positions, lon=columns.positions)
     return cut.assign_coords(grid_coords(rows.degrees, columns.degrees))
 
 
-def grid_coords(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> dict[str, xr.Variable]:
+def grid_coords(
+    lat: NDArray[np.float64], lon: NDArray[np.float64]
+) -> dict[str, xr.Variable[Any, Any]]:
     """The coordinates `lat` and `lon`, with their CF attributes."""
     return {"lat": xr.Variable("lat", lat, LAT_ATTRS), "lon": xr.Variable("lon", lon, LON_ATTRS)}
 
 
-def _time_coord(dates: Dates) -> xr.Variable:
+def _time_coord(dates: Dates) -> xr.Variable[Any, Any]:
     return xr.Variable("time", dates.astype("M8[ns]"), TIME_ATTRS)
 
 

@@ -24,7 +24,7 @@ class Region(NamedTuple):
         return ",".join(f"{bound:.7g}" for bound in self)
 
     @classmethod
-    def around(cls, lat: NDArray[np.float64], lon: NDArray[np.float64]) -> "Region":
+    def around(cls, lat: NDArray[np.float64], lon: NDArray[np.float64]) -> Region:
         """The box through the outermost cell centres of ascending axes."""
         return cls(float(lon[0]), float(lon[-1]), float(lat[0]), float(lat[-1]))
 
@@ -49,7 +49,7 @@ def parse_region(region: RegionLike) -> Region:
         return NAMED_REGIONS[name]
     try:
         box = Region(*map(float, region.split(",") if isinstance(region, str) else region))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"Unknown region {region!r}. Give west,east,south,north in degrees, "
             f"or one of: {', '.join(NAMED_REGIONS)}."

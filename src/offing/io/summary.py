@@ -84,7 +84,7 @@ def _raster(path: Path) -> xr.DataArray:
 
     with errors_naming(path), Image.open(path) as image:
         band = image.getchannel(0) if image.mode.startswith("R") else image
-        tags, values = image.getexif(), np.array(band, float)[::-1]
+        tags, values = dict(image.getexif()), np.array(band, float)[::-1]
     values[values == float(tags.get(NO_DATA, "nan"))] = np.nan
     width, height, *_ = tags.get(PIXEL_SCALE, (1, 1))
     west, north = tags.get(TIE_POINT, (0, 0, 0, 0, len(values)))[3:5]

@@ -9,6 +9,7 @@ import xarray as xr
 from offing.errors import InputError
 from offing.io.dates import Dates
 from offing.io.quantities import Values
+from offing.io.runs import Runs
 from offing.models.base.history import History
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
@@ -23,10 +24,10 @@ class ExternalModel(TiledModel):
     name: str = "external"
 
     @classmethod
-    def of(cls, name: str, forecasts: xr.DataArray, grid: Grid, issued: Dates) -> Self:
-        """From (issued, lead, lat, lon) forecasts, of which only some issue dates are kept."""
-        dates = issued.astype("M8[ns]")
-        values = forecasts.reindex(issued=dates).to_numpy()[..., grid.sea].transpose(1, 2, 0)
+    def of(cls, name: str, runs: Runs, grid: Grid, issued: Dates) -> Self:
+        """From runs of maps, of which only some issue dates are kept."""
+        dates, at_sea = issued.astype("M8[ns]"), runs.with_values(runs.values[grid.sea])
+        values = at_sea.ahead(issued, runs.leads.size)[0].swapaxes(0, 1)
         weights = xr.Dataset({"values": (("lead", "cell", "issued"), values)}, {"issued": dates})
         return cls(name).with_weights(weights)
 

@@ -58,16 +58,14 @@ def create_model(name: str, **settings: Any) -> "TiledModel":
     return create_models([name], settings)[0]
 
 
-def model_list(models: "str | Model | Sequence[str | Model]") -> list["str | Model"]:
+def model_list(models: str | Model | Sequence[str | Model]) -> list[str | Model]:
     """One model, several, or names joined by commas, as a list."""
     if isinstance(models, str):
         return [name.strip() for name in models.split(",")]
     return list(models) if isinstance(models, Iterable) else [models]
 
 
-def create_models(
-    models: Sequence["str | Model"], settings: Mapping[str, Any]
-) -> list["TiledModel"]:
+def create_models(models: Sequence[str | Model], settings: Mapping[str, Any]) -> list["TiledModel"]:
     """Turn names and users' objects into models. Each setting goes to the models that have it."""
     chosen: dict[str, TiledModel] = {}
     for given in models:

@@ -31,11 +31,11 @@ class Climatology:
     trend_limit: float = 1  # the trend's term is clipped to this, so 1 holds it level after `end`
 
     @classmethod
-    def zero(cls, cells: int, dates: Dates) -> "Climatology":
+    def zero(cls, cells: int, dates: Dates) -> Climatology:
         """A climatology of zero that spans some dates."""
         return cls(np.zeros((cells, TERMS)), dates[0], dates[-1])
 
-    def of_cells(self, cells: np.ndarray | slice) -> "Climatology":
+    def of_cells(self, cells: np.ndarray | slice) -> Climatology:
         return replace(self, coefficients=self.coefficients[cells])
 
     def terms(self, dates: Dates) -> Array:

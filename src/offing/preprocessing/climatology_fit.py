@@ -79,7 +79,7 @@ class Prior(NamedTuple):
     calm_variance: float = 0
 
     @classmethod
-    def of(cls, grid: Grid, variable: str) -> "Prior":
+    def of(cls, grid: Grid, variable: str) -> Prior:
         if (cycles := atlas_cycles(grid, variable)) is not None:
             return cls(cycles, WITH_ATLAS, CALM_VARIANCE)
         return cls(northern_cycle(), WITHOUT_POSITION) if variable == "sst" else NO_ATLAS

@@ -44,7 +44,7 @@ class Floor:
     ice_season: Values  # (cell, part of the year): the probability that ice stays
 
     @classmethod
-    def from_dataset(cls, stored: xr.Dataset) -> "Floor":
+    def from_dataset(cls, stored: xr.Dataset) -> Floor:
         return cls(stored["value"].to_numpy(), stored["ice_season"].to_numpy())
 
     def to_dataset(self) -> xr.Dataset:
@@ -52,7 +52,7 @@ class Floor:
             {"value": ("cell", self.value), "ice_season": (("cell", "part"), self.ice_season)}
         )
 
-    def of_cells(self, cells: Cells) -> "Floor":
+    def of_cells(self, cells: Cells) -> Floor:
         return Floor(self.value[cells], self.ice_season[cells])
 
     def on(self, past: Anomalies, issues: Days) -> Values:

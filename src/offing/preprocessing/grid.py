@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,6 +13,7 @@ from offing.executor.parallel import batches
 from offing.executor.tiles import Cells, Positions
 from offing.io.field import grid_coords, sea_cells
 from offing.io.quantities import Values
+from offing.io.sphere import to_points
 
 # Statistics of a whole region are pooled over all its cells up to the first count. A larger region
 # uses a sample of the second count. Both are judgements: neighbouring cells add little information.
@@ -32,12 +34,12 @@ class Grid:
     sea: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, field: xr.DataArray) -> "Grid":
+    def of(cls, field: xr.DataArray) -> Grid:
         """A field's grid, on which every cell with a value on any day is sea."""
         return cls(field["lat"].to_numpy(), field["lon"].to_numpy(), sea_cells(field))
 
     @property
-    def coords(self) -> dict[str, xr.Variable]:
+    def coords(self) -> dict[str, xr.Variable[Any, Any]]:
         return grid_coords(self.lat, self.lon)
 
     @cached_property
@@ -77,6 +79,11 @@ class Grid:
         _, number = np.unique(rows // patch * self.lon.size + columns // patch, return_inverse=True)
         return np.sort(np.argsort(number * GOLDEN_RATIO % 1, kind="stable")[:count])
 
+    def nearest(self, lat: float, lon: float) -> int:
+        """The sea cell that lies nearest to a place."""
+        centres = to_points(self.lat[self.positions[0]], self.lon[self.positions[1]])
+        return int(np.linalg.norm(centres - to_points(lat, lon), axis=1).argmin())
+
     def box(self, cells: Cells, halo: int) -> tuple[slice, slice]:
         """The rows and columns that hold some cells, with `halo` more on each side."""
         rows, columns = (
@@ -90,16 +97,16 @@ class Grid:
         numbers = np.cumsum(self.sea).reshape(self.sea.shape) - 1
         return np.asarray(numbers[box][self.sea[box]])
 
-    def only(self, cells: Cells) -> "Grid":
+    def only(self, cells: Cells) -> Grid:
         """The same grid, with only those cells as sea."""
         sea = np.zeros_like(self.sea)
         sea[tuple(axis[cells] for axis in self.positions)] = True
         return replace(self, sea=sea)
 
-    def __getitem__(self, box: tuple[slice, slice]) -> "Grid":
+    def __getitem__(self, box: tuple[slice, slice]) -> Grid:
         return Grid(self.lat[box[0]], self.lon[box[1]], self.sea[box])
 
-    def to_cells(self, maps: xr.Variable) -> Values:
+    def to_cells(self, maps: xr.Variable[Any, Any]) -> Values:
         """Pack (day, lat, lon) maps into a (cell, day) array."""
         cells, sea = np.empty((self.size, len(maps)), np.float32), np.flatnonzero(self.sea)
         for block in day_blocks((len(maps), 8 * self.sea.size)):  # an eighth of a usual block

@@ -10,9 +10,10 @@ import xarray as xr
 from offing.executor.disk import for_workers
 from offing.executor.parallel import cached
 from offing.executor.tiles import Cells, Positions, map_tiles, split_region
-from offing.io.ancillary.weather import Weather
 from offing.io.dates import Dates, dates_of, has_map
 from offing.io.quantities import Values
+from offing.io.runs import Runs
+from offing.io.weather.weather import Weather
 from offing.preprocessing.anomalies import Anomalies, Mask
 from offing.preprocessing.climatology import Climatology
 from offing.preprocessing.climatology_fit import Prior, Sums, solve_climatology, sum_terms
@@ -28,7 +29,7 @@ class Record:
     of its parts reads its own from the maps.
     """
 
-    maps: xr.Variable  # (day, lat, lon), perhaps on disk
+    maps: xr.Variable[Any, Any]  # (day, lat, lon), perhaps on disk
     variable: str  # the name of the field
     attrs: Mapping[str, Any]  # of the field
     dates: Dates
@@ -36,20 +37,27 @@ class Record:
     grid: Grid
     climatology: Climatology
     weather: Weather | None = None
+    guidance: Runs | None = None  # another model's forecasts, as (cell, issued, lead)
     held_values: Values | None = None
     held_anomalies: Anomalies | None = None
 
     @classmethod
     def of(
-        cls, field: xr.DataArray, grid: Grid | None = None, weather: Weather | None = None
-    ) -> "Record":
+        cls,
+        field: xr.DataArray,
+        grid: Grid | None = None,
+        weather: Weather | None = None,
+        guidance: Runs | None = None,
+    ) -> Record:
         """A valid field's record, on the sea cells of `grid` or else on the field's own.
 
-        Its climatology is zero until it is given one by `with_climatology`.
+        Its climatology is zero until it is given one by `with_climatology`. The `guidance` is of
+        maps, as `read_runs` gives it.
         """
         dates, grid = dates_of(field), grid or Grid.of(field)
         zero, name = Climatology.zero(grid.size, dates), str(field.name)
-        record = cls(field.variable, name, field.attrs, dates, has_map(field), grid, zero, weather)
+        outside = weather, guidance and guidance.with_values(guidance.values[grid.sea])
+        record = cls(field.variable, name, field.attrs, dates, has_map(field), grid, zero, *outside)
         if len(split_region(record)) > 1:
             return replace(record, maps=for_workers(record.maps))
         return replace(record, held_values=record.values())
@@ -61,7 +69,7 @@ class Record:
     def __len__(self) -> int:
         return self.dates.size
 
-    def __getitem__(self, days: slice) -> "Record":
+    def __getitem__(self, days: slice) -> Record:
         if days.indices(len(self)) == (0, len(self), 1):
             return self
         anomalies = self.held_anomalies and self.held_anomalies[days]
@@ -76,7 +84,7 @@ class Record:
             held_anomalies=anomalies or None,
         )
 
-    def of_cells(self, cells: Cells, *, crop: bool = True) -> "Record":
+    def of_cells(self, cells: Cells, *, crop: bool = True) -> Record:
         """Some of the cells. With `crop`, the grid shrinks to the box that holds them."""
         if cells.size == self.grid.size:
             return self
@@ -88,11 +96,15 @@ class Record:
             maps=self.maps[:, box[0], box[1]],
             grid=grid,
             climatology=self.climatology.of_cells(cells),
+            guidance=self.guidance and self.guidance.with_values(self.guidance.values[cells]),
             held_values=None if self.held_values is None else self.held_values[cells],
             held_anomalies=anomalies,
         )
 
-    def within(self, sea: Mask) -> "Record":
+    def without_guidance(self) -> Record:
+        return self if self.guidance is None else replace(self, guidance=None)
+
+    def within(self, sea: Mask) -> Record:
         """The cells that are sea in a (lat, lon) mask too, on the same grid."""
         return self.of_cells(np.flatnonzero(sea[self.grid.sea]), crop=False)
 
@@ -103,7 +115,7 @@ class Record:
         prior = Prior.of(self.grid, self.variable)
         return solve_climatology(zero, sums, prior, whole_trend=whole_trend)
 
-    def with_climatology(self, climatology: Climatology) -> "Record":
+    def with_climatology(self, climatology: Climatology) -> Record:
         """The same days, with their anomalies measured from that climatology."""
         record = replace(self, climatology=climatology, held_anomalies=None)
         if self.held_values is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from offing.report.wording import NO_VALUE, rounded
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Drawing: TypeAlias = "Figure | Maps | Chart | Sequence[Chart]"
+type Drawing = "Figure | Maps | Chart | Sequence[Chart]"
 
 TABLE_DIGITS = 4  # significant digits of a data frame's numbers; a judgement
 
@@ -72,7 +72,7 @@ class Table(NamedTuple):
     published: bool = False  # whether the figures are quoted from a paper, and not from this run
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Table":
+    def of(cls, frame: pd.DataFrame) -> Table:
         """Lay out a data frame. Its index is shown if it has a name or holds more than numbers."""
         if any(frame.index.names) or frame.index.dtype.kind != "i":
             frame = frame.reset_index(allow_duplicates=True)

@@ -77,7 +77,7 @@ def track_path(track: pd.DataFrame) -> np.ndarray:
     return np.unwrap(track[["lon", "lat"]], period=360, axis=0)
 
 
-def _day_numbers(times: "pd.Series[Any]") -> Any:
+def _day_numbers(times: pd.Series[Any]) -> Any:
     return times.to_numpy().astype("M8[D]").astype(int).tolist()
 
 

@@ -21,7 +21,7 @@ def field_explorer(recent: xr.DataArray) -> Explorer:
     marks = [(recent["issued"].values.astype("M8[D]"), "issued")] if leads.any() else []
     line = Line(str(recent.name), dates_of(recent), recent.values, INK)
     chart = Chart(axis_label(quantity, units), "", [line], marks=marks)
-    frames = list(map(name_frame, leads, dates))
+    frames = list(map(name_frame, leads, dates, strict=True))
     return Explorer(recent, frames, [layer], chart, dates, first_frame=len(mapped) - 1)
 
 

@@ -1,8 +1,8 @@
 """What the sections of a report on a backtest or a forecast are given."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,7 @@ class Results:
     features: "Heatwaves | Survey | None" = None
     history: xr.Dataset | None = None  # `observed`, `normal` and any `threshold`, around the issue
     places: Sequence[Site] = ()
+    sensors: Mapping[str, xr.Dataset] = field(default_factory=dict)  # their forecasts, by site
 
     @property
     def heatwaves(self) -> Heatwaves | None:
@@ -49,7 +50,12 @@ class Results:
         """The table of `sites.csv`, with a row for each site and lead. Empty without sites."""
         if self.forecast is None or not self.places:
             return pd.DataFrame()
-        return site_table(self.places, self.forecast, self.history)
+        last = self.forecast.isel(issued=[-1])
+        if self.history is not None and "threshold" in self.history:
+            threshold = self.history["threshold"].to_numpy()[-last.sizes["lead"] :]
+            last["heatwave_threshold"] = ("lead", "lat", "lon"), threshold
+        cells = {site.name: last.isel(lat=site.row, lon=site.column) for site in self.places}
+        return site_table(self.places, {**cells, **self.sensors}, last.attrs)
 
     @cached_property
     def scores(self) -> pd.DataFrame:

@@ -80,7 +80,7 @@ class Chart:
     @property
     def dated(self) -> bool:
         """Whether x is dates."""
-        return np.asarray(self.lines[0].x).dtype.kind == "M"
+        return np.issubdtype(np.asarray(self.lines[0].x).dtype, np.datetime64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class Layer:
     interval: tuple[np.ndarray, np.ndarray] | None = None  # the 90% interval of the values
 
     @classmethod
-    def scaled(cls, name: str, note: str, values: Any, units: str, palette: str) -> "Layer":
+    def scaled(cls, name: str, note: str, values: Any, units: str, palette: str) -> Layer:
         """Make a layer whose colour scale holds nearly all of the values."""
         values = np.asarray(values)
         finite = values[np.isfinite(values)]

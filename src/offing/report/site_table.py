@@ -1,25 +1,36 @@
 """The table of `sites.csv`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from offing.io.grids.run_axes import flattened
 from offing.report.sites import Site
 
 ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
 
 
 def site_table(
-    sites: Sequence[Site], forecast: xr.Dataset, history: xr.Dataset | None
+    sites: Sequence[Site], forecasts: Mapping[str, xr.Dataset], attrs: Mapping[Any, Any]
 ) -> pd.DataFrame:
-    """Tabulate the forecast from the last issue date, with a row for each site and lead.
+    """Tabulate forecasts, with a row for each site, issue date and lead.
 
-    `history` gives the heatwave threshold, if it has one.
+    Parameters
+    ----------
+    sites
+        The sites, in order.
+    forecasts
+        By the site's name, the variables of `forecast.nc` at one place, as (issued, lead). Each may
+        have a `heatwave_threshold`, and a sensor's has its `last_reading`.
+    attrs
+        Those of the forecast.
     """
-    latest = forecast.isel(issued=-1)
-    return pd.concat([_site_rows(site, latest, history) for site in sites], ignore_index=True)
+    tables = [_site_rows(site, forecasts[site.name], attrs) for site in sites]
+    columns = max((table.columns for table in tables), key=len)
+    return pd.concat(tables, ignore_index=True)[columns]
 
 
 def site_events(table: pd.DataFrame) -> dict[str, str]:
@@ -31,36 +42,35 @@ def site_events(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _site_rows(site: Site, latest: xr.Dataset, history: xr.Dataset | None) -> pd.DataFrame:
-    variable, cell = latest.attrs["variable"], latest.isel(lat=site.row, lon=site.column)
+def _site_rows(site: Site, forecast: xr.Dataset, attrs: Mapping[Any, Any]) -> pd.DataFrame:
+    variable = attrs["variable"]
+
+    def flat(values: xr.DataArray) -> np.ndarray:
+        return flattened(values, {dim: forecast.sizes[dim] for dim in ("issued", "lead")})
 
     def copied(*names: str) -> dict[str, Any]:
-        return {name: cell[name].values[()] for name in names if name in cell}
+        return {name: flat(forecast[name]) for name in names if name in forecast}
 
     def split(name: str, dim: str, label: str) -> dict[str, Any]:
-        return {label.format(float(part[dim])): part.values for part in cell.get(name, [])}
+        return {label.format(float(part[dim])): flat(part) for part in forecast.get(name, [])}
 
     columns = {
         "site": site.name,
         "lat": site.lat,
         "lon": site.lon,
-        "cell_lat": float(cell["lat"]),
-        "cell_lon": float(cell["lon"]),
+        "cell_lat": float(forecast["lat"]),
+        "cell_lon": float(forecast["lon"]),
         "moved_km": round(site.moved_km, 1),
         **copied("issued", "lead", "valid", variable, "lower", "upper"),
-        "normal": cell[variable].values - cell[f"{variable}_anomaly"].values,
-    }
-    if history is not None and "threshold" in history:
-        threshold = history["threshold"].isel(lat=site.row, lon=site.column)
-        columns["heatwave_threshold"] = threshold.values[-cell.sizes["lead"] :]
-    columns |= {
-        **copied("heatwave_probability"),
+        "normal": flat(forecast[variable] - forecast[f"{variable}_anomaly"]),
+        **copied("heatwave_threshold", "heatwave_probability"),
         **split("probability_above", "above", "probability_above_{:g}"),
         **split("quantiles", "quantile", "quantile_{:g}"),
         **copied("checked"),
-        "simulated": "simulated" in latest.attrs,
-        "source": "cell",
+        "simulated": "simulated" in attrs,
+        "source": "sensor" if "last_reading" in forecast else "cell",
         **copied(f"heatwave_probability{ANY_DAY}"),
         **split(f"probability_above{ANY_DAY}", "above", "probability_above_{:g}" + ANY_DAY),
+        **copied("last_reading"),
     }
     return pd.DataFrame(columns)

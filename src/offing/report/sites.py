@@ -1,6 +1,6 @@
 """Named places, and the grid cells that stand for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,9 @@ MAX_CELLS_OUTSIDE = 2
 # is further off may be in another body of water. Both are judgements.
 MAX_MOVE_CELLS, MAX_MOVE_KM = 1.5, 10
 
+# A sensor may lie far up a bay or a fjord, since its readings correct the cell. A judgement.
+MAX_SENSOR_KM = 150
+
 
 class Site(NamedTuple):
     """A place as the user gave it, and the row and column of the sea cell that stands for it."""
@@ -33,6 +36,7 @@ class Site(NamedTuple):
     column: int
     moved_km: float = 0.0  # 0 if it lies in a sea cell
     note: str = ""  # a caution, if it was moved
+    has_sensor: bool = False
 
 
 def parse_sites(sites: SitesLike) -> dict[str, tuple[float, float]]:
@@ -47,7 +51,7 @@ def parse_sites(sites: SitesLike) -> dict[str, tuple[float, float]]:
     for name, position in pairs:
         try:
             lat, lon = (float(str(angle).replace("−", "-")) for angle in position)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             lat = lon = np.nan
         if not (abs(lat) <= 90 and abs(lon) <= 360):
             raise InputError(
@@ -61,23 +65,33 @@ def parse_sites(sites: SitesLike) -> dict[str, tuple[float, float]]:
     return positions
 
 
-def locate(sites: SitesLike, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray) -> list[Site]:
+def locate(
+    sites: SitesLike,
+    lat: np.ndarray,
+    lon: np.ndarray,
+    sea: np.ndarray,
+    sensors: Container[str] = (),
+) -> list[Site]:
     """Find each site's grid cell, or the nearest sea cell if the site is on land.
 
     `lat` and `lon` are the centres of the grid's cells, and `sea` is its mask as (lat, lon).
+    `sensors` names the sites that have one.
     """
     positions = parse_sites(sites).items()
-    return [_locate_site(name, *position, lat, lon, sea) for name, position in positions]
+    return [
+        (_locate_sensor if name in sensors else _locate_site)(name, *position, lat, lon, sea)
+        for name, position in positions
+    ]
 
 
 def site_cautions(sites: Sequence[Site], lat: np.ndarray, lon: np.ndarray) -> list[str]:
     """Say what the sites' numbers describe on the grid `lat`, `lon`, and which sites were moved."""
-    if not sites:
+    if not (sites := [site for site in sites if not site.has_sensor]):
         return []
     size = f", about {rounded(_cell_km(lat), 2)} km across" if lat.size > 1 else ""
     scope = (
-        f"A site's forecast, interval and chances describe its grid cell{size}. The water at "
-        "the site itself can lie far outside that interval, most of all near the shore."
+        f"With no sensor, a site's forecast, interval and chances describe its grid cell{size}. "
+        "The water at the site itself can lie far outside that interval, above all near the shore."
     )
     if lat.size == lon.size == 1:  # the input may be the site's own logger
         scope = (
@@ -105,14 +119,12 @@ def _locate_site(
     if 0 <= row < lat.size and 0 <= column < lon.size and sea[row, column]:
         return Site(name, north, east, row, column)
 
-    rows, columns = np.nonzero(sea)
-    km = np.linalg.norm(to_points(lat[rows], lon[columns]) - to_points(north, east), axis=1)
-    row, column, moved = int(rows[km.argmin()]), int(columns[km.argmin()]), float(km.min())
+    row, column, moved = _nearest_sea(north, east, lat, lon, sea)
     if moved > (limit := max(MAX_MOVE_CELLS * _cell_km(lat), MAX_MOVE_KM)):
         raise InputError(
             f"The site {name!r} is on land or has no data. The nearest sea cell is "
             f"{moved:.0f} km away, over the limit of {limit:.0f} km, and may be other "
-            f"water. To use it all the same, put the site at {lat[row]:g},{lon[column]:g}."
+            f"water. Give the site's own --sensor, or put it at {lat[row]:g},{lon[column]:g}."
         )
     note = (
         f"{name} is on land or has no data, and was moved {moved:.0f} km to the nearest "
@@ -121,6 +133,28 @@ def _locate_site(
     if sea.size == 1:
         note = f"{name} is {moved:.0f} km from where the input was measured."
     return Site(name, north, east, row, column, moved, note)
+
+
+def _locate_sensor(
+    name: str, north: float, east: float, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray
+) -> Site:
+    row, column, km = _nearest_sea(north, east, lat, lon, sea)
+    if km > max(MAX_MOVE_CELLS * _cell_km(lat), MAX_SENSOR_KM):
+        raise InputError(
+            f"The site {name!r}, at {place_name(north, east)}, is {km:,.0f} km from the nearest "
+            f"sea cell of the data: {describe_grid(lat, lon)}. Latitude comes first."
+        )
+    own = _cell_index(lat, north), _cell_index(lon, east + 360 * round((lon.mean() - east) / 360))
+    return Site(name, north, east, row, column, 0 if own == (row, column) else km, has_sensor=True)
+
+
+def _nearest_sea(
+    north: float, east: float, lat: np.ndarray, lon: np.ndarray, sea: np.ndarray
+) -> tuple[int, int, float]:
+    """The row and column of the nearest sea cell, and its distance in km."""
+    rows, columns = np.nonzero(sea)
+    km = np.linalg.norm(to_points(lat[rows], lon[columns]) - to_points(north, east), axis=1)
+    return int(rows[km.argmin()]), int(columns[km.argmin()]), float(km.min())
 
 
 def _cell_index(centres: np.ndarray, angle: float) -> int | None:

@@ -90,8 +90,8 @@ def _alert_line(alerts: Sequence[Mapping[str, Any]]) -> list[str]:
     if not alerts:
         return []
     line = (
-        "ALERT in the cell of {site}: {event} has a {probability:.0%} chance on some day of the "
-        "forecast, and reaches the limit by {first}."
+        "ALERT for the {source} of {site}: {event} has a {probability:.0%} chance on some day "
+        "of the forecast, and reaches the limit by {first}."
     ).format(**max(alerts, key=lambda alert: alert["probability"]))
     return [f"{line} --json lists all {len(alerts)} alerts." if len(alerts) > 1 else line]
 

@@ -51,6 +51,7 @@ def find_cautions(results: Results) -> list[str]:
     for model, scores in results.checked_scores.items():
         cautions += describe_losses(model, scores)
         cautions += [*_score_cautions(model, scores), *_probability_cautions(results, model)]
+    cautions += _sensor_cautions(results)
     return list(dict.fromkeys([*cautions, *_lead_cautions(results), *cautions_in(results.attrs)]))
 
 
@@ -115,6 +116,7 @@ def describe_split(scorecard: Scorecard) -> str:
         f"and tested on {attrs['test_start']} to {attrs['test_end']}.",
         f"The truth is from {attrs['truth']}." if "truth" in attrs else "",
         attrs.get("weather_use", ""),
+        attrs.get("guidance_use", ""),
     ]
     return " ".join(filter(None, sentences))
 
@@ -130,8 +132,11 @@ def _data_cautions(results: Results) -> Iterator[str]:
         yield SIMULATED
     if "hindsight" in attrs:
         yield attrs["hindsight"]
-    if "simulated_weather" in attrs:
-        yield "The weather is SIMULATED, and so is whatever it adds to the scores."
+    for source in ("weather", "guidance"):
+        if f"simulated_{source}" in attrs | results.attrs:
+            yield f"The {source} is SIMULATED, and so is whatever it adds to the scores."
+    if "guidance_untested" in attrs:
+        yield attrs["guidance_untested"]
     if DELAYED_TIME in attrs.get("stream", ""):
         yield (
             "These scores are too optimistic, because the input is delayed-time altimetry. Each "
@@ -173,6 +178,16 @@ def _probability_cautions(results: Results, model: str) -> Iterator[str]:
                 f"At day {worst.lead}, {worst.mean_probability:.0%} was stated on average and "
                 f"{worst.frequency:.0%} was seen."
             )
+
+
+def _sensor_cautions(results: Results) -> Iterator[str]:
+    if "site" not in results.scorecard.further:
+        return
+    table = results.scorecard.site_scores.query("model == 'sensor' and n > 0")
+    for site, rows in table.groupby("site", sort=False):
+        subject, scores = f"The forecast for the sensor of {site}", rows.set_index("lead")
+        yield from describe_losses(subject, scores[scores.gain_high < 0])
+        yield from _score_cautions(subject.replace("The", "the", 1), scores)
 
 
 def _lead_cautions(results: Results) -> Iterator[str]:

@@ -58,7 +58,7 @@ def key_leads(leads: np.ndarray) -> list[int]:
     return sorted({int(lead) for lead in (*leads[:1], *between[-1:], *leads[-1:])})
 
 
-def name_days(leads: "pd.Index | pd.Series[int] | np.ndarray") -> str:
+def name_days(leads: pd.Index | pd.Series[int] | np.ndarray) -> str:
     """Write ascending leads in words, as in "days 1–3, 7"."""
     runs = np.split(np.asarray(leads), np.flatnonzero(np.diff(leads) > 1) + 1)
     spans = ", ".join(f"{run[0]}–{run[-1]}" if run.size > 1 else str(run[0]) for run in runs)

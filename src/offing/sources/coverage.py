@@ -30,7 +30,7 @@ class MapInfo:
     fetched: str  # the date on which it first arrived with that many
     confirmed: bool = False  # whether it arrived with as many again, `CONFIRMED_AFTER` later
 
-    def replacing(self, earlier: "MapInfo | None") -> "MapInfo":
+    def replacing(self, earlier: MapInfo | None) -> MapInfo:
         """What is known once this map replaces the `earlier` one of the same day."""
         if not earlier or earlier.final_stream != self.final_stream or earlier.cells != self.cells:
             return self

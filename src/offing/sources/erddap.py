@@ -26,13 +26,13 @@ class GridBox(NamedTuple):
     lon: Array
 
     @classmethod
-    def of(cls, region: Region, step: float = 0.25) -> "GridBox":
+    def of(cls, region: Region, step: float = 0.25) -> GridBox:
         """The cells of a global grid whose edges lie on multiples of `step` degrees."""
         lat, lon = (np.arange(-limit + step / 2, limit, step) for limit in (90, 180))
         rows, columns = select_cells(lat, lon, region)
         return cls(rows.degrees, columns.degrees)
 
-    def split_at_dateline(self) -> list["GridBox"]:
+    def split_at_dateline(self) -> list[GridBox]:
         """One or two boxes with longitudes from -180 to 180. ERDDAP does not wrap around."""
         lon = (self.lon + 180) % 360 - 180
         parts = np.split(lon, np.flatnonzero(np.diff(lon) < 0) + 1)
@@ -105,7 +105,7 @@ class Griddap:
         try:
             column = pd.read_csv(reply.path, skiprows=[1])["time"]  # the second line holds units
             times = pd.to_datetime(column, format="%Y-%m-%dT%H:%M:%SZ").to_numpy("M8[s]")
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             times = np.array([], "M8[s]")
         if not times.size:
             raise TransientError(f"The list of the dates in {self.dataset} could not be read.")

@@ -64,7 +64,7 @@ def _download(web: Web, server: str, stride: int, box: GridBox) -> np.ndarray:
         try:
             with open_file(reply.path) as dataset:
                 altitude = dataset["altitude"].rename(latitude="lat", longitude="lon").load()
-        except (InputError, KeyError, ValueError):
+        except InputError, KeyError, ValueError:
             raise TransientError("A reply was cut off, or was not a map of altitude.") from None
         box.check_grid(altitude)
         return altitude.to_numpy().astype(np.float32)

@@ -83,7 +83,7 @@ def _read_list(web: Web, url: str, modified_since: str) -> tuple[pd.DataFrame | 
     return fixes, reply.last_modified
 
 
-def _is_near(fixes: pd.DataFrame, region: Region) -> "pd.Series[bool]":
+def _is_near(fixes: pd.DataFrame, region: Region) -> pd.Series[bool]:
     degrees_east = (fixes["lon"] - region.west + MARGIN) % 360
     in_latitude = fixes["lat"].between(region.south - MARGIN, region.north + MARGIN)
     return in_latitude & (degrees_east <= width_in_degrees(region) + 2 * MARGIN)

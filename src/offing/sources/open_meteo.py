@@ -1,24 +1,21 @@
-"""Past weather and weather forecasts at a few points of a region, from Open-Meteo."""
+"""Keep a region's past weather and an archive of weather forecasts, from Open-Meteo."""
 
-import json
-import os
 from dataclasses import replace
-from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 import xarray as xr
 
-from offing.errors import InputError
+from offing.errors import InputError, ServiceError
+from offing.executor.parallel import batches
 from offing.io.dates import DAY, Dates, dates_of
-from offing.io.field import DIMS, grid_coords
-from offing.io.regions import Region
-from offing.io.sphere import Array
+from offing.io.weather.readings import DOWNLOAD
 from offing.progress import notice, step
-from offing.sources.base import Fetched, Request, StoredFile, width_in_degrees
+from offing.sources.base import Fetched, Request, StoredFile
 from offing.sources.oisst import FIRST_DAY
+from offing.sources.open_meteo_api import ARCHIVED_LEADS, Client
 from offing.sources.store import stored_request
-from offing.sources.web import PAUSE, Forbidden, TransientError
+from offing.sources.weather_points import on_land, weather_points
+from offing.sources.web import Forbidden
 
 CREDIT = (
     "Weather data by Open-Meteo.com (CC BY 4.0). Contains modified Copernicus Climate Change "
@@ -28,75 +25,58 @@ ARCHIVE_REFUSED = (
     "With a key, Open-Meteo's archive needs the Professional plan. Only the forecast and the two "
     "weeks before it are fetched."
 )
-KIND = "set of weather"
-KEY_VARIABLE = "OPEN_METEO_API_KEY"  # commercial users need a key, and use other hosts
-HOSTS = {"archive": "archive-api.open-meteo.com", "forecast": "api.open-meteo.com"}
-HOURLY = ("temperature_2m", "wind_speed_10m", "wind_direction_10m", "shortwave_radiation")
 
-DAYS_BEHIND = 14  # of a forecast; they cover the five days or so that ERA5 lags by
-DAYS_AHEAD = 16  # the most that Open-Meteo gives, counting today
+# One model makes all the forecasts, so that the archive's bias is that of today's. Open-Meteo has
+# its previous runs from about this day.
+MODEL, FIRST_ARCHIVED = "ecmwf_ifs025", np.datetime64("2024-02-01")
+ARCHIVE_DAYS = 180  # in one request, which keeps it under a fifth of the hourly limit
 
-# Open-Meteo counts ten variables for a fortnight at one point as a call, and at least one a point.
-VARIABLES_PER_CALL, DAYS_PER_CALL = 10, 14
-CALLS_PER_SECOND = 8  # under the free limit of 600 a minute
-
-# A side of the region that is longer than so many degrees gets two points; chosen by judgement.
-TWO_POINT_SPAN = 3
+# A download that names no model took Open-Meteo's default, at the height of the terrain. It goes on
+# so, since its later days must agree with its earlier ones.
+DEFAULT_MODEL = "best_match"
 
 
 class OpenMeteo:
-    """Writes `weather.nc`, the past, and `weather_forecasts.nc`, the forecast of each day's fetch.
+    """Writes `weather.nc`, the past, and `weather_forecasts.nc`, a forecast for each issue date.
 
     The past is ERA5. Its newest days are filled from the forecast until ERA5 has them.
     """
 
     def update(self, request: Request) -> Fetched:
-        file = StoredFile(request, "weather.nc", KIND)
-        days, today, past = _days_wanted(request, file), request.today, file.dataset
+        past = StoredFile(request, "weather.nc", DOWNLOAD)
+        runs = StoredFile(replace(request, region=past.region), "weather_forecasts.nc", DOWNLOAD)
+        days, client = _days_wanted(request, past), _client(request, past, runs)
         attrs = {"title": "Open-Meteo", "credit": CREDIT, "start": str(days[0])}
-        days_before = 0 if past is None else past.sizes["time"]
+        attrs |= {} if client.model == DEFAULT_MODEL else {"model": client.model}
+        days_before = 0 if past.dataset is None else past.dataset.sizes["time"]
 
-        wanted = days[days < today]
-        if past is not None:
-            wanted = np.setdiff1d(wanted, dates_of(past["time"][past["final"] == 1]))
-        years = np.unique(wanted.astype("M8[Y]"))
-        for number, year in enumerate(years):
-            step("Fetching the past weather", number / years.size)
-            first, last = wanted[wanted.astype("M8[Y]") == year][[0, -1]]
-            query = {"start_date": str(first), "end_date": str(last), "models": "era5"}
-            span = np.arange(first, last + DAY)
-            try:
-                era5 = _download(request, file.region, "archive", query, span)
-            except Forbidden as error:  # a key for the Standard plan still gets the forecast
-                if days[-1] < today:
-                    raise
-                notice(f"{error} {ARCHIVE_REFUSED}")
-                break
-            past = file.write(_merge_days(past, era5, final=True).assign_attrs(attrs))
-
-        archive = StoredFile(replace(request, region=file.region), "weather_forecasts.nc", KIND)
-        has_todays = archive.dataset is not None and today in archive.dataset["issued"].values
-        if days[-1] == today and not has_todays:
+        has_archive = _update_past(client, past, days, attrs)
+        has_todays = runs.dataset is not None and request.today in _issue_dates(runs.dataset)
+        if days[-1] == request.today and not has_todays:
             step("Fetching the weather forecast")
-            query = {"past_days": str(DAYS_BEHIND), "forecast_days": str(DAYS_AHEAD)}
-            valid = today + np.arange(-DAYS_BEHIND, DAYS_AHEAD) * DAY
-            forecast = _download(request, file.region, "forecast", query, valid)
-            recent = forecast.sel(time=slice(today - DAY))
-            past = file.write(_merge_days(past, recent, final=False).assign_attrs(attrs))
-            archive.write(_append_forecast(archive.dataset, forecast, today).assign_attrs(attrs))
-
-        if past is None or not past.sizes["time"]:
+            forecast = client.forecast()
+            recent = forecast.sel(time=slice(request.today - DAY))
+            past.write(_merge_days(past.dataset, recent, final=False).assign_attrs(attrs))
+            runs.write(_merge_runs(runs.dataset, _as_run(forecast, request.today), attrs))
+        if past.dataset is None or not past.dataset.sizes["time"]:
             raise InputError(f"Open-Meteo has no weather yet for the days from {days[0]}.")
-        stored = dates_of(past["time"])
+        if has_archive:
+            _update_archive(client, runs, days, attrs)
+
+        stored = dates_of(past.dataset["time"])
         return Fetched(
-            str(file.path),
+            str(past.path),
             CREDIT,
             request.web.requests,
             added=stored.size - days_before,
             first=str(stored[0]),
             last=str(stored[-1]),
-            provisional=int((past["final"] == 0).sum()),
+            provisional=int((past.dataset["final"] == 0).sum()),
         )
+
+
+def _issue_dates(runs: xr.Dataset) -> Dates:
+    return runs["issued"].to_numpy().astype("M8[D]")
 
 
 def _days_wanted(request: Request, file: StoredFile) -> Dates:
@@ -113,6 +93,62 @@ def _days_wanted(request: Request, file: StoredFile) -> Dates:
     return days
 
 
+def _client(request: Request, *files: StoredFile) -> Client:
+    """For the points and the model of what is stored, or else for new ones."""
+    for file in files:
+        if file.dataset is not None and "point" not in file.dataset.dims:  # format 1 held a grid
+            file.dataset = file.dataset.stack(point=("lat", "lon")).reset_index("point")
+    stored = next((file.dataset for file in files if file.dataset is not None), None)
+    if stored is None:
+        return Client(request, *weather_points(request.folder, files[0].region), MODEL, True)
+    lat, lon = stored["lat"].to_numpy(), stored["lon"].to_numpy()
+    model = stored.attrs.get("model", DEFAULT_MODEL)
+    if model == DEFAULT_MODEL and (ashore := on_land(lat, lon).sum()):
+        notice(
+            f"{ashore} of the {lat.size} points in {files[0].path} lie on land. For the weather at "
+            "sea, move the two weather files away, fetch again, and train again."
+        )
+    return Client(request, lat, lon, model, at_sea_level=model != DEFAULT_MODEL)
+
+
+def _update_past(client: Client, file: StoredFile, days: Dates, attrs: dict[str, str]) -> bool:
+    """Fetch the days that are not final, by the year. Return whether the user may read archives."""
+    today = client.request.today
+    wanted = days[days < today]
+    if (past := file.dataset) is not None:
+        wanted = np.setdiff1d(wanted, dates_of(past["time"][past["final"] == 1]))
+    years = np.unique(wanted.astype("M8[Y]"))
+    for number, year in enumerate(years):
+        step("Fetching the past weather", number / years.size)
+        first, last = wanted[wanted.astype("M8[Y]") == year][[0, -1]]
+        try:
+            era5 = client.past(np.arange(first, last + DAY))
+        except Forbidden as error:  # a key for the Standard plan still gets the forecast
+            if days[-1] < today:
+                raise
+            notice(f"{error} {ARCHIVE_REFUSED}")
+            return False
+        file.write(_merge_days(file.dataset, era5, final=True).assign_attrs(attrs))
+    return True
+
+
+def _update_archive(client: Client, file: StoredFile, days: Dates, attrs: dict[str, str]) -> None:
+    """Fetch the earlier forecasts that no fetch has kept, once all their days have passed."""
+    wanted = days[(days >= FIRST_ARCHIVED) & (days <= client.request.today - ARCHIVED_LEADS * DAY)]
+    if file.dataset is not None:
+        wanted = np.setdiff1d(wanted, _issue_dates(file.dataset))
+    spans = np.split(wanted, 1 + np.flatnonzero(np.diff(wanted) > ARCHIVED_LEADS * DAY))
+    parts = [span[part] for span in spans for part in batches(span.size, ARCHIVE_DAYS)]
+    for number, part in enumerate(parts):
+        step("Fetching earlier weather forecasts", number / len(parts))
+        try:
+            archived = client.previous_runs(np.arange(part[0], part[-1] + DAY))
+        except ServiceError as error:
+            notice(f"{error} The forecasts from {part[0]} on are left for a later fetch.")
+            return
+        file.write(_merge_runs(file.dataset, archived, attrs))
+
+
 def _merge_days(old: xr.Dataset | None, new: xr.Dataset, *, final: bool) -> xr.Dataset:
     """Add the complete days of `new`. A provisional value never replaces a final one."""
     new = new.dropna("time")
@@ -121,70 +157,18 @@ def _merge_days(old: xr.Dataset | None, new: xr.Dataset, *, final: bool) -> xr.D
     return both.sortby("final").drop_duplicates("time", keep="last").sortby("time")
 
 
-def _append_forecast(old: xr.Dataset | None, new: xr.Dataset, today: np.datetime64) -> xr.Dataset:
-    """Add today's forecast to an archive that has the dimensions `issued` and `lead`."""
-    leads = ((new["time"].to_numpy() - today) // DAY).astype(np.int32)
-    new = new.rename(time="lead").assign_coords(lead=("lead", leads, {"units": "day"}))
-    new = new.expand_dims(issued=[today.astype("M8[ns]")])
-    return new if old is None else xr.concat([old, new], "issued", join="override")
+def _as_run(forecast: xr.Dataset, today: np.datetime64) -> xr.Dataset:
+    leads = (dates_of(forecast["time"]) - today) // DAY
+    return (
+        forecast.rename(time="lead")
+        .assign_coords(lead=leads)
+        .expand_dims(issued=[today.astype("M8[ns]")])
+    )
 
 
-def _download(
-    request: Request, region: Region, api: str, query: dict[str, str], days: Dates
-) -> xr.Dataset:
-    """Daily means from the "archive" or "forecast" `api`. The `query` asks for the `days`."""
-    lat = _points_along(region.south, region.north - region.south)
-    lon = _points_along(region.west, width_in_degrees(region))
-    point_lat, point_lon = np.meshgrid(lat, (lon + 180) % 360 - 180, indexing="ij")
-    query = query | {
-        "latitude": ",".join(f"{degrees:.3f}" for degrees in point_lat.flat),
-        "longitude": ",".join(f"{degrees:.3f}" for degrees in point_lon.flat),
-        "hourly": ",".join(HOURLY),
-        "wind_speed_unit": "ms",
-        "cell_selection": "sea",  # it searches only adjacent cells, so an inland point stays inland
-        "timezone": "GMT",
-    }
-    server = request.server or f"https://{HOSTS[api]}"
-    if not request.server and (key := os.environ.get(KEY_VARIABLE)):  # a mirror gets no key
-        server, query["apikey"] = f"https://customer-{HOSTS[api]}", key
-    calls_per_point = len(HOURLY) / VARIABLES_PER_CALL * days.size / DAYS_PER_CALL
-    web, calls = request.web, point_lat.size * max(calls_per_point, 1)
-
-    def read() -> np.ndarray:
-        reply = web.download(f"{server.rstrip('/')}/v1/{api}?{urlencode(query, safe=',')}", ".json")
-        web.delay_next_request(calls / CALLS_PER_SECOND * web.pause / PAUSE)
-        return _read_hours(reply.path, point_lat.size, days)
-
-    hours = web.retry(read).reshape(len(HOURLY), lat.size, lon.size, days.size, 24)
-    temperature, speed, direction, solar_flux = np.moveaxis(hours, 3, 1)
-    blows_from = np.deg2rad(direction)
-    hourly = {
-        "air_temperature": (temperature, "degC"),
-        "wind_speed": (speed, "m s-1"),
-        "eastward_wind": (-speed * np.sin(blows_from), "m s-1"),
-        "northward_wind": (-speed * np.cos(blows_from), "m s-1"),
-        "solar_flux": (solar_flux, "W m-2"),
-    }
-    daily = {
-        name: (DIMS, values.mean(axis=-1), {"units": units})
-        for name, (values, units) in hourly.items()
-    }
-    return xr.Dataset(daily, {"time": days.astype("M8[ns]"), **grid_coords(lat, lon)})
-
-
-def _points_along(start: float, span: float) -> Array:
-    return np.asarray(start + span * np.array([0.25, 0.75] if span > TWO_POINT_SPAN else [0.5]))
-
-
-def _read_hours(path: Path, points: int, days: Dates) -> np.ndarray:
-    """The values as (variable, point, hour). One point comes as an object, several as a list."""
-    try:
-        reply = json.loads(path.read_bytes())
-        series = [point["hourly"] for point in (reply if isinstance(reply, list) else [reply])]
-        values = np.array([[point[name] for point in series] for name in HOURLY], np.float32)
-        starts = {point["time"][0] for point in series}
-    except (ValueError, KeyError, TypeError, IndexError):
-        raise TransientError("A reply from Open-Meteo could not be read.") from None
-    if values.shape[1:] != (points, 24 * days.size) or starts != {f"{days[0]}T00:00"}:
-        raise TransientError("A reply from Open-Meteo was not for the days and places asked for.")
-    return values
+def _merge_runs(old: xr.Dataset | None, new: xr.Dataset, attrs: dict[str, str]) -> xr.Dataset:
+    """Add the runs of `new` that `old` lacks. A stored run is never changed."""
+    both = new if old is None else xr.concat([old, new], "issued", join="outer")
+    both = both.drop_duplicates("issued").sortby("issued").transpose("issued", "lead", "point")
+    lead = "lead", both["lead"].to_numpy().astype(np.int32), {"units": "day"}
+    return both.assign_coords(lead=lead).assign_attrs(attrs)

@@ -115,7 +115,7 @@ class Web:
                             raise ServiceError(f"{host} sent over {MAX_REPLY_BYTES >> 30} GB.")
                 unchanged = response.status_code == httpx.codes.NOT_MODIFIED
                 return Reply(path, unchanged, response.headers.get("Last-Modified", ""))
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
+        except httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError:
             # A host that has already answered is probably only briefly out of reach.
             kind = TransientError if host in self._hosts_reached else ServiceError
             raise kind(f"Cannot reach {host}. Check the network connection.") from None

@@ -17,11 +17,13 @@ from offing.errors import InputError
 from offing.executor.parallel import cluster_threads, run_jobs
 from offing.executor.tiles import TILE_CELLS, map_tiles
 from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.guidance.fitting import LEAST_RUNS
 from offing.forecasting.training import train
-from offing.io.ancillary.weather import Weather
 from offing.io.dates import Dates
 from offing.io.field import sea_cells
 from offing.io.grids.file_slice import joined_credit, provenance
+from offing.io.runs import Runs
+from offing.io.weather.weather import Weather
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
@@ -68,7 +70,7 @@ class Backtest:
     repeats: dict[str, list[Sums]] = dataclasses.field(default_factory=dict)  # with further seeds
 
     @classmethod
-    def of(cls, data: Data, plan: Plan, thresholds: xr.Dataset | None = None) -> "Backtest":
+    def of(cls, data: Data, plan: Plan, thresholds: xr.Dataset | None = None) -> Backtest:
         """Split the data. No model is fitted yet. With `thresholds`, heatwaves are scored."""
         first, issues = split_days(data.record, plan.days, plan.test_from)
         record = data.record.within(sea_cells(data.field[:first]))
@@ -89,6 +91,7 @@ class Backtest:
         targets = Targets(record, truth, issues, near_storm, covered)
         events = Events.of(targets, plan, thresholds)
         attrs = _describe_data(data, record) | _describe_weather(data.weather, record.dates[issues])
+        attrs |= _describe_guidance(data.guidance, training.record.dates, record.dates[issues])
         attrs |= {"test_start": str(record.dates[first]), "test_end": str(record.dates[-1])}
         return cls(data, plan, training, targets, events, thresholds, tracks, external, attrs)
 
@@ -218,8 +221,9 @@ def _describe_data(data: Data, record: Record) -> dict[str, Any]:
         attrs["truth"] = data.truth.attrs.get("inputs", "a second field")
     if data.storms is not None:
         attrs |= joined_credit(attrs, data.storms.attrs)
-    if data.weather is not None:
-        attrs |= data.weather.attrs | joined_credit(attrs, data.weather.attrs)
+    for source in (data.weather, data.guidance):
+        if source is not None:
+            attrs |= source.attrs | joined_credit(attrs, source.attrs)
     return attrs
 
 
@@ -236,6 +240,19 @@ def _describe_weather(weather: Weather | None, issued: Dates) -> dict[str, str]:
         f"{with_forecast:,} an archived weather forecast."
     )
     return {"weather_use": use if with_forecast else f"{use} These scores use past weather alone."}
+
+
+def _describe_guidance(guidance: Runs | None, training: Dates, issued: Dates) -> dict[str, str]:
+    """How many of its runs the training days and the test forecasts had."""
+    if guidance is None:
+        return {}
+    learned, tested = (int(np.isin(dates, guidance.issued).sum()) for dates in (training, issued))
+    use = (
+        f"The guidance had {learned:,} runs on the training days, and {tested:,} on the test days."
+    )
+    if min(learned, tested) >= LEAST_RUNS:
+        return {"guidance_use": use}
+    return {"guidance_untested": f"The backtest could not test the guidance. {use}"}
 
 
 def _count_observed(tile: Record) -> list[np.ndarray]:

@@ -16,6 +16,7 @@ from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.issuing import issue_forecast
 from offing.io.dates import DAY, dates_of, has_map
 from offing.io.regions import Region
+from offing.preprocessing.data import Data
 
 SHOWN_DAYS = np.array([1, 5, 10, 15])  # the leads shown, over the paper's 15-day forecasts
 
@@ -67,7 +68,7 @@ def event_panels(field: xr.DataArray, truth: xr.DataArray, forecaster: Forecaste
 
     def panel(event: Event) -> Panel:
         issued = event.day_one - DAY
-        forecast = issue_forecast(forecaster, field, issued, None).to_dataset(Products.of())
+        forecast = issue_forecast(forecaster, Data(field), issued).to_dataset(Products.of())
         (maps,) = timelines(forecast)
         days = issued + SHOWN_DAYS * DAY
         return Panel(event, truth.sel(time=days), maps.sel(time=days), issued in unseen)

@@ -83,7 +83,7 @@ class HeatwaveSample:
     issues: Days  # of each sampled forecast, counted from the first issue day
     cells: Cells  # of each sampled forecast
 
-    def of_cells(self, cells: Cells) -> "HeatwaveSample":
+    def of_cells(self, cells: Cells) -> HeatwaveSample:
         inside = np.isin(self.cells, cells)
         sample = self.issues[inside], np.searchsorted(cells, self.cells[inside])
         return HeatwaveSample(self.threshold[:, cells], self.ice[cells], *sample)
@@ -98,7 +98,7 @@ class Events:
     heatwaves: HeatwaveSample | None = None
 
     @classmethod
-    def of(cls, targets: Targets[Record], plan: Plan, thresholds: xr.Dataset | None) -> "Events":
+    def of(cls, targets: Targets[Record], plan: Plan, thresholds: xr.Dataset | None) -> Events:
         """The plan's thresholds, and heatwaves if there are `thresholds` for them."""
         grid, issues, ahead = targets.record.grid, targets.issues, plan.days + DAYS_PAST
         usable = np.flatnonzero((issues >= LOOK_BACK) & (issues + ahead < len(targets.record)))
@@ -120,7 +120,7 @@ class Events:
         names = [f"above {threshold:g}" for threshold in self.above]
         return [*names, HEATWAVE] if self.heatwaves else names
 
-    def of_cells(self, cells: Cells) -> "Events":
+    def of_cells(self, cells: Cells) -> Events:
         return replace(self, heatwaves=self.heatwaves and self.heatwaves.of_cells(cells))
 
     def empty_sums(self, issues: int) -> EventSums:

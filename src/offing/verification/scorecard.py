@@ -40,7 +40,8 @@ class Scorecard:
     examples : xarray.Dataset or None
         The best forecast and the worst, beside what was observed, as (case, lead, lat, lon).
     further : dict of xarray.Dataset
-        The further scores that apply: of probabilities, storms, eddies, pairs and seeds.
+        The further scores that apply: of probabilities, storms, eddies, sources, sites, pairs
+        and seeds.
     forecasts : dict of xarray.Dataset
         With `keep_forecasts`, each model's forecasts as (issued, lead, lat, lon).
 
@@ -83,6 +84,16 @@ class Scorecard:
     def eddy_scores(self) -> pd.DataFrame:
         """The table of `eddy_scores.csv`: hits, misses, false alarms and distances."""
         return self._further_table("eddy")
+
+    @property
+    def source_scores(self) -> pd.DataFrame:
+        """The table of `source_scores.csv`: what the weather and the guidance each added."""
+        return self._further_table("source")
+
+    @property
+    def site_scores(self) -> pd.DataFrame:
+        """The table of `site_scores.csv`: each sensor's forecast beside its baselines."""
+        return self._further_table("site")
 
     @property
     def pair_scores(self) -> pd.DataFrame:
@@ -135,18 +146,18 @@ class Scorecard:
         return asked[int(gains.to_numpy().argmax())]
 
     @property
-    def useful_days(self) -> "pd.Series[int]":
+    def useful_days(self) -> pd.Series[int]:
         """For each model, the lead up to which the mean spatial correlation stays above 0.7."""
         above = self.by_lead["map_correlation"].to_numpy() > USEFUL_CORRELATION
         return pd.Series(above.cumprod(axis=1).sum(axis=1), self.by_lead["model"].to_numpy())
 
-    def up_to(self, lead: int) -> "Scorecard":
+    def up_to(self, lead: int) -> Scorecard:
         """The scores of the first `lead` days alone."""
         groups = replace(self, learned={}).to_groups()
         cut = {name: group.isel(lead=slice(lead)) for name, group in groups.items()}
         return replace(self.from_groups(cut), learned=self.learned)
 
-    def with_depth(self, depth: xr.DataArray | None) -> "Scorecard":
+    def with_depth(self, depth: xr.DataArray | None) -> Scorecard:
         """Compare any model's clusters of cells with the `depth` that `open_depth` gives."""
         if depth is None:
             return self
@@ -160,7 +171,7 @@ class Scorecard:
         return groups | {f"learned_{name}": part for name, part in self.learned.items()}
 
     @classmethod
-    def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> "Scorecard":
+    def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> Scorecard:
         """The scorecard among the `groups` of a model file."""
         learned = {k.removeprefix("learned_"): v for k, v in groups.items() if "learned_" in k}
         further = {k: groups[v.group] for k, v in SCORE_TABLES.items() if v.group in groups}

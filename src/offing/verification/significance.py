@@ -1,7 +1,7 @@
 """How sure a gain in RMSE is: a paired block bootstrap over issue dates."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 Array = NDArray[np.float64]
@@ -17,9 +17,9 @@ MOST_BLOCKS = 16
 LARGEST_MARGIN = 20  # on the logarithm of the ratio, so that its exponential stays finite
 
 
-def ratio(dividend: Array, divisor: Array) -> Array:
+def ratio(dividend: ArrayLike, divisor: ArrayLike) -> Array:
     """A quotient that is NaN where the divisor is zero."""
-    return dividend / np.where(divisor > 0, divisor, np.nan)
+    return np.asarray(np.divide(dividend, np.where(np.greater(divisor, 0), divisor, np.nan)))
 
 
 def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from offing.preprocessing.anomalies import Days
 from offing.preprocessing.record import Record
 
 TEST_SHARE = 0.15  # of the days with data, unless the user gives the first test day
+LEAST_SPLIT_RUNS = 60  # of guidance; fewer would leave too few test days. A judgement
 
 
 class Split(NamedTuple):
@@ -28,6 +29,10 @@ def split_days(record: Record, leads: int, test_from: DateLike | None) -> Split:
         with_data = np.flatnonzero(record.has_map)
         tested = int(TEST_SHARE * with_data.size)
         first = int(with_data[-tested]) if tested else dates.size
+        # An archive of guidance is often recent, and the model must learn from some of it.
+        runs = np.flatnonzero(np.isin(dates, record.guidance.issued if record.guidance else []))
+        if runs.size >= LEAST_SPLIT_RUNS:
+            first = max(first, int(runs[runs.size // 2]))
     elif dates[0] < (date := parse_date(test_from)) <= dates[-1]:
         first = int(np.searchsorted(dates, date))
     else:

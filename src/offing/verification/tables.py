@@ -31,6 +31,10 @@ SCORE_TABLES = {
     ),
     "storm": ScoreTable("storms:storm_scores", "storms", "storms"),
     "eddy": ScoreTable("eddies:eddy_scores", "eddies", "a field of sea level", SEA_LEVELS),
+    "source": ScoreTable("sources:source_scores", "sources", "weather or guidance"),
+    "site": ScoreTable(
+        "sensors:site_scores", "site_scores", "a sensor with some weeks of readings"
+    ),
     "pair": ScoreTable("comparisons:pair_scores", "pairs", "enough test days to check a lead"),
     "seed": ScoreTable("comparisons:seed_scores", "seeds", "`seeds` of 2 or more"),
 }

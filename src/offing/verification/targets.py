@@ -1,7 +1,7 @@
 """What forecasts are compared with: the test days of the field itself, or of a second field."""
 
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -17,7 +17,7 @@ Extent = TypeVar("Extent", Record, Anomalies)  # a whole region, or one tile in 
 
 
 @dataclass(frozen=True)
-class Targets(Generic[Extent]):
+class Targets[Extent: (Record, Anomalies)]:
     """The test forecasts' inputs and targets. Every model is scored on the same points."""
 
     record: Extent  # what the models read
@@ -26,7 +26,7 @@ class Targets(Generic[Extent]):
     near_storm: Mask | None = None  # (cell, test day)
     covered: Mask | None = None  # (cell, issue): where every external forecast has a value
 
-    def with_lookback(self, days: int) -> "Targets[Extent]":
+    def with_lookback(self, days: int) -> Targets[Extent]:
         """Drop all but so many of the days before the first issue day."""
         start = max(int(self.issues[0]) - days, 0) if self.issues.size else 0
         record = self.record[start:]

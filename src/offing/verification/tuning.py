@@ -43,7 +43,7 @@ class Search:
     backtest: Backtest  # on the days before the test days
 
     @classmethod
-    def of(cls, data: Data, plan: Plan, fixed: Sequence[str]) -> "Search":
+    def of(cls, data: Data, plan: Plan, fixed: Sequence[str]) -> Search:
         """Prepare to search the settings of the plan's model that are not `fixed`."""
         (model,) = plan.models
         choices = {name: v for name, v in model.values_to_try().items() if name not in fixed}

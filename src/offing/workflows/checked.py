@@ -1,39 +1,47 @@
 """A fitted model together with its backtest: what `fit` returns, and what a model file holds."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
 from offing.diagnostics.heatwaves.events import Heatwaves
-from offing.diagnostics.heatwaves.forecast import heatwave_probabilities
+from offing.diagnostics.heatwaves.forecast import heatwave_probabilities, heatwaves_in_cells
 from offing.diagnostics.heatwaves.thresholds import day_of_year
 from offing.errors import InputError
-from offing.forecasting.ensemble import Numbers, Products
+from offing.executor.parallel import batches
+from offing.forecasting.ensemble import Numbers, PredictiveDistribution, Products
 from offing.forecasting.forecaster import STALE_DAYS, Forecaster
-from offing.forecasting.issuing import Issued, issue_forecast
+from offing.forecasting.issuing import Issued, check_same_sea, issue_days, issue_forecast
 from offing.forecasting.storage import from_groups, read_model_file, to_groups, write_model_file
-from offing.io.ancillary.weather_files import WeatherLike
-from offing.io.dates import DAY
+from offing.io.ancillary.model_runs import ForecastsLike
+from offing.io.ancillary.sensors import SensorsLike
+from offing.io.dates import DAY, dates_of, has_map
 from offing.io.field import as_field, overlay_on_dates, recent_field
 from offing.io.files.finding import PathLike
+from offing.io.weather.reader import WeatherLike
 from offing.models.protocol import Model
 from offing.preprocessing.data import Data
-from offing.report.sites import SitesLike, locate, site_cautions
+from offing.progress import notice
+from offing.report.site_table import site_table
+from offing.report.sites import Site, SitesLike, site_cautions
 from offing.report.verdict import judge
 from offing.verification.scorecard import Scorecard
 from offing.workflows.features import HEATWAVE_HISTORY, Thresholds, find_features
 from offing.workflows.results import Report
+from offing.workflows.sites import SHOWN_DAYS, SensorOutlook, Sites, sensor_cautions
 
 if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
 
-SHOWN_DAYS = 45  # the observed days that a report shows before the forecast
+BATCH_VALUES = 20_000_000  # of maps that are forecast at once for the sake of some sites
 
 THRESHOLDS_PREFIX = "usual_"  # of their groups in a model file
 
@@ -46,6 +54,8 @@ class CheckedModel:
     ----------
     backtest : Scorecard
         The scores of the same model when it was fitted without the test days.
+    sites : object
+        Its ``positions`` are the latitude and longitude of each site that the model keeps.
 
     Examples
     --------
@@ -59,6 +69,7 @@ class CheckedModel:
     forecaster: Forecaster
     backtest: Scorecard
     thresholds: Thresholds
+    sites: Sites = dataclasses.field(default_factory=Sites)
 
     @property
     def days_read(self) -> int:
@@ -71,6 +82,7 @@ class CheckedModel:
         issued: Issued | None = None,
         *,
         weather: WeatherLike | None = None,
+        guidance: ForecastsLike | None = None,
         quantiles: Numbers = None,
         above: Numbers = None,
         paths: int = 0,
@@ -85,6 +97,8 @@ class CheckedModel:
             The issue dates. By default it is the field's last day with data.
         weather : path, xarray.Dataset or list of them, optional
             Past weather and weather forecasts, for a model that was fitted with weather.
+        guidance : path, xarray object or list of them, optional
+            Another model's forecasts, for a model that was fitted with guidance.
         quantiles : list of float, optional
             Further quantiles to give, such as ``[0.25, 0.75]``.
         above : float or list of float, optional
@@ -108,9 +122,65 @@ class CheckedModel:
         ('above', 'issued', 'lead', 'lat', 'lon')
         """
         products = Products.of(quantiles, above, paths)
-        data = Data(recent_field(field, self.days_read if issued is None else None))
-        data = data.with_weather(weather, maps=self.forecaster.model.reads_weather_maps)
+        data = self._data(field, issued, weather, guidance)
         return _with_cautions(self._forecast(data, issued, products), self.backtest, data.field)
+
+    def forecast_sites(
+        self,
+        field: xr.DataArray,
+        issued: Issued | None = None,
+        sensors: SensorsLike | None = None,
+        *,
+        sites: SitesLike = (),
+        weather: WeatherLike | None = None,
+        guidance: ForecastsLike | None = None,
+        quantiles: Numbers = None,
+        above: Numbers = None,
+    ) -> pd.DataFrame:
+        """Forecast at the model's sites: for the sensor where there is one, or else for the cell.
+
+        Parameters
+        ----------
+        field : xarray.DataArray
+            Daily maps on the model's grid.
+        issued : date or list of dates, optional
+            The issue dates. No map or reading after one affects its forecast. By default the
+            forecast is from the field's last day with data, and uses any newer readings too.
+        sensors : dict, optional
+            By site, the newest readings of the sensors that the model was fitted with.
+        sites : dict, optional
+            Places to forecast for, as ``{"Farm": (lat, lon)}``, in place of the model's own.
+        weather, guidance, quantiles, above
+            As in `forecast`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table of `sites.csv`, with a row for each site, issue date and lead. Its column
+            `source` says `sensor` or `cell`.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> sensors = {"Farm": field[:, 1, 3] - 1.5}
+        >>> model = offing.fit(field, days=3, sites={"Farm": (30.4, -44.1)}, sensors=sensors)
+        >>> model.forecast_sites(field, sensors=sensors)["source"].tolist()
+        ['sensor', 'sensor', 'sensor']
+        """
+        products, data = (
+            Products.of(quantiles, above),
+            self._data(field, issued, weather, guidance, sensors),
+        )
+        if not (chosen := self.sites.chosen(sites, data.sensors)).positions:
+            raise InputError('The model has no sites. Give some, as sites={"Farm": (lat, lon)}.')
+        forecasts = self._sensor_outlook(chosen).forecast(data, issued, products)
+        for text in sensor_cautions(forecasts):
+            notice(text)
+        places = chosen.located(self.forecaster, self.forecaster.grid.sea)
+        if cells := [site for site in places if not site.has_sensor]:
+            forecasts |= self._in_cells(data, issued, products, cells)
+        return site_table(places, forecasts, self.forecaster.description() | data.field.attrs)
 
     def features(self, field: xr.DataArray, forecast: xr.Dataset) -> "Heatwaves | Survey | None":
         """Find the heatwaves in a forecast of temperature, or the eddies in one of sea level.
@@ -146,6 +216,8 @@ class CheckedModel:
         sites: SitesLike = (),
         *,
         weather: WeatherLike | None = None,
+        guidance: ForecastsLike | None = None,
+        sensors: SensorsLike | None = None,
     ) -> Report:
         """Gather a forecast, its features and the backtest, to show them or to save them.
 
@@ -156,9 +228,11 @@ class CheckedModel:
         forecast : xarray.Dataset, optional
             A result of `forecast`. By default it is the forecast from the field's last day.
         sites : dict, optional
-            Places to report on, as ``{"Farm": (lat, lon)}``.
-        weather : path, xarray.Dataset or list of them, optional
-            The weather with which to forecast, if no `forecast` is given.
+            Places to report on, as ``{"Farm": (lat, lon)}``. By default they are the model's own.
+        weather, guidance
+            As in `forecast`. If a `forecast` is given, they serve only for the sensors.
+        sensors : dict, optional
+            By site, the newest readings of the sensors that the model was fitted with.
 
         Returns
         -------
@@ -174,12 +248,12 @@ class CheckedModel:
         >>> len(report.sites)  # a row for each day ahead
         3
         """
-        recent = recent_field(field, self.days_read)
+        data = self._data(field, None, weather, guidance, sensors)
         if forecast is None:
-            data = Data(recent).with_weather(weather, maps=self.forecaster.model.reads_weather_maps)
             return self.issue_report(data, Products.of(), self.forecaster.leads, sites)
-        is_recent = recent["time"][-1] - forecast["issued"][-1] <= STALE_DAYS * DAY
-        return self._report(recent if is_recent else as_field(field), forecast, sites)
+        if data.field["time"][-1] - forecast["issued"][-1] > STALE_DAYS * DAY:
+            data = replace(data, field=as_field(field))
+        return self._report(data, forecast, sites)
 
     def save(self, path: PathLike) -> None:
         """Write the model and its backtest to one NetCDF file, which `offing.load` reads.
@@ -195,32 +269,80 @@ class CheckedModel:
         >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
         >>> offing.fit(field, "local", days=3).save("local.model.nc")
         """
-        groups = to_groups(self.forecaster) | self.backtest.to_groups()
+        groups = to_groups(self.forecaster) | self.backtest.to_groups() | self.sites.to_groups()
         groups |= {THRESHOLDS_PREFIX + name: group for name, group in self.thresholds.items()}
         write_model_file(path, self.forecaster.description(), groups)
 
     def issue_report(self, data: Data, products: Products, days: int, sites: SitesLike) -> Report:
         """Forecast so many days from the last day of valid data, and report on that."""
-        data = Data(data.field[-self.days_read :], data.weather)
+        data = replace(data, field=data.field[-self.days_read :])
         forecast = self._forecast(data, None, products).isel(lead=slice(days))
-        return self._report(data.field, forecast, sites)
+        return self._report(data, forecast, sites)
+
+    def _data(
+        self,
+        field: xr.DataArray,
+        issued: Issued | None,
+        weather: WeatherLike | None,
+        guidance: ForecastsLike | None,
+        sensors: SensorsLike | None = None,
+    ) -> Data:
+        """Validate and read what a user gave in Python, as it was read for the fit."""
+        data, fitted = (
+            Data(recent_field(field, self.days_read if issued is None else None)),
+            self.forecaster,
+        )
+        check_same_sea(fitted, data.field)
+        return data.with_outside(
+            fitted.leads, weather, guidance, sensors, sampling=fitted.weather_sampling
+        )
+
+    def _in_cells(
+        self, data: Data, issued: Issued | None, products: Products, sites: Sequence[Site]
+    ) -> dict[str, xr.Dataset]:
+        """The forecasts in the cells of some sites. The maps of a few dates are held at a time."""
+        grid, dates, parts = self.forecaster.grid, dates_of(data.field), []
+        rows, columns = (
+            xr.Variable("site", axis) for axis in np.array([site[3:5] for site in sites]).T
+        )
+        cells = np.array([grid.nearest(grid.lat[s.row], grid.lon[s.column]) for s in sites])
+        wanted = dates[-1:] if issued is None else dates[issue_days(dates, issued)]
+        for batch in batches(wanted.size, BATCH_VALUES // (self.forecaster.leads * grid.sea.size)):
+            distribution = issue_forecast(
+                self.forecaster, data, None if issued is None else wanted[batch]
+            )
+            part = self._as_dataset(distribution, products).isel(lat=rows, lon=columns)
+            if (thresholds := self.thresholds.get("heatwaves")) is not None:
+                part.update(heatwaves_in_cells(distribution, thresholds, cells))
+            parts.append(part)
+        joined = xr.concat(
+            parts, "issued", data_vars="minimal", coords="minimal", compat="override"
+        )
+        return {site.name: joined.isel(site=number) for number, site in enumerate(sites)}
+
+    def _sensor_outlook(self, sites: Sites) -> SensorOutlook:
+        return SensorOutlook(self.forecaster, self._climatology, self.backtest, sites)
 
     def _forecast(self, data: Data, issued: Issued | None, products: Products) -> xr.Dataset:
-        distribution = issue_forecast(self.forecaster, data.field, issued, data.weather)
-        forecast, climatology = distribution.to_dataset(products), self._climatology
-        value = forecast[data.field.name].variable
-        anomaly = value.values - climatology.on(distribution.valid)
-        labels = {"units": value.attrs["units"], "long_name": f"departure from {climatology.name}"}
-        forecast[f"{data.field.name}_anomaly"] = value.dims, anomaly, labels
-        forecast.attrs["climatology"] = climatology.name
+        distribution = issue_forecast(self.forecaster, data, issued)
+        forecast = self._as_dataset(distribution, products)
         if "heatwaves" in self.thresholds and distribution.issued.size == 1:
             forecast.update(heatwave_probabilities(distribution, self.thresholds["heatwaves"]))
+        return forecast
+
+    def _as_dataset(self, distribution: PredictiveDistribution, products: Products) -> xr.Dataset:
+        forecast, climatology = distribution.to_dataset(products), self._climatology
+        value = forecast[self.forecaster.variable].variable
+        anomaly = value.values - climatology.on(distribution.valid)
+        labels = {"units": value.attrs["units"], "long_name": f"departure from {climatology.name}"}
+        forecast[f"{self.forecaster.variable}_anomaly"] = value.dims, anomaly, labels
+        forecast.attrs["climatology"] = climatology.name
         label = {"long_name": "whether the backtest tested this lead"}
         checked = self.backtest.by_lead["checked"].to_numpy()[0]
         return forecast.assign_coords(checked=("lead", checked, label))
 
-    def _report(self, field: xr.DataArray, forecast: xr.Dataset, sites: SitesLike) -> Report:
-        grid, last = self.forecaster.grid, forecast.isel(issued=-1)
+    def _report(self, data: Data, forecast: xr.Dataset, sites: SitesLike) -> Report:
+        field, grid, last = data.field, self.forecaster.grid, forecast.isel(issued=-1)
         issued = last["issued"].to_numpy().astype("M8[D]")
         days = issued + np.arange(1 - SHOWN_DAYS, forecast.sizes["lead"] + 1) * DAY
         observed = overlay_on_dates(days, field.sel(time=slice(issued))).compute()
@@ -229,12 +351,20 @@ class CheckedModel:
         if "heatwaves" in self.thresholds:
             threshold = self.thresholds["heatwaves"]["threshold"].to_numpy()
             history["threshold"] = field.dims, threshold[day_of_year(days)]
-        places = locate(sites, grid.lat, grid.lon, last["lower"][0].notnull().to_numpy())
+        chosen = self.sites.chosen(sites, data.sensors)
+        places = chosen.located(self.forecaster, last["lower"][0].notnull().to_numpy())
+        is_live = not has_map(field.sel(time=slice(issued, None)))[1:].any()
+        quantiles, above = (
+            np.ravel(last.coords.get(k, ())).tolist() for k in ("quantile", "above")
+        )
+        asked = Products.of(quantiles, above)
+        sensors = self._sensor_outlook(chosen).forecast(data, None if is_live else issued, asked)
+        sensors = {name: each.sel(lead=forecast["lead"].values) for name, each in sensors.items()}
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
-        of_sites = site_cautions(places, grid.lat, grid.lon)
+        of_sites = [*sensor_cautions(sensors), *site_cautions(places, grid.lat, grid.lon)]
         forecast = _with_cautions(forecast, scorecard, field, of_sites)
         features = find_features(field, forecast, self.thresholds)
-        return Report(scorecard, forecast, features, history, places)
+        return Report(scorecard, forecast, features, history, places, sensors)
 
     @property
     def _climatology(self) -> FixedClimatology:
@@ -285,7 +415,8 @@ def load(path: PathLike, model: Model | None = None) -> CheckedModel:
             for name, group in groups.items()
             if name.startswith(THRESHOLDS_PREFIX)
         }
-        return CheckedModel(from_groups(groups, model), Scorecard.from_groups(groups), thresholds)
+        fitted, scorecard = from_groups(groups, model), Scorecard.from_groups(groups)
+        return CheckedModel(fitted, scorecard, thresholds, Sites.from_groups(groups))
     except InputError:
         raise
     except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:

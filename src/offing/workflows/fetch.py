@@ -41,8 +41,8 @@ def fetch(
     Parameters
     ----------
     product : str or Source
-        "oisst" for temperature, "duacs" or "noaa-sla" for sea level, "weather", "depth" or
-        "storms". It can also be an instance of a source class that you wrote.
+        "oisst" for temperature, "duacs" or "noaa-sla" for sea level, "weather", "guidance",
+        "depth" or "storms". It can also be an instance of a source class that you wrote.
     out : path
         The folder. It holds one region of one product of daily maps, and any of the others.
     region : str or four numbers, optional
@@ -56,7 +56,8 @@ def fetch(
     ncei : str, optional
         For "oisst", the address of a mirror of NCEI's daily files.
     datasets : sequence of str, optional
-        For "duacs", the ids of the delayed-time and the near-real-time dataset.
+        For "duacs", the ids of the delayed-time and the near-real-time dataset. For
+        "guidance", those of the temperature and the sea level, as far as they are fetched.
     pause : float
         The seconds to wait between requests.
 

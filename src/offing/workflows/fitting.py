@@ -10,19 +10,24 @@ import xarray as xr
 from offing.diagnostics.heatwaves.thresholds import Baseline
 from offing.errors import InputError
 from offing.forecasting.ensemble import Numbers, Products
+from offing.forecasting.sensors.sites import fit_sensors
 from offing.forecasting.training import train
 from offing.io.ancillary.external_forecasts import ExternalForecasts, read_external_forecasts
-from offing.io.ancillary.weather_files import WeatherLike
+from offing.io.ancillary.model_runs import ForecastsLike
+from offing.io.ancillary.sensors import SensorsLike
 from offing.io.dates import DateLike
+from offing.io.weather.reader import WeatherLike
 from offing.models.base.training_set import TrainingSet
 from offing.models.protocol import Model
 from offing.models.registry import MODELS, check_name, create_models, model_list
 from offing.preprocessing.data import Data
+from offing.report.sites import SitesLike
 from offing.verification.backtest import Backtest
 from offing.verification.plan import Plan
 from offing.verification.scorecard import Scorecard
 from offing.workflows.checked import CheckedModel
 from offing.workflows.features import thresholds_for_heatwaves, thresholds_to_keep
+from offing.workflows.sites import Sites, with_sites
 
 
 def fit(
@@ -35,6 +40,9 @@ def fit(
     truth: xr.DataArray | None = None,
     storms: pd.DataFrame | None = None,
     weather: WeatherLike | None = None,
+    guidance: ForecastsLike | None = None,
+    sites: SitesLike = (),
+    sensors: SensorsLike | None = None,
     above: Numbers = None,
     baseline: Baseline | None = None,
     **settings: Any,
@@ -55,6 +63,13 @@ def fit(
         These change only the backtest. See `backtest`.
     weather : path, xarray.Dataset or list of them, optional
         Past weather, and any archive of weather forecasts.
+    guidance : path, xarray object or list of them, optional
+        An archive of another model's forecasts, as (issued, lead, lat, lon) on any grid, or a
+        folder with a file for each run. Its bias is removed, and it is blended in if it helps.
+    sites : dict, optional
+        Places to forecast for, as ``{"Farm": (lat, lon)}``.
+    sensors : dict, optional
+        By site, the readings of its own sensor: paths, or an xarray.DataArray.
     baseline : str or pair of int, optional
         The years that define a heatwave, such as "1983-2012". By default they are the first 30.
     **settings
@@ -76,7 +91,8 @@ def fit(
     models = create_models([model], settings)
     plan = Plan(models, days, seed, test_from, baseline, Products.of(above=above))
     data = Data.from_arrays(field, truth, storms)
-    return fit_plan(data.with_weather(weather, maps=plan.reads_weather_maps), plan)
+    data = data.with_outside(days, weather, guidance, sensors, maps=plan.reads_weather_maps)
+    return fit_plan(with_sites(data, sites), plan)
 
 
 def backtest(
@@ -89,6 +105,9 @@ def backtest(
     truth: xr.DataArray | None = None,
     storms: pd.DataFrame | None = None,
     weather: WeatherLike | None = None,
+    guidance: ForecastsLike | None = None,
+    sites: SitesLike = (),
+    sensors: SensorsLike | None = None,
     hindsight: bool = False,
     above: Numbers = None,
     against: ExternalForecasts = (),
@@ -119,13 +138,20 @@ def backtest(
         Tracks from `read_storms`, to compare the error near storms with that elsewhere.
     weather : path, xarray.Dataset or list of them, optional
         Past weather, and any archive of weather forecasts.
+    guidance : path, xarray object or list of them, optional
+        An archive of another model's forecasts, as (issued, lead, lat, lon) on any grid, or a
+        folder with a file for each run. Its bias is removed, and it is blended in if it helps.
+    sites : dict, optional
+        Places to forecast for, as ``{"Farm": (lat, lon)}``.
+    sensors : dict, optional
+        By site, the readings of its own sensor: paths, or an xarray.DataArray.
     hindsight : bool, default False
         Whether the weather that followed stands for a perfect weather forecast. The scores are
         then an upper bound, and are labelled so.
     above : float or list of float, optional
         Thresholds. The probability of passing each is scored too.
     against : paths, or dict of xarray.DataArray, optional
-        Forecasts that were made elsewhere, as (issued, lead, lat, lon), to score too.
+        Forecasts that were made elsewhere, in any form that `guidance` takes, to score too.
     baseline : str, pair of int or xarray.Dataset, optional
         The years that define a heatwave, or thresholds from `heatwave_thresholds`.
     seeds : int, default 1
@@ -152,16 +178,18 @@ def backtest(
     chosen, products = create_models(model_list(models), settings), Products.of(above=above)
     plan = Plan(chosen, days, seed, test_from, baseline, products, seeds, keep_forecasts)
     data = Data.from_arrays(field, truth, storms)
-    data = data.with_weather(weather, maps=plan.reads_weather_maps, hindsight=hindsight)
-    return backtest_plan(data, plan, against)
+    data = data.with_outside(days, weather, guidance, sensors, maps=plan.reads_weather_maps)
+    return backtest_plan(with_sites(data, sites).with_hindsight(hindsight), plan, against)
 
 
 def fit_plan(data: Data, plan: Plan) -> CheckedModel:
     """The steps of `fit`."""
     (model,), thresholds = plan.models, thresholds_to_keep(data.field, plan.baseline)
     scorecard = Backtest.of(data, plan, thresholds.get("heatwaves")).run()
-    forecaster = train(model, TrainingSet.of(data.record, plan.days, plan.seed))
-    return CheckedModel(forecaster, scorecard, thresholds)
+    training = TrainingSet.of(data.record, plan.days, plan.seed)
+    forecaster = train(model, training)
+    sensors = fit_sensors(forecaster, training.record, data.sensors) if data.sensors else {}
+    return CheckedModel(forecaster, scorecard, thresholds, Sites(data.sites, sensors))
 
 
 def backtest_plan(data: Data, plan: Plan, against: ExternalForecasts) -> Scorecard:
@@ -172,6 +200,6 @@ def backtest_plan(data: Data, plan: Plan, against: ExternalForecasts) -> Scoreca
     if not (plan.models or external):
         raise InputError("No model was given.")
     if external and plan.test_from is None:
-        plan = replace(plan, test_from=max(f["issued"].to_numpy()[0] for f in external.values()))
+        plan = replace(plan, test_from=max(runs.issued[0] for runs in external.values()))
     thresholds = thresholds_for_heatwaves(data.field, plan.baseline)
     return Backtest.of(replace(data, external_forecasts=external), plan, thresholds).run()

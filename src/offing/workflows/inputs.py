@@ -9,13 +9,15 @@ import xarray as xr
 
 from offing.diagnostics.timeline import Maps, timelines
 from offing.errors import InputError
+from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.issuing import check_same_sea
 from offing.io.ancillary.depth import read_depth
 from offing.io.ancillary.storms import read_storms
 from offing.io.ancillary.topography import with_mdt
-from offing.io.ancillary.weather_files import open_weather
 from offing.io.dates import parse_date
 from offing.io.files.finding import expand
 from offing.io.reader import is_forecast_file, open_field, open_forecast
+from offing.models.base.training_set import MAX_LEADS
 from offing.preprocessing.data import Data
 
 
@@ -31,9 +33,15 @@ class Source:
     truth: Sequence[str] = ()
     storms: Sequence[str] = ()
     weather: Sequence[str] = ()
+    guidance: Sequence[str] = ()
+    sensors: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by site
 
-    def read(self, last: int | None = None) -> Data:
-        """Read, validate and clean everything. With `last`, only so many days of the field."""
+    def read(self, last: int | None = None, fitted: Forecaster | None = None) -> Data:
+        """Read, validate and clean everything.
+
+        With `last`, only so many days of the field are read. The weather is read as it was for any
+        model that is already `fitted`.
+        """
         storms = read_storms(self.storms) if self.storms else None
         if isinstance(self.inputs, xr.DataArray):
             sea = self.inputs
@@ -43,10 +51,15 @@ class Source:
         depth = None if self.depth is None else read_depth(self.depth, sea)
         in_own_units: dict[str, Any] = {**self.cut, "units": None}
         truth = open_field(self.truth, **in_own_units) if self.truth else None
-        weather = open_weather(list(self.weather), sea) if self.weather else None
-        if weather and self.cut.get("end"):  # a past date is being replayed
-            weather = weather.until(parse_date(self.cut["end"], last=True))
-        return Data(sea, weather, truth, storms, depth)
+        if fitted is not None:
+            check_same_sea(fitted, sea)
+        outside: Any = (each or None for each in (self.weather, self.guidance, self.sensors))
+        sampling = fitted.weather_sampling if fitted else None
+        data = Data(sea, None, truth, storms, depth).with_outside(
+            MAX_LEADS, *outside, sampling=sampling
+        )
+        is_replay = bool(self.cut.get("end"))
+        return data.until(parse_date(self.cut["end"], last=True)) if is_replay else data
 
     def read_with_forecast(self) -> tuple[Maps, xr.Dataset | None]:
         """The observed maps and the one input that is a forecast; or either, first and alone."""

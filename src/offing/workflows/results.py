@@ -52,6 +52,8 @@ class Report(Results):
         `threshold`. `CheckedModel.report` supplies it.
     places : sequence, optional
         The sites with their grid cells. `CheckedModel.report` supplies them.
+    sensors : dict of xarray.Dataset, optional
+        The forecasts for the sites that have a sensor. `CheckedModel.report` supplies them.
     sections : sequence of Section, optional
         The parts of the report, in order. By default they are Offing's own.
 

@@ -14,7 +14,7 @@ from offing.io.writing.atomic import check_file
 from offing.io.writing.folders import Output, check_folder, write_outputs
 from offing.preprocessing.data import Data
 from offing.progress import step
-from offing.report.sites import locate, parse_sites
+from offing.report.sites import parse_sites
 from offing.verification.kept_forecasts import forecasts_file
 from offing.verification.plan import Plan
 from offing.workflows.checked import load
@@ -22,6 +22,7 @@ from offing.workflows.figures import check_figure_folder
 from offing.workflows.fitting import backtest_plan, fit_plan
 from offing.workflows.inputs import Source
 from offing.workflows.results import SCORE_FILES, Report, result_names
+from offing.workflows.sites import with_sites
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Delivery:
         """Refuse, before the data is read, a folder that cannot take the results of `command`."""
         check_folder(self.out, command, [*SCORE_FILES, *["sites.csv"] * bool(self.sites)])
 
-    def write(self, command: str, report: Report, *further: Output) -> "Outcome":
+    def write(self, command: str, report: Report, *further: Output) -> Outcome:
         """Write `report`, its figures and any `further` files, as the results of `command`."""
         if self.check is not None:
             self.check(report)
@@ -68,17 +69,18 @@ def run_saved(
     most = model.forecaster.leads
     if days is not None and not 1 <= days <= most:
         raise InputError(f"{model_file} forecasts 1 to {most} days ahead, not {days}.")
-    data = source.read(last=model.days_read)
+    data = source.read(model.days_read, model.forecaster)
     model = replace(model, backtest=model.backtest.with_depth(data.depth))
     check_folder(to.out, "forecast", result_names(str(data.field.name), (), False, True))
     step("Forecasting")
     return to.write("forecast", model.issue_report(data, products, days or most, to.sites))
 
 
-def run_train(source: Source, plan: Plan, out: Path) -> Outcome:
-    """Backtest, fit again on all days, and save the model."""
+def run_train(source: Source, plan: Plan, out: Path, sites: Sequence[str]) -> Outcome:
+    """Backtest, fit again on all days, and save the model with its sites."""
     check_file(out, "model")
-    model = fit_plan(source.read(), plan)
+    parse_sites(sites)
+    model = fit_plan(with_sites(source.read(), sites), plan)
     model.save(out)
     return Outcome([out], Report(model.backtest))
 
@@ -87,8 +89,7 @@ def run_backtest(
     source: Source, plan: Plan, to: Delivery, against: Sequence[str], *, hindsight: bool
 ) -> Outcome:
     """Score the plan's models, and the forecasts in the files `against`."""
-    data = _read("backtest", source, plan, to)
-    data = data.with_weather(data.weather, hindsight=hindsight)
+    data = _read("backtest", source, plan, to).with_hindsight(hindsight)
     return to.write("backtest", Report(backtest_plan(data, plan, against)))
 
 
@@ -112,14 +113,14 @@ def _read(command: str, source: Source, plan: Plan, to: Delivery) -> Data:
     names = result_names(str(data.field.name), plan.names, bool(source.storms), with_forecast)
     names += ["seed_scores.csv"] if plan.seeds > 1 else []
     names += map(forecasts_file, plan.names if plan.keep_forecasts else ())
+    names += ["source_scores.csv"] if source.weather or source.guidance else []
+    names += ["site_scores.csv"] if source.sensors else []
     check_folder(to.out, command, names)
-    return data
+    return with_sites(data, to.sites)
 
 
 def _fit_and_report(command: str, source: Source, plan: Plan, to: Delivery) -> Report:
     data = _read(command, source, plan, to)
-    grid = data.record.grid
-    locate(to.sites, grid.lat, grid.lon, grid.sea)  # refuse a site on land before any fitting
     model = fit_plan(data, plan)
     step("Forecasting")
-    return model.issue_report(data, plan.products, plan.days, to.sites)
+    return model.issue_report(data, plan.products, plan.days, ())

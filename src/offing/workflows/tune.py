@@ -14,9 +14,9 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.executor.parallel import cluster_threads, run_jobs
-from offing.io.ancillary.weather_files import WeatherLike
 from offing.io.dates import DateLike
 from offing.io.files.finding import PathLike
+from offing.io.weather.reader import WeatherLike
 from offing.io.writing.folders import Output, check_folder, write_outputs
 from offing.models.protocol import Model
 from offing.models.registry import create_models
@@ -103,7 +103,7 @@ def tune(
     >>> model = offing.fit(field, "local", days=2, **tuning.settings)
     """
     plan = Plan(create_models([model], fixed), days, seed, test_from)
-    data = Data.from_arrays(field).with_weather(weather, maps=plan.reads_weather_maps)
+    data = Data.from_arrays(field).with_outside(days, weather, maps=plan.reads_weather_maps)
     return tune_plan(data, plan, list(fixed), out, minutes, random_trials)
 
 

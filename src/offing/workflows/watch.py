@@ -9,6 +9,8 @@ from offing.report.site_table import site_events
 
 ALERT, STALE = 3, 4  # exit statuses
 
+NO_SITE = "--alert needs a --site to watch."
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -23,6 +25,8 @@ class Watch:
 
     def check(self, results: Results) -> None:
         """Refuse results that hold no probability to watch."""
+        if self.alert is not None and results.sites.empty:
+            raise InputError(NO_SITE)
         if self.alert is not None and not site_events(results.sites):
             raise InputError("--alert needs a chance to watch: give --above, or ten years of sst.")
 
@@ -34,6 +38,7 @@ class Watch:
         return [
             {
                 "site": site,
+                "source": rows["source"].iloc[0],
                 "event": event,
                 "first": f"{rows['valid'].min():%Y-%m-%d}",
                 "probability": round(float(rows[column].max()), 3),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -177,7 +178,7 @@ def _find_in(timeline: xr.DataArray, finder: Finder, forecast_finder: Finder) ->
 
 
 def _run_job(
-    maps: xr.Variable, finder: Finder, days: slice, lat: Array, lon: Array
+    maps: xr.Variable[Any, Any], finder: Finder, days: slice, lat: Array, lon: Array
 ) -> pd.DataFrame:
     eddies = finder.find(np.ascontiguousarray(maps.to_numpy()), lat, lon)
     return eddies.assign(day=eddies["day"] + days.start)

@@ -29,7 +29,7 @@ class Outlines(NamedTuple):
     areas: Array  # square degrees
 
     @classmethod
-    def of(cls, eddies: pd.DataFrame) -> "Outlines":
+    def of(cls, eddies: pd.DataFrame) -> Outlines:
         """A table with no `outline` column, such as one read from a CSV file, gets circles."""
         shapes = eddies["outline"].to_numpy() if "outline" in eddies else _circles(eddies)
         starts = np.concatenate([[0], np.cumsum(shapely.get_num_coordinates(shapes))])

@@ -33,7 +33,7 @@ class Survey:
     eddies: pd.DataFrame
     kuroshio: pd.DataFrame | None
 
-    def at_start(self, times: "pd.Series[Any]") -> "pd.Series[bool]":
+    def at_start(self, times: pd.Series[Any]) -> pd.Series[bool]:
         """Whether tracks that begin at `times` are on the first map, and so may be older."""
         return times.le(self.line["time"].to_numpy()[mapped_days(self.line)[0]])
 

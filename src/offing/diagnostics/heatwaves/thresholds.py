@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -139,7 +140,7 @@ def day_of_year(dates: Dates) -> NDArray[np.intp]:
     """Counted from 0 as in a leap year, so that a date has the same number in every year."""
     years = dates.astype("M8[Y]")
     days = (dates - years) // DAY
-    is_common_year = (years + 1).astype("M8[D]") - years == 365 * DAY
+    is_common_year = (years + np.timedelta64(1, "Y")).astype("M8[D]") - years == 365 * DAY
     return np.asarray(days + (is_common_year & (days >= LEAP_DAY)))
 
 
@@ -180,7 +181,7 @@ def daily_statistics(
 
 
 def _compute_curves(
-    windows: NDArray[np.intp], percentile: int, maps: xr.Variable, sea: np.ndarray
+    windows: NDArray[np.intp], percentile: int, maps: xr.Variable[Any, Any], sea: np.ndarray
 ) -> Values:
     """The smoothed climatology and threshold, as (2, day of the year, lat, lon)."""
     values, (rows, columns) = maps.to_numpy(), np.nonzero(sea)
@@ -207,7 +208,8 @@ def _baseline_period(
     first, last = dates[0], dates[-1]
     if baseline is None:
         month = first.astype("M8[M]")
-        start, end = first, min(last, month + 12 * DEFAULT_YEARS + (first - month) - DAY)
+        later = month + np.timedelta64(DEFAULT_YEARS, "Y") + (first - month)
+        start, end = first, min(last, later - DAY)
     else:
         start, end = _parse_baseline(baseline)
         if first > start + MAX_SHORTFALL or last < end - MAX_SHORTFALL:

@@ -48,7 +48,7 @@ class Calibration:
     sequences: NDArray[np.int8]  # (sample, day, cell): the past errors that paths are made from
     fading: Values  # the share of the last lead's anomaly that a path keeps on each day past it
 
-    def of_cells(self, cells: Cells) -> "Calibration":
+    def of_cells(self, cells: Cells) -> Calibration:
         return replace(self, scale=self.scale[:, cells], sequences=self.sequences[..., cells])
 
 
@@ -114,15 +114,17 @@ class IntervalPass:
 
     def _scales(self, days: Days, forecasts: Values) -> Values:
         terms, scales = error_terms(self.history.dates[days]), np.empty_like(forecasts)
-        calibrated, weather = self.calibration.scale, self._weather_factors(days)
+        calibrated, factors = self.calibration.scale, self._weather_factors(days)[:, None]
+        if (of_model := self.model.error_factors(self.history, days, self.leads)) is not None:
+            factors = factors * of_model
         excess = self._recent_excess(
-            days, forecasts[0], on_dates(calibrated[0], terms) * weather[0]
+            days, forecasts[0], on_dates(calibrated[0], terms) * factors[0]
         )
         ice = self.floor and self.floor.stays_frozen(self.history, days, self.leads)
 
         def fill(lead: int) -> None:
             scale, frozen = scales[lead - 1], ice[lead - 1] if ice else None
-            np.multiply(on_dates(calibrated[lead - 1], terms), weather[lead - 1], scale)
+            np.multiply(on_dates(calibrated[lead - 1], terms), factors[lead - 1], scale)
             scale *= 1 + np.float32(RECENT_SHARE / np.sqrt(lead)) * excess
             if frozen is not None:
                 scale *= 1 - (1 - FROZEN_SCALE) * frozen

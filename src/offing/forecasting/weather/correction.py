@@ -4,13 +4,12 @@ The weather ahead counts only by its innovation, which is how it departs from wh
 suggests. With no weather forecast that is zero, so the result is that from past weather alone.
 """
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import xarray as xr
 
-from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.weather.fitting import fit_response
 from offing.forecasting.weather.inputs import (
     PAST_DAYS,
@@ -18,30 +17,23 @@ from offing.forecasting.weather.inputs import (
     expected_weather,
     future_inputs,
 )
+from offing.forecasting.weather.outlook import ensemble_variance, likely_innovations
 from offing.io.dates import Dates
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
-from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
+from offing.models.base.wrapper import Wrapper
 from offing.preprocessing.anomalies import Days
-from offing.preprocessing.record import Record
 from offing.progress import step
+
+# An ensemble's variance is a noisy guide to its error, so only this share of its excess over the
+# usual one counts, and only up to so many times the variance of the weather itself. Judgements.
+SPREAD_SHARE, LARGEST_VARIANCE = 0.6, 4
 
 
 @dataclass
-class WeatherCorrected(TiledModel):
+class WeatherCorrected(Wrapper):
     """A wrapper that adds the weather's effect to any model. Its weights are that response."""
-
-    model: TiledModel
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.name, self.stops_early = self.model.name, self.model.stops_early
-        self.reads_weather_maps = self.model.reads_weather_maps
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.model.settings
 
     @property
     def needs(self) -> Needs:
@@ -51,7 +43,7 @@ class WeatherCorrected(TiledModel):
         final, held_out = self.model.fit_tiles(training)
         step(f"Fitting {self.name}'s response to the weather")
         responses = fit_response(final, held_out, training)
-        return self._wrap(final, responses[0]), self._wrap(held_out, responses[1])
+        return self.around(final, responses[0]), self.around(held_out, responses[1])
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
         forecasts = self.model.predict_tile(past, issues, leads)
@@ -59,44 +51,42 @@ class WeatherCorrected(TiledModel):
             _add_response(forecasts, self.weights, past, issues)
         return forecasts
 
-    def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset | None:
-        return self.model.explain(record, issues, leads)
+    def error_factors(self, past: History, issues: Days, leads: int) -> Values | None:
+        """An ensemble that is more uncertain than usual widens the interval."""
+        if past.weather is None or not past.weather.spreads or past.weather.hindsight:
+            return None
+        response, inputs = self.weights, WeatherInputs.of(self.weights, past.weather)
+        covariance, dates = response["covariance"].to_numpy(), past.dates[issues]
+        variance = ensemble_variance(inputs, covariance, dates, response.sizes["ahead"])
+        excess = np.minimum(variance, LARGEST_VARIANCE) - response["usual_variance"].values[:, None]
+        so_far = np.nan_to_num(excess[:leads]).cumsum(axis=0) / np.arange(1, leads + 1)[:, None]
+        change = SPREAD_SHARE * response["explained"].to_numpy()[:, None] * np.maximum(so_far, -1)
+        return np.asarray(np.sqrt(1 + change)[:, None], np.float32)
 
-    def of_cells(self, cells: Cells) -> Self:
-        return self._wrap(self.model.of_cells(cells), select_cells(self.weights, cells))
 
-    def _wrap(self, model: TiledModel, response: xr.Dataset) -> Self:
-        return replace(self, model=model).with_weights(response)
+def coming_innovations(response: xr.Dataset, inputs: WeatherInputs, dates: Dates) -> Values | None:
+    """The (zone, variable, day ahead, issue) innovations to count on, or None without any."""
+    days = response.sizes["ahead"]
+    if not inputs.by_block.horizons(dates, days).any():
+        return None
+    if not inputs.by_block.hindsight:
+        return likely_innovations(response, inputs, dates)
+    expected = expected_weather(response["persistence"].to_numpy(), inputs.past(dates))
+    return np.asarray(np.nan_to_num(inputs.outcome(dates, days) - expected), np.float32)
 
 
 def _add_response(forecasts: Values, response: xr.Dataset, history: History, issues: Days) -> None:
     """Add it to (lead, cell, issue) anomalies, in place."""
     assert history.weather is not None
     inputs, dates = WeatherInputs.of(response, history.weather), history.dates[issues]
-    past = inputs.past(dates)
-    innovations = _innovations(response, inputs, past, dates)
-    past, site_of_cell = inputs.with_sea(past, history, issues), response["site_of_cell"].to_numpy()
+    innovations = coming_innovations(response, inputs, dates)
+    past = inputs.with_sea(inputs.past(dates), history, issues)
+    zone_of_cell = response["zone_of_cell"].to_numpy()
     to_past, to_future = response["to_past"].to_numpy(), response["to_coming"].to_numpy()
     for lead, forecast in enumerate(forecasts):
         future = None if innovations is None else future_inputs(innovations, dates, lead + 1)
-        for site in range(len(past)):
-            cells = site_of_cell == site
-            forecast[cells] += to_past[lead, cells] @ past[site]
+        for zone in range(len(past)):
+            cells = zone_of_cell == zone
+            forecast[cells] += to_past[lead, cells] @ past[zone]
             if future is not None:
-                forecast[cells] += to_future[lead, cells] @ future[site]
-
-
-def _innovations(
-    response: xr.Dataset, inputs: WeatherInputs, past: Values, dates: Dates
-) -> Values | None:
-    """The part of the forecast innovations that is likely to come true, or None without any."""
-    days = response.sizes["ahead"]
-    if not inputs.weather.horizons(dates, days).any():
-        return None
-    forecast, leads = inputs.forecast(dates, days)
-    innovations = forecast - expected_weather(response["persistence"].to_numpy(), past)
-    if not inputs.weather.hindsight:
-        share = response["trust"].to_numpy()
-        innovations -= response["bias"].to_numpy()[..., None, None]
-        innovations *= share[:, np.clip(leads, 0, share.shape[1] - 1)]
-    return np.nan_to_num(innovations)
+                forecast[cells] += to_future[lead, cells] @ future[zone]

@@ -5,12 +5,15 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.executor.tiles import ByCell
+from offing.forecasting.weather.calibration import calibrate_sources
 from offing.forecasting.weather.inputs import WeatherInputs, expected_weather, future_inputs
-from offing.forecasting.weather.predictability import calibrate_forecasts, fit_persistence
+from offing.forecasting.weather.outlook import ensemble_variance
+from offing.forecasting.weather.persistence import fit_covariance, fit_persistence
 from offing.forecasting.weather.regression import BOTH, TRAINING, Regression, Ridges
-from offing.io.ancillary.weather import Weather, blocks_of
 from offing.io.dates import Dates
 from offing.io.quantities import Values
+from offing.io.weather.blocks import blocks_of
+from offing.io.weather.weather import Weather
 from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.prediction import predict_blocks
 from offing.models.base.tiled import TiledModel
@@ -36,28 +39,32 @@ def fit_response(
     """A response for each of the two fitted models. The held-out one chooses the ridges of both."""
     record = training.record
     assert record.weather is not None
-    sites = _describe_sites(record.weather, record)
-    inputs, site = WeatherInputs.of(sites, record.weather), sites["site_of_cell"].to_numpy()
+    zones = _describe_zones(record.weather, record)
+    inputs, zone = WeatherInputs.of(zones, record.weather), zones["zone_of_cell"].to_numpy()
     persistence = fit_persistence(inputs, record.dates, training.leads + 1)
+    covariance = fit_covariance(inputs, persistence, record.dates)
 
     def regressions(model: TiledModel) -> Regressions:
-        needs, axes = model.needs.including(Needs(weather=True)), (None, 2, None, 2) * 2
-        arguments = model, inputs, persistence, ByCell(site), training.validation, site.size
+        needs, axes = model.needs.including(Needs(weather=True)), (None, 2, None, 2, None) * 2
+        arguments = model, inputs, persistence, ByCell(zone), training.validation, zone.size
         sums = map_histories(_tile_sums, record, needs, *arguments, axes=axes)
-        return Regression(site, *sums[:4]), Regression(site, *sums[4:])
+        return Regression(zone, *sums[:5]), Regression(zone, *sums[5:])
 
     on_past, on_future = of_held_out = regressions(held_out)
     past_ridges = on_past.best_ridges(PAST_RIDGES)
     future_ridges = on_future.best_ridges(FUTURE_RIDGES)
 
     def response(fitted: Regressions, periods: slice, dates: Dates) -> xr.Dataset:
-        share, bias = calibrate_forecasts(inputs, persistence, dates)
-        return sites.assign(
+        to_coming = fitted[1].solve(periods, future_ridges)
+        variance = ensemble_variance(inputs, covariance, dates, training.leads + 1)
+        usual = np.nansum(variance, axis=1) / np.maximum(np.isfinite(variance).sum(axis=1), 1)
+        return zones.merge(calibrate_sources(inputs, persistence, dates)).assign(
             persistence=(("variable", "ahead", "weather_input"), persistence),
-            trust=(("variable", "weather_lead"), share),
-            bias=(("site", "variable"), bias),
+            covariance=(("innovation", "other_innovation"), covariance),
+            usual_variance=("ahead", usual),
+            explained=("lead", fitted[1].explained_share(to_coming)),
             to_past=(("lead", "cell", "past_input"), fitted[0].solve(periods, past_ridges)),
-            to_coming=(("lead", "cell", "coming_input"), fitted[1].solve(periods, future_ridges)),
+            to_coming=(("lead", "cell", "coming_input"), to_coming),
         )
 
     of_final = of_held_out if final is held_out else regressions(final)
@@ -70,7 +77,7 @@ def _tile_sums(
     model: TiledModel,
     inputs: WeatherInputs,
     persistence: Values,
-    site: np.ndarray,
+    zone: np.ndarray,
     validation: int,
     all_cells: int,
 ) -> list[np.ndarray]:
@@ -88,19 +95,20 @@ def _tile_sums(
             errors = (targets - forecast[:, :count]) * valid
             has_maps = tile.has_map[block[:count]] & tile.has_map[block[:count] + lead]
             regressions = regressions or [
-                Regression.empty(site, days - 1, *x.shape[:2]) for x in both
+                Regression.empty(zone, days - 1, *x.shape[:2]) for x in both
             ]
             for regression, x in zip(regressions, both, strict=True):
                 regression.add(lead, x[..., :count], errors, valid, has_maps, split)
-    share = site.size / all_cells
-    return [a for r in regressions for a in (share * r.gram, r.cross, share * r.days, r.pairs)]
+    share = zone.size / all_cells
+    sums = ((share * r.gram, r.cross, share * r.days, r.pairs, r.squares) for r in regressions)
+    return [array for arrays in sums for array in arrays]
 
 
-def _describe_sites(weather: Weather, record: Record) -> xr.Dataset:
-    """The variables that can be learned from, the distinct sites, and their climatologies."""
+def _describe_zones(weather: Weather, record: Record) -> xr.Dataset:
+    """The variables that can be learned from, the distinct zones, and their climatologies."""
     grid, least = record.grid, min(LEAST_DAYS, record.has_map.sum() // 2)
     blocks, block_of_cell = np.unique(
-        blocks_of(grid.lat, grid.lon)[0][grid.sea], return_inverse=True
+        blocks_of(grid.lat, grid.lon).of_cell[grid.sea], return_inverse=True
     )
     series = weather.observed_on(record.dates)[blocks]
     varies = np.fmax.reduce(series, axis=-1) > np.fmin.reduce(series, axis=-1)
@@ -114,24 +122,26 @@ def _describe_sites(weather: Weather, record: Record) -> xr.Dataset:
     if not usable.all():
         notice(f"Weather left out, as constant or too sparse: {', '.join(names[~usable])}.")
 
-    # Blocks that take their weather from the same point make one site.
+    # Blocks that take their weather from the same point make one zone.
     first_with: dict[bytes, int] = {}
     twins = [first_with.setdefault(block.tobytes(), number) for number, block in enumerate(series)]
-    sites, site_of_block = np.unique(twins, return_inverse=True)
-    site_of_cell = site_of_block[block_of_cell]
-    block_weights = np.zeros((sites.size, weather.blocks), np.float32)
-    block_weights[site_of_block, blocks] = 1 / np.bincount(site_of_cell)[site_of_block]
+    zones, zone_of_block = np.unique(twins, return_inverse=True)
+    zone_of_cell = zone_of_block[block_of_cell]
+    block_weights = np.zeros((zones.size, weather.blocks), np.float32)
+    block_weights[zone_of_block, blocks] = 1 / np.bincount(zone_of_cell)[zone_of_block]
+    cells_in_block = np.bincount(blocks[block_of_cell], minlength=weather.blocks)
 
-    rows, shape = series[sites][:, usable].reshape(-1, len(record)), (sites.size, usable.sum())
+    rows, shape = series[zones][:, usable].reshape(-1, len(record)), (zones.size, usable.sum())
     climatology = fit_climatology(rows, record.dates)
     climatology.coefficients[:, TREND] = 0  # the sea's own climatology already has a trend
     deviation = np.nanstd(rows - climatology.on(record.dates), axis=1)
     variables = {
-        "block": ("site", blocks[sites]),
-        "members": (("site", "any_block"), block_weights),
-        "site_of_cell": ("cell", site_of_cell),
-        "normal": (("site", "variable", "term"), climatology.coefficients.reshape(*shape, -1)),
-        "spread": (("site", "variable"), deviation.reshape(shape)),
+        "block": ("zone", blocks[zones]),
+        "members": (("zone", "any_block"), block_weights),
+        "block_share": (("zone", "any_block"), (block_weights * cells_in_block).astype(np.float32)),
+        "zone_of_cell": ("cell", zone_of_cell),
+        "normal": (("zone", "variable", "term"), climatology.coefficients.reshape(*shape, -1)),
+        "spread": (("zone", "variable"), deviation.reshape(shape)),
     }
     attrs = {"start": str(climatology.start), "end": str(climatology.end)}
     return xr.Dataset(variables, {"variable": names[usable]}, attrs)

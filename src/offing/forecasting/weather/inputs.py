@@ -1,6 +1,6 @@
 """The weather as a regression's inputs: standardised anomalies, before and after an issue day.
 
-A site is a block of the region that has weather of its own.
+A zone is a part of the region, of one block or several, that has past weather of its own.
 """
 
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.io.ancillary.weather import Weather
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
+from offing.io.weather.weather import Weather
 from offing.models.base.history import History
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import Climatology, season_terms
@@ -31,75 +31,103 @@ PAST_HARMONICS, FUTURE_HARMONICS = 1, 2  # with which the response follows the s
 LARGEST_VALUE, LARGEST_MEAN, LEAST_VALUES = 5, 4, 5
 
 
+# This attribute marks a response that learned from the weather as its files held it: in their
+# units, and at the middle of each block. Model files of format 1 hold such responses.
+AS_IN_FILES = "as_in_files"
+
+
 @dataclass(frozen=True)
 class WeatherInputs:
-    """The arrays of inputs are (site, input, issue), and zero where the weather is missing."""
+    """The arrays of inputs are (zone, input, issue), and zero where the weather is missing."""
 
-    weather: Weather
-    climatology: Climatology  # of (site × variable) series
-    deviation: Values  # (site, variable): the standard deviation of the anomalies
-    block_weights: Values  # (site, block): these turn sums over blocks into a site's mean
+    by_block: Weather  # with the response's variables
+    first_blocks: np.ndarray  # (zone,): the block whose past weather is the zone's
+    climatology: Climatology  # of (zone × variable) series
+    deviation: Values  # (zone, variable): the standard deviation of the anomalies
+    block_weights: Values  # (zone, block): these turn sums over blocks into a zone's mean
+    block_share: Values  # (zone, block): the share of a zone's cells that lie in each block
 
     @classmethod
-    def of(cls, response: xr.Dataset, weather: Weather) -> "WeatherInputs":
-        """The variables and sites that a fitted response reads."""
+    def of(cls, response: xr.Dataset, weather: Weather) -> WeatherInputs:
+        """The variables and zones that a fitted response reads."""
         start, end = (np.datetime64(response.attrs[key], "D") for key in ("start", "end"))
-        coefficients = response["normal"].to_numpy()
+        coefficients, blocks = response["normal"].to_numpy(), response.sizes["any_block"]
         return cls(
-            weather.select(list(response["variable"].values), response["block"].to_numpy()),
+            weather.select(list(response["variable"].values), np.arange(blocks)),
+            response["block"].to_numpy(),
             Climatology(coefficients.reshape(-1, coefficients.shape[-1]), start, end),
-            response["spread"].to_numpy(),
-            response["members"].to_numpy(),
+            *(response[name].to_numpy() for name in ("spread", "members", "block_share")),
         )
 
-    def with_hindsight(self, hindsight: bool) -> "WeatherInputs":
-        return replace(self, weather=replace(self.weather, hindsight=hindsight))
+    @property
+    def zone_of_block(self) -> np.ndarray:
+        return np.asarray(self.block_share.argmax(axis=0))
 
-    def forecast(self, dates: Dates, days: int) -> tuple[Values, np.ndarray]:
-        """The forecasts as (site, variable, day ahead, issue), with NaN, and their leads."""
-        values, leads = self.weather.forecast_on(dates, days)
-        valid = dates + np.arange(1, days + 1)[:, None] * DAY
-        return self._standardised(values, valid, "forecast"), leads
+    def until(self, last: np.datetime64) -> WeatherInputs:
+        return replace(self, by_block=self.by_block.until(last))
+
+    def anomalies(self, dates: Dates) -> Values:
+        """The observed weather on dates of any shape, as (zone, variable, ...), with NaN."""
+        scaled = self._standardised(self.by_block.observed_on(dates)[self.first_blocks], dates)
+        by_variable = np.moveaxis(scaled, 1, 0).reshape(scaled.shape[1], -1)
+        counts, totals = np.isfinite(by_variable).sum(axis=1), np.nansum(by_variable, axis=1)
+        if (far_off := (counts >= LEAST_VALUES) & (np.abs(totals) > LARGEST_MEAN * counts)).any():
+            raise InputError(
+                f"The past {self.by_block.names[far_off.argmax()]} lies far outside the weather "
+                "that the model learned from. Check its units, and look for a fill value."
+            )
+        return np.clip(scaled, -LARGEST_VALUE, LARGEST_VALUE)
 
     def outcome(self, dates: Dates, days: int) -> Values:
-        """What the weather then did, in the shape of `forecast`. Only a fit may read this."""
-        return self.with_hindsight(True).forecast(dates, days)[0]
+        """The weather on the days after each date, as (zone, variable, day ahead, issue)."""
+        return self.anomalies(_valid_dates(dates, days))
+
+    def standardised_blocks(self, forecasts: Values, dates: Dates) -> Values:
+        """Turn (block, variable, day ahead, issue) values into anomalies, by each block's zone."""
+        valid = _valid_dates(dates, forecasts.shape[2])
+        return self._standardised(forecasts, valid, self.zone_of_block)
+
+    def zone_means(self, by_block: Values) -> Values:
+        """Average a (block, ...) array over the blocks of each zone that have a value."""
+        totals, shares = (
+            np.tensordot(self.block_share, each, 1)
+            for each in (np.nan_to_num(by_block), np.isfinite(by_block))
+        )
+        return np.asarray(totals / np.where(shares > 0, shares, np.nan), np.float32)
 
     def past(self, dates: Dates) -> Values:
         """The inputs from the days up to each date."""
         days = np.arange(dates[0] - PAST_DAYS * DAY, dates[-1] + DAY)
-        observed = self._standardised(self.weather.observed_on(days), days, "past")
-        totals, at = np.nan_to_num(observed).cumsum(axis=-1, dtype=float), (dates - days[0]) // DAY
+        totals = np.nan_to_num(self.anomalies(days)).cumsum(axis=-1, dtype=float)
+        at = (dates - days[0]) // DAY
         sums = [totals[..., at - near] - totals[..., at - far - 1] for near, far in PAST_SPANS]
         return _by_season(np.concatenate(sums, axis=1).astype(np.float32), dates, PAST_HARMONICS)
 
     def with_sea(self, past: Values, history: History, issues: Days) -> Values:
-        """Add each site's recent changes, through which the model already knew of some weather."""
+        """Add each zone's recent changes, through which the model already knew of some weather."""
         assert history.block_sums is not None
         first = max(issues[0] - SEA_LAGS[-1], 0)
         means = self.block_weights @ history.block_sums[:, first : issues[-1] + 1]
         lagged = means[:, np.maximum(issues - first - np.array(SEA_LAGS)[:, None], 0)]
-        today = self.weather.observed_on(history.dates[issues])
+        today = self.by_block.observed_on(history.dates[issues])[self.first_blocks]
         changes = np.diff(lagged, axis=1) * np.isfinite(today).any(axis=1, keepdims=True)
         return np.concatenate([past, changes], axis=1)
 
-    def _standardised(self, values: Values, dates: Dates, kind: str) -> Values:
+    def _standardised(
+        self, values: Values, dates: Dates, zones: np.ndarray | slice = slice(None)
+    ) -> Values:
         days, positions = np.unique(dates, return_inverse=True)
-        shape = self.deviation.shape
-        anomalies = values - self.climatology.on(days).reshape(*shape, -1)[..., positions]
-        scaled = anomalies / self.deviation.reshape(*shape, *[1] * dates.ndim)
-        by_variable = np.moveaxis(scaled, 1, 0).reshape(shape[1], -1)
-        counts, totals = np.isfinite(by_variable).sum(axis=1), np.nansum(by_variable, axis=1)
-        if (far_off := (counts >= LEAST_VALUES) & (np.abs(totals) > LARGEST_MEAN * counts)).any():
-            raise InputError(
-                f"The {kind} {self.weather.names[far_off.argmax()]} lies far outside the weather "
-                "that the model learned from. Check its units, and look for a fill value."
-            )
-        return np.asarray(np.clip(scaled, -LARGEST_VALUE, LARGEST_VALUE), np.float32)
+        normal = self.climatology.on(days).reshape(*self.deviation.shape, -1)[zones][..., positions]
+        deviation = self.deviation[zones].reshape(*values.shape[:2], *[1] * dates.ndim)
+        return np.asarray((values - normal) / deviation, np.float32)
+
+
+def _valid_dates(dates: Dates, days: int) -> Dates:
+    return dates + np.arange(1, days + 1)[:, None] * DAY
 
 
 def expected_weather(persistence: Values, past: Values) -> Values:
-    """What the past inputs suggest, as (site, variable, day ahead, issue).
+    """What the past inputs suggest, as (zone, variable, day ahead, issue).
 
     `persistence` holds the weights of that regression, as (variable, day ahead, input).
     """

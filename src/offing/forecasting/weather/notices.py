@@ -1,11 +1,17 @@
 """What a forecast tells its user about the weather that it had, or lacked."""
 
+from collections.abc import Iterator
+
 import numpy as np
+import xarray as xr
 
 from offing.errors import InputError
 from offing.forecasting.forecaster import Forecaster
-from offing.io.ancillary.weather import Weather
+from offing.forecasting.weather.calibration import SourceCalibration
+from offing.forecasting.weather.inputs import WeatherInputs
+from offing.forecasting.weather.outlook import LARGEST_MEAN, source_outlooks
 from offing.io.dates import DAY, Dates
+from offing.io.weather.weather import Weather
 
 CHECKED_DAYS = 7  # before the issue date, in which missing weather is mentioned
 NO_EFFECT = 1e-5  # the largest weight of a regression that the validation days left out
@@ -27,14 +33,14 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
         )
     if lacking := [name for name in names if name not in given]:
         notices.append(f"The weather lacks {', '.join(lacking)}, which is taken as average.")
-    weather = weather.select(given, response["block"].to_numpy())
-    notices += _gap_notices(weather, issued, "is taken as average")
+    notices += _source_notices(response, WeatherInputs.of(response, weather), issued[-1:])
+    observed = weather.select(given, response["block"].to_numpy())
+    notices += _gap_notices(observed, issued, "is taken as average")
+    weather = weather.select(given, np.arange(weather.blocks))
     if np.abs(response["to_past"]).max() < NO_EFFECT:
         notices.append("Past weather did not help on the validation days, and is left out.")
-    if weather.live is not None:
-        notices.append(
-            f"The weather forecast is from {weather.issued[-1]}, after the sea's last map."
-        )
+    if (newest := weather.newest_live_run) is not None:
+        notices.append(f"The weather forecast is from {newest}, after the sea's last map.")
     if not weather.horizons(issued[-1:], leads + 1)[0]:
         missing = f"No weather forecast covers the days after {issued[-1]}."
         return [*notices, f"{missing} The model uses past weather alone."]
@@ -49,6 +55,23 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
             "those of the model with past weather alone."
         )
     return notices
+
+
+def _source_notices(response: xr.Dataset, inputs: WeatherInputs, date: Dates) -> Iterator[str]:
+    """Name the sources of forecasts that are used on a date, but are not trusted in full."""
+    for source, outlook in source_outlooks(response, inputs, date).items():
+        if not np.isfinite(outlook.innovations).any():
+            continue
+        if not SourceCalibration.of(response, source).archived.any():
+            yield (
+                f"The model was fitted without an archive of these weather forecasts ({source}), "
+                "so it trusts them less."
+            )
+        if (far_off := (np.abs(outlook.departure) > LARGEST_MEAN).any(axis=(0, 2, 3))).any():
+            yield (
+                f"The forecast {inputs.by_block.names[far_off.argmax()]} lies far from the past "
+                "weather, so only its changes from day to day are used. Check its units."
+            )
 
 
 def _gap_notices(weather: Weather, issued: Dates, effect: str) -> list[str]:

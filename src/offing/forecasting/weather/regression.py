@@ -1,4 +1,4 @@
-"""A ridge regression of each cell's errors on its site's weather, pooled over the site's cells."""
+"""A ridge regression of each cell's errors on its zone's weather, pooled over the zone's cells."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from offing.io.quantities import Values
 from offing.models.base.least_squares import change_in_squared_error, with_ridge
 from offing.preprocessing.anomalies import Mask
 
-CELL_SHARE = 0.8  # of a cell's weights; the rest are its site's mean. A judgement
+CELL_SHARE = 0.8  # of a cell's weights; the rest are its zone's mean. A judgement
 
 # A cell counts as observed on at least this share of the days, so that a few days are not scaled
 # up without limit. A judgement.
@@ -32,16 +32,17 @@ class Ridges(NamedTuple):
 class Regression:
     """Its sums. Their first axis is the period: before the validation days, and on them."""
 
-    site: np.ndarray  # of each cell
-    gram: np.ndarray  # (period, lead, site, input, input)
+    zone: np.ndarray  # of each cell
+    gram: np.ndarray  # (period, lead, zone, input, input)
     cross: np.ndarray  # (period, lead, cell, input)
     days: np.ndarray  # the terms in `gram`
     pairs: np.ndarray  # the terms in `cross`
+    squares: np.ndarray  # (period, lead): of the errors
 
     @classmethod
-    def empty(cls, site: np.ndarray, leads: int, sites: int, inputs: int) -> "Regression":
-        shapes = (sites, inputs, inputs), (site.size, inputs), (1, 1), (site.size, 1)
-        return cls(site, *(np.zeros((2, leads, *shape), np.float32) for shape in shapes))
+    def empty(cls, zone: np.ndarray, leads: int, zones: int, inputs: int) -> Regression:
+        shapes = (zones, inputs, inputs), (zone.size, inputs), (1, 1), (zone.size, 1), ()
+        return cls(zone, *(np.zeros((2, leads, *shape), np.float32) for shape in shapes))
 
     def add(
         self, lead: int, inputs: Values, errors: Values, valid: Mask, has_map: Mask, split: int
@@ -51,20 +52,26 @@ class Regression:
             x = inputs[..., days]
             self.gram[period, lead - 1] += (x * has_map[days]) @ x.mT
             self.days[period, lead - 1] += has_map[days].sum()
+            self.squares[period, lead - 1] += np.vecdot(errors[:, days], errors[:, days]).sum()
             self.pairs[period, lead - 1, :, 0] += valid[:, days].sum(axis=1)
-            for site, cells in enumerate(self._cells_by_site):
-                self.cross[period, lead - 1, cells] += errors[cells, days] @ x[site].T
+            for zone, cells in enumerate(self._cells_by_zone):
+                self.cross[period, lead - 1, cells] += errors[cells, days] @ x[zone].T
 
     def solve(self, periods: slice, ridges: np.ndarray) -> Values:
         """The weights as (lead, cell, input), with a ridge for each lead."""
         gram = with_ridge(self.gram[periods].sum(axis=0), ridges[:, None, None], RIDGE_FLOOR)
         cross = self._scaled_cross[periods].sum(axis=0)
         weights = np.empty(cross.shape, np.float32)
-        for site, cells in enumerate(self._cells_by_site):
-            alone = np.linalg.solve(gram[:, site], cross[:, cells].mT).mT
+        for zone, cells in enumerate(self._cells_by_zone):
+            alone = np.linalg.solve(gram[:, zone], cross[:, cells].mT).mT
             mean = alone.mean(axis=1, keepdims=True)
             weights[:, cells] = CELL_SHARE * alone + (1 - CELL_SHARE) * mean
         return weights
+
+    def explained_share(self, weights: Values) -> Values:
+        """By lead, about what share of the squared error those weights remove."""
+        removed = (weights * self.cross.sum(axis=0)).sum(axis=(1, 2))
+        return np.asarray(np.clip(removed / (self.squares.sum(axis=0) + 1e-30), 0, 1), np.float32)
 
     def best_ridges(self, ridges: Ridges) -> np.ndarray:
         """By lead. One share serves all, since a year or two cannot tell the leads apart."""
@@ -75,7 +82,7 @@ class Regression:
             w = self.solve(TRAINING, share * leads**ridges.lead_power)
             by_lead = sum(
                 change_in_squared_error(w[:, cells].mT, gram, cross[:, cells].mT).sum(axis=1)
-                for gram, cells in zip(validation.swapaxes(0, 1), self._cells_by_site, strict=True)
+                for gram, cells in zip(validation.swapaxes(0, 1), self._cells_by_zone, strict=True)
             )
             return float(by_lead @ (1 / leads**2))
 
@@ -84,8 +91,8 @@ class Regression:
         return np.asarray(best * leads**ridges.lead_power)
 
     @cached_property
-    def _cells_by_site(self) -> list[np.ndarray]:
-        return [np.flatnonzero(self.site == site) for site in range(self.gram.shape[2])]
+    def _cells_by_zone(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.zone == zone) for zone in range(self.gram.shape[2])]
 
     @cached_property
     def _scaled_cross(self) -> Values:

@@ -190,7 +190,7 @@ def _from_ibtracs(table: pd.DataFrame) -> pd.DataFrame:
     return fixes.assign(name=name, wind_m_s=knots * KNOT)[COLUMNS]
 
 
-def _interpolate_wind(fixes: pd.DataFrame, column: str) -> "pd.Series[float]":
+def _interpolate_wind(fixes: pd.DataFrame, column: str) -> pd.Series[float]:
     """Interpolate an agency's winds in time: fixes are three-hourly, and its reports six-hourly."""
     wind = fixes[column].astype(float)
     reports = pd.DataFrame({"wind": wind, "time": fixes["time"].where(wind.notna())})

@@ -78,10 +78,28 @@ def errors_naming(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_file(path: Path) -> Iterator[xr.Dataset]:
-    """Open a file without decoding its times. Any error within the block names the file."""
+def open_file(path: Path, *, runs: bool = False) -> Iterator[xr.Dataset]:
+    """Open a file without decoding its times. Any error within the block names the file.
+
+    With `runs`, a GRIB file keeps its runs and its steps as two axes.
+    """
     with errors_naming(path), ExitStack() as stack:
-        yield _open(path, stack, path)
+        parts = unpacked(path, stack)
+        yield _merged([open_unpacked(part, stack, path, runs=runs) for part in parts])
+
+
+def unpacked(path: Path, stack: ExitStack) -> list[Path]:
+    """A file itself, or the data files in it if it is compressed. They last as long as `stack`."""
+    if (kind := format_of(path)) not in ("zip", "gzip", "bzip2"):
+        return [path]
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    return [file for part in _unpack(path, kind, folder) for file in unpacked(part, stack)]
+
+
+def require_grib() -> None:
+    """Refuse a GRIB file if the libraries that read it are not installed."""
+    if not find_spec("cfgrib"):
+        raise InputError("it is GRIB, which needs an extra: pip install 'offing[grib]'")
 
 
 def check_complete(path: Path) -> None:
@@ -98,24 +116,26 @@ def check_complete(path: Path) -> None:
                 file.seek(0)
                 netcdf_file(file, mmap=True).close()
                 complete = True
-        except (ValueError, IndexError, TypeError):
+        except ValueError, IndexError, TypeError:
             complete = False
     if not complete:
         raise InputError("it is cut short, as after an interrupted download")
 
 
-def _open(path: Path, stack: ExitStack, label: Path) -> xr.Dataset:
-    """`label` is the user's file, from which this one may have been unpacked."""
+def open_unpacked(
+    path: Path, stack: ExitStack, label: Path, *, runs: bool = False, stations: bool = False
+) -> xr.Dataset:
+    """Open a file that is not compressed. See `open_file` and `open_table` for the options.
+
+    `label` is the user's file, from which this one may have been unpacked.
+    """
     kind = format_of(path)
     if kind in ("CSV", "Excel"):
-        return _open_table(path, kind, label)
+        return _open_table(path, kind, label, stations)
     if kind == "GRIB":
-        return _open_grib(path)
+        return _open_grib(path, runs)
     if kind == "GeoTIFF":
         raise NotDaily("it is a raster with no dates or units. Use the provider's NetCDF files")
-    if kind in ("zip", "gzip", "bzip2"):
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        return _merged([_open(part, stack, label) for part in _unpack(path, kind, folder)])
     if kind == "NetCDF-3":
         check_complete(path)
     options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
@@ -124,13 +144,13 @@ def _open(path: Path, stack: ExitStack, label: Path) -> xr.Dataset:
         return stack.enter_context(xr.open_dataset(path, create_default_indexes=False, **options))
 
 
-def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
+def _open_table(path: Path, kind: str, label: Path, stations: bool) -> xr.Dataset:
     """A text file with no table may be notes. `NoSuchData` lets a folder be read without it."""
     suffix = path.suffix.lower()
     if suffix in OTHER_SPREADSHEETS:
         raise InputError(f"Offing does not read {suffix} files. Save it as .xlsx or CSV")
     try:
-        return (open_table if kind == "CSV" else open_workbook)(path, label)
+        return (open_table if kind == "CSV" else open_workbook)(path, label, stations)
     except NoTable as error:
         with path.open("rb") as file:
             failed_download = file.read(1) in (b"", b"<")  # it is empty, or an error page
@@ -139,14 +159,14 @@ def _open_table(path: Path, kind: str, label: Path) -> xr.Dataset:
         raise NoSuchData(str(error)) from None
 
 
-def _open_grib(path: Path) -> xr.Dataset:
-    if not find_spec("cfgrib"):
-        raise InputError("it is GRIB, which needs an extra: pip install 'offing[grib]'")
+def _open_grib(path: Path, runs: bool) -> xr.Dataset:
+    require_grib()
     import cfgrib
     import eccodes
 
-    # Put all runs and steps on one axis of valid times, and write no index beside the user's file.
-    options = {"indexpath": "", "time_dims": ["valid_time"], "errors": "raise"}
+    # No index is written beside the user's file.
+    time_dims = ["time", "step"] if runs else ["valid_time"]
+    options = {"indexpath": "", "time_dims": time_dims, "errors": "raise"}
     try:
         return _merged(cfgrib.open_datasets(str(path), options, decode_timedelta=False))
     except (eccodes.CodesInternalError, ValueError, KeyError) as error:

@@ -57,13 +57,13 @@ class Archive:
         region: RegionLike | None,
         units: str | None,
         clean: bool = True,
-    ) -> "Archive":
+    ) -> Archive:
         """Find the files that paths, folders and globs name."""
         box, names = None if region is None else parse_region(region), input_names(inputs)
         more = f" and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
         return cls(find_files(inputs), ", ".join(names[:MAX_NAMES]) + more, var, box, units, clean)
 
-    def subset(self, paths: list[Path]) -> "Archive":
+    def subset(self, paths: list[Path]) -> Archive:
         """Some of the files, with the same options."""
         return replace(self, paths=paths)
 

@@ -51,7 +51,7 @@ class Template:
     @classmethod
     def of(
         cls, path: Path, variable: xr.DataArray, recipe: Recipe, *, has_time_axis: bool
-    ) -> "Template":
+    ) -> Template:
         """The template of the file at `path`, whose `variable` is read with `recipe`."""
         time = grid_axes(variable)[0]
         varying = {time.name, *(flag.name for flag in recipe.flags)}

@@ -91,7 +91,7 @@ class Recipe:
     @classmethod
     def of(
         cls, variable: xr.DataArray, region: Region | None, units: str | None, clean: bool = True
-    ) -> "Recipe":
+    ) -> Recipe:
         """Work out how to read a variable in a region. `units` overrides the variable's."""
         layout, notices = Layout.of(variable, region), []
         if (depth := top_depth(variable)) > SURFACE_DEPTH:

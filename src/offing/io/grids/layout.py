@@ -64,7 +64,7 @@ class Layout:
     versions: tuple[int, ...]
 
     @classmethod
-    def of(cls, variable: xr.DataArray, region: Region | None) -> "Layout":
+    def of(cls, variable: xr.DataArray, region: Region | None) -> Layout:
         """Work out a variable's layout from its coordinates. No values are read."""
         time, lat, lon = grid_axes(variable)
         if lat.ndim == 2:

@@ -37,7 +37,7 @@ class Regridding:
     @classmethod
     def of(
         cls, lat: Array, lon: Array, y: NDArray[np.intp], x: NDArray[np.intp], weights: Array
-    ) -> "Regridding":
+    ) -> Regridding:
         """`y`, `x` and `weights` are (target, source): the stored cells that give each target."""
         from scipy.sparse import csr_array
 
@@ -87,7 +87,7 @@ def from_curvilinear(lat: Array, lon: Array, region: Region | None) -> Regriddin
     near = placed[np.isfinite(km)]
     try:
         corners, weights = _triangulate(points[near], targets)
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         raise InputError(f"region {region} holds no cell of its curvilinear grid") from None
     corners = near[corners]
     # A triangle can span a bay that the grid itself bends around, or a block with no positions.

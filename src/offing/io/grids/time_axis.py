@@ -100,6 +100,6 @@ def _from_numbers(values: np.ndarray, units: str, calendar: str) -> np.ndarray:
         units = "days" + units[unit.end() :]
     try:
         dates = cftime.num2date(values, units, calendar.lower(), only_use_cftime_datetimes=False)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"its times cannot be read in their units, {units!r}") from None
     return np.asarray(dates, object if isinstance(dates[0], cftime.datetime) else "M8[us]")

@@ -1,6 +1,7 @@
 """Convert a variable's values to standard units, and replace fill values with NaN."""
 
 import re
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -46,7 +47,7 @@ def read_values(
     return _convert(values, limits, quantity, units, clean), notices
 
 
-def extremes(maps: xr.DataArray | xr.Variable) -> tuple[float, float]:
+def extremes(maps: xr.DataArray | xr.Variable[Any, Any]) -> tuple[float, float]:
     """The least and greatest value of maps of any size. Both are NaN if there is no value."""
     low, high = _min_and_max(np.array([_min_and_max(block) for block in each_block(maps)]))
     return float(low), float(high)

@@ -155,7 +155,9 @@ class Cleaning:
     def _by_day(self, maps: Values, at: Index) -> list[DayValues]:
         """Summarise the values at positions that are in the order of days."""
         days, starts = np.unique(at[0], return_index=True)
-        return list(map(DayValues.of, self.dates[days], np.split(maps[at], starts[1:])))
+        return list(
+            map(DayValues.of, self.dates[days], np.split(maps[at], starts[1:]), strict=False)
+        )
 
 
 def without_faulty_readings(

@@ -22,7 +22,7 @@ class DayValues(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, time: np.datetime64, values: Values) -> "DayValues":
+    def of(cls, time: np.datetime64, values: Values) -> DayValues:
         """Summarise values from one time step."""
         return cls(time.astype("M8[D]"), values.size, float(values.min()), float(values.max()))
 

@@ -15,7 +15,7 @@ CLOCK_TIME = re.compile(
 )
 
 
-def parse_clock_column(column: "pd.Series[str]") -> "pd.Series[pd.Timedelta]":
+def parse_clock_column(column: pd.Series[str]) -> pd.Series[pd.Timedelta]:
     """Parse a column of times such as 13:00, 13 or 1300. A blank takes the time above it."""
     text = column.ffill().bfill()
     if text.str.fullmatch(r"\d{1,4}").all():
@@ -27,7 +27,7 @@ def parse_clock_column(column: "pd.Series[str]") -> "pd.Series[pd.Timedelta]":
     return times
 
 
-def since_midnight(parts: pd.DataFrame) -> "pd.Series[pd.Timedelta]":
+def since_midnight(parts: pd.DataFrame) -> pd.Series[pd.Timedelta]:
     """Convert the groups of `CLOCK_TIME`. A missing or impossible time gives NaT."""
     hour, minute, second = (
         parts[name].str.replace(",", ".").astype(float) for name in ("hour", "minute", "second")
@@ -39,7 +39,7 @@ def since_midnight(parts: pd.DataFrame) -> "pd.Series[pd.Timedelta]":
     return pd.to_timedelta(seconds.mask((hour > 24) | (minute > 59)), unit="s")
 
 
-def utc_offsets(parts: pd.DataFrame) -> "pd.Series[pd.Timedelta]":
+def utc_offsets(parts: pd.DataFrame) -> pd.Series[pd.Timedelta]:
     """Convert the groups of `CLOCK_TIME`, from times that all have an offset such as -05:00."""
     sign = parts["zone_hours"].str[0]
     minutes = (sign + parts["zone_minutes"].fillna("0")).astype(int)

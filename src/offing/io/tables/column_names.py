@@ -8,7 +8,7 @@ from offing.errors import InputError
 # Patterns for column names are matched against the name in lower case.
 # A column of years counts as one of dates, since it comes with columns of months and days.
 DATE_NAMES = (
-    r"(.+[\W_])?(date|datum|fecha|time|datetime|timestamp)([\W_].*)?|day|issued|year|yy|yyyy"
+    r"(.+[\W_])?(date|datum|fecha|time|datetime|timestamp)([\W_].*)?|day|issued|init|year|yy|yyyy"
 )
 COORDINATE_NAMES = {
     "position": "position|pos|location|coordinates|coords|lat_?/?_?long?",
@@ -16,7 +16,6 @@ COORDINATE_NAMES = {
     "lon": r"((\w+_|gps|decimal)?lon(gitude?)?|(gps_?|station_|site_|buoy_)?(long|lng))\.?"
     r"(_?(e|w|east|west|dd|de[gc]\w*|wgs_?84))?",
     "depth": "depth|zlev|altitude|lev|z",
-    "lead": "lead|lead_days",
 }
 ROW_NUMBER_NAMES = r"#|no\.?|nr\.?|n|id|index|row|record|rec|scan|sample|reading|number"
 

@@ -46,8 +46,8 @@ ONE_DAY, MIDNIGHT = pd.Timedelta(days=1), pd.Timedelta(0)
 
 
 def parse_date_column(
-    text: "pd.Series[str]", clock: "pd.Series[pd.Timedelta] | None" = None, one_zone: bool = False
-) -> "pd.Series[pd.Timestamp]":
+    text: pd.Series[str], clock: pd.Series[pd.Timedelta] | None = None, one_zone: bool = False
+) -> pd.Series[pd.Timestamp]:
     """Parse dates, with or without times of day.
 
     Parameters
@@ -92,7 +92,7 @@ def _normalise(day: str) -> str:
     return " ".join(word if word.isdigit() else word[:3] for word in words)
 
 
-def _parse_as(days: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
+def _parse_as(days: pd.Series[str], form: str) -> pd.Series[pd.Timestamp]:
     dates = pd.to_datetime(days, format=form, errors="coerce")
     if "%y" not in form:
         return dates
@@ -100,10 +100,10 @@ def _parse_as(days: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
 
 
 def _choose_format(
-    text: "pd.Series[str]",
-    candidates: list["pd.Series[pd.Timestamp]"],
-    short_year_first: "pd.Series[pd.Timestamp]",
-) -> "pd.Series[pd.Timestamp]":
+    text: pd.Series[str],
+    candidates: list[pd.Series[pd.Timestamp]],
+    short_year_first: pd.Series[pd.Timestamp],
+) -> pd.Series[pd.Timestamp]:
     """Return the times in the one format that the column allows."""
     complete = [times for times in candidates if times.notna().all()]
     if short_year_first.notna().all():
@@ -128,5 +128,5 @@ def _choose_format(
     return complete[0]
 
 
-def _span(times: "pd.Series[pd.Timestamp]") -> pd.Timedelta:
+def _span(times: pd.Series[pd.Timestamp]) -> pd.Timedelta:
     return times.max() - times.min()

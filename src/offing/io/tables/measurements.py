@@ -63,7 +63,7 @@ def _reason_to_leave_out(name: str, column: NumberColumn) -> str | None:
     return None if has_numbers else "it is empty"
 
 
-def _numbers_the_rows(name: str, values: "pd.Series[float]") -> bool:
+def _numbers_the_rows(name: str, values: pd.Series[float]) -> bool:
     if not re.fullmatch(rf"{ROW_NUMBER_NAMES}|column_1", name.lower()):
         return False
     return name == "#" or (not (values % 1).any() and values.dropna().diff().abs().median() == 1)

@@ -26,6 +26,6 @@ def has_conventions(names: list[str]) -> bool:
     return has_layout(names) or bool(COLUMN_NAMES.intersection(map(str.lower, names)))
 
 
-def mask_fill_values(column: "pd.Series[float]") -> "pd.Series[float]":
+def mask_fill_values(column: pd.Series[float]) -> pd.Series[float]:
     """Replace with NaN the numbers that mean "missing" in a column of that name."""
     return column.mask(column.isin(FILL_VALUES.get(str(column.name).lower(), DEFAULT_FILL_VALUES)))

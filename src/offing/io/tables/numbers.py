@@ -34,9 +34,9 @@ TO_PLAIN = {".": str.maketrans("", "", ", '\u2019"), ",": str.maketrans(",", "."
 class NumberColumn(NamedTuple):
     """A column after parsing. Both series are indexed by line number."""
 
-    values: "pd.Series[float]"
+    values: pd.Series[float]
     units: str  # those written after the numbers, if any
-    unparsed: "pd.Series[str]"  # the entries that are neither numbers nor missing
+    unparsed: pd.Series[str]  # the entries that are neither numbers nor missing
 
 
 class _Number(NamedTuple):
@@ -76,7 +76,7 @@ def _certain_marks(numbers: Iterable[_Number]) -> set[str]:
 
 
 def _parse_column(
-    column: "pd.Series[str]", numbers: dict[str, _Number], marks: set[str], separator: str
+    column: pd.Series[str], numbers: dict[str, _Number], marks: set[str], separator: str
 ) -> NumberColumn:
     chosen = {}
     for text, (by_mark, _) in numbers.items():

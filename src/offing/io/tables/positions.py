@@ -2,7 +2,7 @@
 
 import re
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from offing.io.tables.cells import TextTable
 from offing.io.tables.column_names import coordinate_of
 from offing.io.tables.messages import refuse_first
 
-TextByAxis: TypeAlias = "dict[str, pd.Series[str]]"  # by `lat` and `lon`, then by line number
+type TextByAxis = "dict[str, pd.Series[str]]"  # by `lat` and `lon`, then by line number
 
 
 class _Axis(NamedTuple):
@@ -45,7 +45,7 @@ LAT_AND_LON = (
 AFTER_LABEL = rf"\b\.?(?: ?\([^)]*\))?[\s:=]*([NSEW]?[-+−]?\d(?:[\d.,]|{SYMBOLS}|[NSEW]\b)*)"
 
 
-def parse_positions(table: TextTable) -> tuple[dict[str, "pd.Series[float]"], list[str]]:
+def parse_positions(table: TextTable) -> tuple[dict[str, pd.Series[float]], list[str]]:
     """Return `lat` and `lon` by line number, and the names of the columns that they used up.
 
     They come from a column each, from one column of both, or from the lines above the table.
@@ -90,7 +90,7 @@ def _ending_in_hemispheres(entries: pd.DataFrame) -> TextByAxis:
     return texts if len(texts) == len(AXES) else {}
 
 
-def _split_pairs(column: "pd.Series[str] | None") -> TextByAxis:
+def _split_pairs(column: pd.Series[str] | None) -> TextByAxis:
     """Split a column that holds both angles. One that holds place names gives no position."""
     if column is None or not column.str.contains(r"\d[.,°]\d.*\d|\d ?[NS]\b.*\d", na=False).any():
         return {}
@@ -110,7 +110,7 @@ def _in_preamble(preamble: list[str]) -> TextByAxis:
     return texts if len(texts) == len(AXES) else {}
 
 
-def _parse_degrees(text: "pd.Series[str]", axis: _Axis) -> "pd.Series[float]":
+def _parse_degrees(text: pd.Series[str], axis: _Axis) -> pd.Series[float]:
     """Return the degrees of the rows that give a position. At least one row must."""
     text = text.dropna()
     degrees = text.map({angle: _parse_angle(angle, axis) for angle in text.unique()}).astype(float)

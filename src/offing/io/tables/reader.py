@@ -1,5 +1,6 @@
 """Read a table of a point or a box, as ERDDAP serves it or a logger or a spreadsheet saves it."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from offing.executor.limits import check_size
 from offing.io.grids.tides import is_sea_level
 from offing.io.tables.cells import NoTable, TextTable, table_in_text, tables_in_workbook
 from offing.io.tables.column_names import column_attrs, coordinate_of
+from offing.io.tables.forecast_columns import parse_forecast_columns
 from offing.io.tables.measurements import parse_measurements
 from offing.io.tables.positions import parse_positions
 from offing.io.tables.time_columns import parse_times
@@ -29,22 +31,24 @@ NO_POSITION = "offing_no_place"
 
 
 class _ParsedTable(NamedTuple):
-    coords: pd.DataFrame  # `time`, and any of `lat`, `lon`, `depth` and `lead`
+    coords: pd.DataFrame  # `time`, and any of `lat`, `lon`, `depth`, `lead` and `member`
     values: pd.DataFrame
     units: dict[str, str]
     notices: list[str]
 
 
-def open_table(path: Path, label: Path) -> xr.Dataset:
+def open_table(path: Path, label: Path, stations: bool = False) -> xr.Dataset:
     """Read a text file, with each column of measurements as a variable on `(time, lat, lon)`.
 
-    A table of forecasts has `lead` as a first dimension. `label` is the user's name for the file,
-    for notices; it differs from `path` when the file was unpacked.
+    A table of forecasts has the issue time as `time`, and first the dimensions `lead` and any
+    `member`. With `stations`, its places are one dimension, `point`, and need not form a grid.
+    `label` is the user's name for the file, for notices; it differs from `path` when the file was
+    unpacked.
     """
-    return _to_dataset(_parse(table_in_text(path)), label)
+    return _to_dataset(_parse(table_in_text(path)), label, stations)
 
 
-def open_workbook(path: Path, label: Path) -> xr.Dataset:
+def open_workbook(path: Path, label: Path, stations: bool = False) -> xr.Dataset:
     """Read an Excel workbook as `open_table` does. Sheets with the same columns are joined."""
     sheets = {}
     for name, table in tables_in_workbook(path).items():
@@ -66,14 +70,18 @@ def open_workbook(path: Path, label: Path) -> xr.Dataset:
         values=pd.concat([part.values for part in parts], ignore_index=True),
         notices=[text for part in parts for text in part.notices],
     )
-    return _to_dataset(joined, label)
+    return _to_dataset(joined, label, stations)
 
 
 def _parse(table: TextTable) -> _ParsedTable:
     """Parse the rows that have a date."""
     entries = table.entries
     has_tides = any(is_sea_level(name, "") for name in entries.columns)
-    times, time_columns = parse_times(entries, one_zone=has_tides)
+    if forecast := parse_forecast_columns(table):
+        times: pd.Series[pd.Timestamp] | None
+        times, time_columns = forecast[0]["time"].reindex(entries.index), forecast[1]
+    else:
+        times, time_columns = parse_times(entries, one_zone=has_tides)
     if times is None:
         raise NoTable("it has no column of dates")
     if not times.count():
@@ -85,9 +93,10 @@ def _parse(table: TextTable) -> _ParsedTable:
     coords = pd.DataFrame({"time": times.dropna().dt.round("s")})
     for axis, degrees in position.items():
         coords[axis] = degrees.iloc[0] if degrees.nunique() == 1 else degrees
-    for axis in ("depth", "lead"):
-        if name := next((name for name in values.columns if coordinate_of(name) == axis), None):
-            coords[axis] = values.pop(name)
+    if forecast:
+        coords = coords.join(forecast[0].drop(columns="time"))
+    if name := next((name for name in values.columns if coordinate_of(name) == "depth"), None):
+        coords["depth"] = values.pop(name)
     if values.empty:
         raise NoTable(" ".join(["it has no column of numbers.", *notices]))
     undated = entries.loc[times.isna(), list(values)]
@@ -96,10 +105,10 @@ def _parse(table: TextTable) -> _ParsedTable:
     return _ParsedTable(coords, values, {name: units[name] for name in values.columns}, notices)
 
 
-def _to_dataset(table: _ParsedTable, label: Path) -> xr.Dataset:
+def _to_dataset(table: _ParsedTable, label: Path, stations: bool) -> xr.Dataset:
     # The prefix keeps a column of measurements from clashing with a coordinate of the same name.
     rows = table.coords.join(table.values.add_prefix("="))
-    time_dims = [dim for dim in ("lead", "time") if dim in rows]
+    time_dims = [dim for dim in ("lead", "member", "time") if dim in rows]
     dims = [*time_dims, "lat", "lon"]
     rows = rows.dropna(subset=time_dims)
     for axis in ("lat", "lon"):  # A position may be given only once, or not at all.
@@ -112,8 +121,8 @@ def _to_dataset(table: _ParsedTable, label: Path) -> xr.Dataset:
         rows = _at_mooring(rows)
     _check_one_series(rows, dims)
     rows["time"] = rows["time"].dt.floor("min")
-    check_size(rows["time"].nunique(), rows["lat"].nunique(), rows["lon"].nunique())
-    dataset = rows.groupby(dims).mean().to_xarray().assign_coords(depth)
+    dataset = _at_stations(rows, time_dims) if stations else _on_grid(rows, time_dims)
+    dataset = dataset.assign_coords(depth)
     dataset = dataset.rename({f"={name}": name for name in table.values})
     notices = [f"{label.name}: {text}" for text in dict.fromkeys(table.notices)]
     for text in notices:
@@ -123,6 +132,20 @@ def _to_dataset(table: _ParsedTable, label: Path) -> xr.Dataset:
         if notices:
             dataset[name].attrs["notices"] = "\n".join(notices)
     return dataset if "lat" in table.coords else dataset.assign_attrs({NO_POSITION: "true"})
+
+
+def _on_grid(rows: pd.DataFrame, time_dims: list[str]) -> xr.Dataset:
+    check_size(math.prod(rows[time_dims].nunique()), rows["lat"].nunique(), rows["lon"].nunique())
+    return rows.groupby([*time_dims, "lat", "lon"]).mean().to_xarray()
+
+
+def _at_stations(rows: pd.DataFrame, time_dims: list[str]) -> xr.Dataset:
+    places = rows.groupby(["lat", "lon"])
+    check_size(math.prod(rows[time_dims].nunique()), places.ngroups, 1, held=True)
+    numbered = rows.drop(columns=["lat", "lon"]).assign(point=places.ngroup())
+    dataset = numbered.groupby([*time_dims, "point"]).mean().to_xarray().drop_vars("point")
+    positions = places.size().index.to_frame()
+    return dataset.assign_coords({axis: ("point", positions[axis].values) for axis in positions})
 
 
 def _at_surface(rows: pd.DataFrame) -> pd.DataFrame:
@@ -154,5 +177,6 @@ def _check_one_series(rows: pd.DataFrame, dims: list[str]) -> None:
     seconds_left_out = times.diff().median() == pd.Timedelta(minutes=1)
     if not (clocks_went_back or seconds_left_out):
         raise InputError(
-            f"it has different values for {clashes[0]}. Keep one row of that time and place"
+            f"it has different values for {clashes[0]}. Keep one row of that time and place, or "
+            "give each station's `lat` and `lon`"
         )

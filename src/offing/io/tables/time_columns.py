@@ -30,7 +30,7 @@ SAMPLE_SIZE = 200  # So many entries, evenly spaced, show what a column holds. T
 
 def parse_times(
     entries: pd.DataFrame, *, one_zone: bool = False
-) -> tuple["pd.Series[pd.Timestamp] | None", list[str]]:
+) -> tuple[pd.Series[pd.Timestamp] | None, list[str]]:
     """Return each row's time, or NaT in a row of notes, and the columns that the times come from.
 
     Parameters
@@ -57,7 +57,7 @@ def parse_times(
     return times.reindex(entries.index), [name, clock_name] if clock_name else [name]
 
 
-def _mostly_match(column: "pd.Series[str]", pattern: str | re.Pattern[str]) -> bool:
+def _mostly_match(column: pd.Series[str], pattern: str | re.Pattern[str]) -> bool:
     sample = column.dropna()
     sample = sample.iloc[:: 1 + len(sample) // SAMPLE_SIZE]
     return 2 * sum(bool(re.match(pattern, text)) for text in sample) >= max(len(sample), 1)
@@ -68,7 +68,7 @@ def _date_column(entries: pd.DataFrame) -> str | None:
     named = list(filter(is_date_name, entries.columns))
     with_dates = [name for name in entries.columns if _mostly_match(entries[name], DATE_START)]
     if both := [name for name in named if name in with_dates]:
-        return "issued" if "issued" in both else both[0]
+        return both[0]
     if len(with_dates) > 1:
         raise InputError(
             f"both {with_dates[0]!r} and {with_dates[1]!r} hold dates. Name the one to use `date`"
@@ -77,7 +77,7 @@ def _date_column(entries: pd.DataFrame) -> str | None:
     return next(iter(with_dates + possible), None)
 
 
-def _are_notes(entries: pd.DataFrame, name: str) -> "pd.Series[bool]":
+def _are_notes(entries: pd.DataFrame, name: str) -> pd.Series[bool]:
     """Mark the rows that have words, such as `Source: station 44013`, in the date column `name`.
 
     Above the last date, only a row with no other entry is a note. Any other has a faulty date.
@@ -114,9 +114,7 @@ def _component_columns(entries: pd.DataFrame) -> dict[str, str]:
     return components
 
 
-def _from_components(
-    entries: pd.DataFrame, components: dict[str, str]
-) -> "pd.Series[pd.Timestamp]":
+def _from_components(entries: pd.DataFrame, components: dict[str, str]) -> pd.Series[pd.Timestamp]:
     """Join the components. A day with no hour is stamped at noon."""
     text = pd.DataFrame({part: entries[name] for part, name in components.items()})
     numbers: pd.DataFrame = text.apply(pd.to_numeric, errors="coerce")

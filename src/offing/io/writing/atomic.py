@@ -58,7 +58,7 @@ def is_ours(path: Path, kind: str, signature: Signature | None) -> bool:
                 return dataset.attrs.get(OUTPUT_MARK) == kind
         with path.open(errors="replace") as file:
             start = file.read(SIGNATURE_WITHIN)
-    except (OSError, InputError):
+    except OSError, InputError:
         return False
     return signature in start if isinstance(signature, str) else bool(signature.search(start))
 
@@ -130,7 +130,7 @@ def _write_netcdf(dataset: xr.Dataset, path: Path, group: str, mode: Literal["w"
     encoding = {name: _encoding(dataset, name, in_zarr=False) for name in dataset.variables}
     try:
         dataset.to_netcdf(path, mode, engine="netcdf4", group=group, encoding=encoding)
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         # NetCDF calls a full disk "Permission denied" or "HDF error". A plain write names it.
         with path.open("ab") as file:
             file.write(os.urandom(PROBE_BYTES))  # zeros take no room on a disk that compresses
@@ -145,7 +145,7 @@ def _write_zarr(dataset: xr.Dataset, path: Path, group: str, mode: Literal["w", 
         _write_in_blocks(path, str(name), dataset[name].variable)
 
 
-def _write_in_blocks(store: Path, name: str, maps: xr.Variable) -> None:
+def _write_in_blocks(store: Path, name: str, maps: xr.Variable[Any, Any]) -> None:
     """Add a variable to a store, in parallel. xarray would need Dask to do so in parts."""
     import zarr
 
@@ -163,7 +163,7 @@ def _write_in_blocks(store: Path, name: str, maps: xr.Variable) -> None:
     zarr.consolidate_metadata(store)
 
 
-def _copy(maps: xr.Variable, target: Any, days: slice) -> None:
+def _copy(maps: xr.Variable[Any, Any], target: Any, days: slice) -> None:
     target[days] = maps.to_numpy()
 
 
@@ -175,7 +175,7 @@ def _encoding(dataset: xr.Dataset, name: Any, *, in_zarr: bool) -> dict[str, obj
     if is_coordinate and variable.ndim < 2:
         return {"_FillValue": None}  # CF forbids a fill value in a coordinate
     if variable.dims == ("time", "lat", "lon"):
-        sizes = tuple(map(min, variable.shape, CHUNKS))
+        sizes = tuple(map(min, variable.shape, CHUNKS, strict=False))
         return {"chunks": sizes} if in_zarr else {"zlib": True, "complevel": 1, "chunksizes": sizes}
     if in_zarr or variable.dtype.kind not in "biuf" or not (variable.ndim and variable.size):
         return {}

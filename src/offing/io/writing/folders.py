@@ -30,7 +30,7 @@ MADE_BY = "Made by Offing"  # in the metadata of every figure
 SCORE_TABLES = (
     *("scores.csv", "levels.csv"),
     *("storm_scores.csv", "eddy_scores.csv", "probability_scores.csv"),
-    *("pair_scores.csv", "seed_scores.csv"),
+    *("pair_scores.csv", "seed_scores.csv", "source_scores.csv", "site_scores.csv"),
 )
 SCORES_HEADER = re.compile(r"\A(\w+,)*model,(\w+,)*lead,")
 

@@ -41,5 +41,5 @@ def digest_of(model: object) -> str:
 
     try:
         return str(joblib.hash([contents(type(model)), getattr(model, "__dict__", None)]))
-    except (pickle.PicklingError, TypeError, AttributeError):
+    except pickle.PicklingError, TypeError, AttributeError:
         return secrets.token_hex()

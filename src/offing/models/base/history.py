@@ -8,9 +8,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from offing.executor.tiles import ByCell, Cells, Positions, Work, map_tiles, split_region
-from offing.io.ancillary.weather import Weather, blocks_of
 from offing.io.dates import DAY
+from offing.io.grids.run_axes import LONGEST_LEAD
 from offing.io.quantities import Values
+from offing.io.runs import Runs
+from offing.io.weather.blocks import blocks_of
+from offing.io.weather.weather import Weather
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
 from offing.preprocessing.record import Record
 from offing.preprocessing.running_sums import running_totals
@@ -30,13 +33,14 @@ class Needs(NamedTuple):
     halo: int = 0  # cells on each side
     sample_cells: int = 0  # cells from all over the region, as `Grid.sample` chooses them
     weather: bool = False
+    guidance: bool = False
 
     @property
     def lookback(self) -> int:
         """The days up to an issue date that can change its forecast."""
         return max(self.history, self.window, self.averaged_days)
 
-    def including(self, *others: "Needs") -> "Needs":
+    def including(self, *others: Needs) -> Needs:
         """What is needed to run this model and the others."""
         return Needs(*map(max, zip(self, *others, strict=True)))
 
@@ -50,6 +54,7 @@ class History(Anomalies):
     earlier: Anomalies | None = None  # the days just before these, for `long_means` alone
     weather: Weather | None = None
     block_sums: Values | None = None  # (block of the weather, day): the region's summed anomalies
+    guidance: Runs | None = None  # another model's forecasts, as (cell, issued, lead)
 
     @classmethod
     def of(cls, anomalies: Anomalies, **others: Any) -> Self:
@@ -87,6 +92,8 @@ class History(Anomalies):
             earlier=Anomalies(**_arrays(self))[max(issues[0] + 1 - LONGEST_MEAN, 0) : start],
             weather=self.weather and self.weather.known_between(first_date, last_date),
             block_sums=None if self.block_sums is None else self.block_sums[:, start:stop],
+            guidance=self.guidance
+            and self.guidance.between(first_date - LONGEST_LEAD * DAY, last_date),
         )
         return known, issues - start
 
@@ -141,7 +148,7 @@ def map_histories(
         others["sample"] = record.of_cells(record.grid.sample(needs.sample_cells)).anomalies
     if needs.weather and record.weather is not None:
         others |= {"weather": record.weather, "block_sums": _block_sums(record)}
-    region = _WithHalo(record, needs.halo)
+    region = _WithHalo(record if needs.guidance else record.without_guidance(), needs.halo)
     job = partial(_on_history, work, others)
     return map_tiles(job, region, *arguments, axes=axes, cells=cells, tiles=tiles)
 
@@ -173,7 +180,8 @@ def _on_history(
     record, cells = tile
     anomalies = record.anomalies.of_cells(cells)
     halo = None if anomalies is record.anomalies else record.anomalies
-    return work(History.of(anomalies, halo=halo, **others), *arguments)
+    guidance = record.guidance and record.guidance.with_values(record.guidance.values[cells])
+    return work(History.of(anomalies, halo=halo, guidance=guidance, **others), *arguments)
 
 
 def _arrays(anomalies: Anomalies) -> dict[str, Any]:

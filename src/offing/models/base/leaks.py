@@ -24,7 +24,7 @@ TOLERANCE = 1e-3
 
 
 def check_for_leaks(model: TiledModel, training: TrainingSet) -> None:
-    """Add noise to the sea and the weather after a day, and refuse a model if that day notices."""
+    """Add noise to all the inputs after a day, and refuse a model if that day notices."""
     needs, grid = model.needs, training.record.grid
     record = training.record[-(needs.lookback + CHECKED_DAYS) :]
     issues = np.arange(max(len(record) - CHECKED_DAYS, needs.history - 1), len(record))
@@ -71,8 +71,12 @@ def _altered_after(past: History, day: int, noise: float) -> History:
         values = with_noise(anomalies.values)
         return replace(anomalies, values=values, interpolated=values)
 
+    if (guidance := past.guidance) is not None:
+        is_later = (guidance.issued > past.dates[day])[:, None]
+        guidance = guidance.with_values(guidance.values + np.float32(noise) * is_later)
     return replace(
         past.transformed(alter),
+        guidance=guidance,
         weather=past.weather and past.weather.with_noise_after(past.dates[day], random),
         block_sums=None if past.block_sums is None else with_noise(past.block_sums),
     )

@@ -71,7 +71,7 @@ def _split_where_gaps_close(history: History, issues: Days) -> list[Days]:
 
 
 def _absolute(
-    history: History, model: "TiledModel", issues: Days, leads: int, floor: Floor | None
+    history: History, model: TiledModel, issues: Days, leads: int, floor: Floor | None
 ) -> list[Values]:
     values = np.empty((issues.size, leads, history.grid.size), np.float32)
     for block, anomalies in predict_blocks(model, history, issues, leads, floor):

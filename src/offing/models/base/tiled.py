@@ -54,6 +54,10 @@ class TiledModel(ABC):
         """What the fitted model reads. By default that is its own cell on the issue day."""
         return Needs()
 
+    def error_factors(self, past: History, issues: Days, leads: int) -> Values | None:
+        """As (lead, cell, issue): any factors on the calibrated size of the errors."""
+        return None
+
     def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset | None:
         """What the model learned, as seen on some issue days, for a backtest to keep."""
         return None

@@ -50,7 +50,7 @@ class TrainingSet:
     seed: int
 
     @classmethod
-    def of(cls, record: Record, leads: int, seed: int) -> "TrainingSet":
+    def of(cls, record: Record, leads: int, seed: int) -> TrainingSet:
         """Train on all of a record's days, to forecast up to `leads` days ahead."""
         days = np.flatnonzero(record.has_map)
         if days.size < MIN_TRAINING_DAYS:
@@ -61,7 +61,12 @@ class TrainingSet:
             )
         held = max(round(VALIDATION_SHARE * days.size), min(MIN_VALIDATION_DAYS, days.size // 3))
         record = record[: days[-1] + 1]
-        record = replace(record, weather=record.weather and record.weather.until(record.dates[-1]))
+        weather, guidance, last = record.weather, record.guidance, record.dates[-1]
+        record = replace(
+            record,
+            weather=weather and weather.until(last),
+            guidance=guidance and guidance.between(None, last),
+        )
         record = record.with_climatology(record.fit_climatology())
         return cls(record, int(days[-held]), int(leads), int(seed))
 
@@ -102,11 +107,11 @@ class TrainingSet:
         return int(days[days.size // 2])
 
     @cached
-    def after_early_stopping(self) -> "TrainingSet":
+    def after_early_stopping(self) -> TrainingSet:
         """The same days, with only those validation days that early stopping did not use."""
         return replace(self, validation=self.early_stopping_end)
 
-    def once(self, compute: Callable[["TrainingSet"], Result]) -> Result:
+    def once(self, compute: Callable[[TrainingSet], Result]) -> Result:
         """Compute something of this training set once, and share it among all models."""
         if compute not in self._results:
             self._results[compute] = compute(self)

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.io.ancillary.weather import Weather
 from offing.io.quantities import Values
+from offing.io.weather.weather import Weather
 
 # A weather variable must be in other units if its mean lies further outside its training range than
 # so many times that range. A judgement, which lets a model of one summer forecast a winter.
@@ -39,8 +39,8 @@ def check_weather(name: str, weather: Weather | None, ranges: str) -> None:
         if weather is None or variable not in weather.names:
             raise InputError(f"{name} was fitted with the weather's {variable}. Give it that too.")
         margin, number = RANGE_MARGIN * (high - low), weather.names.index(variable)
-        for values in (weather.observed[:, number], weather.forecasts[:, number]):
-            known = values[np.isfinite(values)]
+        for values in (weather.observed, *(runs.values for runs in weather.forecasts.values())):
+            known = values[:, number][np.isfinite(values[:, number])]
             if margin and known.size and not low - margin < known.mean() < high + margin:
                 raise InputError(
                     f"The weather's {variable} averages {known.mean():.4g}, but {name} learned "

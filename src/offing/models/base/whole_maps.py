@@ -122,7 +122,7 @@ class WholeMaps(TiledModel):
         """The model's `weights` as variables, once they are shown to restore its forecasts."""
         try:
             arrays = {name: np.asarray(array) for name, array in self.model.weights.items()}
-        except (AttributeError, ValueError, TypeError, RuntimeError):  # no weights, or not arrays
+        except AttributeError, ValueError, TypeError, RuntimeError:  # no weights, or not arrays
             arrays = None
         if arrays is None or any(array.dtype.kind not in "biuf" for array in arrays.values()):
             raise InputError(
@@ -190,7 +190,7 @@ class WholeMaps(TiledModel):
                 "same days. Make them agree, or remove predict_many."
             )
 
-    def _check_restored(self, restored: "WholeMaps") -> None:
+    def _check_restored(self, restored: WholeMaps) -> None:
         assert self.example is not None
         past, leads, weather = self.example
         problem = (

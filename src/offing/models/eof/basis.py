@@ -80,4 +80,5 @@ def _basis(vectors: Values, variances: Values, total: float, weight: Values) -> 
     lengths = np.maximum(np.linalg.norm(vectors[:, :kept], axis=0), TINY)
     patterns = vectors[:, :kept].T / lengths[:, None] / np.sqrt(weight)
     patterns *= np.sign(patterns[np.arange(kept), np.abs(patterns).argmax(axis=1)])[:, None]
-    return Basis(patterns, (variances[:kept] / max(total, TINY)).astype(np.float32), weight)
+    shares = (variances[:kept] / max(total, TINY)).astype(np.float32)
+    return Basis(np.asarray(patterns), shares, weight)

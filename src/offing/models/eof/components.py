@@ -36,7 +36,7 @@ class Networks(NamedTuple):
     def delay(self) -> int:
         return int(self.linear.shape[1])
 
-    def only_linear(self) -> "Networks":
+    def only_linear(self) -> Networks:
         """The linear terms, with the perceptrons' outputs set to zero."""
         return self._replace(layers=self.layers._replace(output=0 * self.layers.output))
 

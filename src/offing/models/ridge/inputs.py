@@ -49,7 +49,7 @@ class Layout(NamedTuple):
     history: int = 7  # the fewest days that a forecast can start from
 
     @classmethod
-    def stored_in(cls, weights: xr.Dataset) -> "Layout":
+    def stored_in(cls, weights: xr.Dataset) -> Layout:
         stored = json.loads(weights.attrs["layout"]).items()
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in stored}
         return cls(**fields)

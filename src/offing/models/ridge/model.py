@@ -96,7 +96,7 @@ class Local(TiledModel):
         if (shares == REGION_ONLY).all():
             weights = [region.weights.T.astype(np.float32) for region in regions]
         elif pooled.size == record.grid.size:
-            weights = list(map(partial(self._cell_weights, shares), periods, regions))
+            weights = list(map(partial(self._cell_weights, shares), periods, regions, strict=True))
         else:
             del arrays, early, late, periods
             work = partial(self._tile_weights, shares, regions, sum_moments)
@@ -148,7 +148,9 @@ class Local(TiledModel):
         variance: Values,
     ) -> list[Values]:
         early, late = sum_moments(tile, variance)
-        return list(map(partial(self._cell_weights, shares), (early + late, early), regions))
+        return list(
+            map(partial(self._cell_weights, shares), (early + late, early), regions, strict=True)
+        )
 
     def _cell_weights(self, shares: Sums, moments: Moments, region: Region) -> Values:
         """Each lead also uses its neighbours' shares, so that the error rises smoothly."""

@@ -35,17 +35,17 @@ class Moments:
     pairs: Sums  # (cell, lead): the terms in `cross`
     squares: Sums  # (cell, lead): of the changes in `cross`
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(*(a + b for a, b in zip(self.arrays(), other.arrays(), strict=True)))
 
-    def __getitem__(self, cells: slice) -> "Moments":
+    def __getitem__(self, cells: slice) -> Moments:
         return Moments(*(array[cells] for array in self.arrays()))
 
     @classmethod
-    def join(cls, parts: list["Moments"]) -> "Moments":
+    def join(cls, parts: list[Moments]) -> Moments:
         return cls(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
 
-    def averaged(self) -> "Moments":
+    def averaged(self) -> Moments:
         """The mean over the cells, as one cell."""
         return Moments(*(array.mean(axis=0, keepdims=True, dtype=float) for array in self.arrays()))
 

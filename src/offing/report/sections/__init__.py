@@ -10,6 +10,7 @@ from offing.report.sections import (
     overview,
     probabilities,
     sites,
+    sources,
     storms,
     verification,
 )
@@ -23,6 +24,7 @@ SECTIONS = (
     heatwaves.HeatwavesAhead(),
     eddies.EddiesAhead(),
     verification.Verification(),
+    sources.Sources(),
     comparisons.HeadToHead(),
     map_scores.MapScores(),
     probabilities.ProbabilityScores(),

@@ -45,7 +45,10 @@ class ForecastMap(Section):
             from offing.report.eddy_overlay import eddy_overlay  # numba is slow to import
 
             overlay = eddy_overlay(report.survey, explorer.positions)
-        sites = [(site.name, site.row, site.column) for site in report.places]
+        sites = [
+            (f"{site.name}'s cell" if site.has_sensor else site.name, site.row, site.column)
+            for site in report.places
+        ]
         yield replace(explorer, layers=layers, sites=sites, overlay=overlay)
 
     def files(self, report: Results) -> dict[str, xr.Dataset]:

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
+import xarray as xr
 
-from offing.report.blocks import Block, Cell, Table
+from offing.io.dates import dates_of
+from offing.report.blocks import Block, Cell, Plot, Table
 from offing.report.results import Results
 from offing.report.section import Section
+from offing.report.shapes import DASHED, DOTTED, GREY, INK, MEDIUM, ORANGE, THIN, Chart, Line
 from offing.report.site_table import site_events
 from offing.report.wording import (
     axis_label,
@@ -18,6 +21,8 @@ from offing.report.wording import (
     unchecked_mark,
     with_units,
 )
+
+MAX_CHARTS = 24  # of sensors, on one page. A judgement
 
 
 class Sites(Section):
@@ -32,7 +37,7 @@ class Sites(Section):
     def content(self, report: Results) -> Iterator[Block]:
         leads, events = key_leads(report.latest["lead"].values), site_events(report.sites)
         header = [
-            axis_label("the site's cell", report.units) + " (90% interval)",
+            axis_label("site", report.units) + " (90% interval)",
             *(f"Day {lead}{unchecked_mark(lead in report.checked_leads)}" for lead in leads),
             *(f"{capitalised(event)}, on any day" for event in events),
         ]
@@ -43,8 +48,10 @@ class Sites(Section):
                 Cell(rounded(day[report.variable]), _interval(day), bold=True) for day in days
             ]
             probabilities = [formatted(table[column].max(), ".0%") for column in events.values()]
-            rows.append([str(name), *values, *probabilities])
+            rows.append([Cell(str(name), f"({table['source'].iloc[0]})"), *values, *probabilities])
         yield Table(header, rows)
+        for number, (name, forecast) in enumerate(list(report.sensors.items())[:MAX_CHARTS], 1):
+            yield _sensor_plot(report, number, name, forecast.isel(issued=-1))
 
     def files(self, report: Results) -> dict[str, pd.DataFrame]:
         return {"sites.csv": report.sites}
@@ -56,8 +63,9 @@ def describe_sites(report: Results) -> list[str]:
         return []
     lines = []
     for row in report.sites.groupby("site", sort=False).tail(1).to_dict("records"):
+        day = f"day {row['lead']}{unchecked_mark(row['checked'])}"
         value = f"{with_units(row[report.variable], report.units)} {_interval(row)}"
-        line = f"{row['site']}'s cell, day {row['lead']}{unchecked_mark(row['checked'])}: {value}."
+        line = f"{row['site']}'s {row['source']}, {day}: {value}."
         if events := [
             f"{event}: {row[column]:.0%}"
             for event, column in site_events(report.sites).items()
@@ -66,6 +74,28 @@ def describe_sites(report: Results) -> list[str]:
             line += f" Chance on any day until then, {'; '.join(events)}."
         lines.append(line)
     return lines
+
+
+def _sensor_plot(report: Results, number: int, name: str, forecast: xr.Dataset) -> Plot:
+    valid, values = (
+        forecast["valid"].to_numpy().astype("M8[D]"),
+        forecast[report.variable].to_numpy(),
+    )
+    cell = report.latest[report.variable].sel(lat=forecast["lat"], lon=forecast["lon"])
+    low, high = forecast["lower"].to_numpy(), forecast["upper"].to_numpy()
+    lines = [
+        Line(
+            "readings", dates_of(forecast["observed"]), forecast["observed"].values, INK, (), MEDIUM
+        ),
+        Line("forecast, 90% interval", valid, values, low=low, high=high),
+        Line("the cell's forecast", valid, cell.to_numpy(), GREY, DOTTED, MEDIUM),
+    ]
+    if "heatwave_threshold" in forecast:
+        threshold = forecast["heatwave_threshold"].to_numpy()
+        lines.append(Line("heatwave threshold", valid, threshold, ORANGE, DASHED, THIN))
+    chart = Chart(axis_label(report.quantity, report.units), "", lines)
+    caption = f"The sensor of {name}: its daily means, and their forecast."
+    return Plot(chart, caption, f"sensor {number} {name}", half_width=len(report.sensors) > 1)
 
 
 def _interval(row: dict[Any, Any]) -> str:

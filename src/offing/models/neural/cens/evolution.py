@@ -93,7 +93,7 @@ def train_levels(settings: CensSettings, past: PastErrors, training: TrainingSet
         predicted.append(expected[is_scored])
         actual.append(1 + errors.targets.take(points[is_scored]))
         mae = np.choose(np.argmin(predicted, axis=0), actual).mean()
-        relative_mae = float(mae / max(actual[0].mean(), SMALLEST_ERROR))
+        relative_mae = float(mae / max(float(actual[0].mean()), SMALLEST_ERROR))
 
         limit = settings.threshold * expected[remaining & is_training].mean()
         stays = remaining & (expected < limit)

@@ -25,7 +25,7 @@ class Maps(NamedTuple):
     sea: Values
     east: Values  # (sample, 2): the direction of east along the rows and columns
 
-    def mirrored(self) -> "Maps":
+    def mirrored(self) -> Maps:
         """North for south with the sign changed, which leaves eddies' dynamics as they are."""
         signed = -self.changes[:, ::-1], -self.anomaly[:, ::-1], -self.level[:, ::-1]
         return Maps(*signed, self.sea[:, ::-1], self.east)

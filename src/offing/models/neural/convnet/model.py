@@ -55,7 +55,9 @@ class Convnet(TiledModel):
         steps = self.steps or int(np.clip(values // VALUES_PER_STEP, FEWEST_STEPS, MOST_STEPS))
         bases = training.once(fit_default)
         networks = train_networks(training, bases, self.channels, steps)
-        final, held_out = map(self.with_weights, map(with_member, map(_pack, networks), bases))
+        final, held_out = map(
+            self.with_weights, map(with_member, map(_pack, networks), bases, strict=True)
+        )
         return final, held_out
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:

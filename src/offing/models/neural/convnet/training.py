@@ -124,7 +124,8 @@ def _examples(patches: Patches, scaling: Scaling) -> tuple[Values, Values, Value
     known = np.isfinite(errors)
     total = np.where(known, errors, 0).sum(axis=(1, 2), keepdims=True)
     count = known.sum(axis=(1, 2), keepdims=True, dtype=np.float32)
-    return *scaling.inputs(maps), (errors - total / np.maximum(count, 1)) / scaling.error_size
+    targets = (errors - total / np.maximum(count, 1)) / scaling.error_size
+    return *scaling.inputs(maps), np.asarray(targets, np.float32)
 
 
 def _shrinkage(network: Parameters, validation: Patches, scaling: Scaling) -> float:
@@ -134,5 +135,6 @@ def _shrinkage(network: Parameters, validation: Patches, scaling: Scaling) -> fl
         read, sea, targets = _examples(validation, scaling)
         known = np.isfinite(targets) & (scaling.error_size > 2 * TINY)
         outputs = np.asarray(convolutions.forward(network, read, sea))[known]
-        products, squares = products + outputs @ targets[known], squares + outputs @ outputs
+        products += float(outputs @ targets[known])
+        squares += float(outputs @ outputs)
     return float(np.clip(products / (squares + TINY), 0, 1))

@@ -36,7 +36,7 @@ class _Pass(NamedTuple):
     errors: Values
 
     @classmethod
-    def of(cls, layers: Layers, inputs: Values, targets: Values) -> "_Pass":
+    def of(cls, layers: Layers, inputs: Values, targets: Values) -> _Pass:
         first = sigmoid(dense(layers.first, inputs))
         second = sigmoid(dense(layers.second, first))
         return cls(layers, (inputs, first, second), dense(layers.output, second)[0] - targets)

@@ -1,0 +1,1 @@
+"""Forecast a site's own sensor, from its readings and from the forecast for its grid cell."""

@@ -1,0 +1,1 @@
+"""Read past weather and weather forecasts, as they come, into daily means over a region."""

@@ -1,0 +1,247 @@
+"""The sites that a model keeps, and the forecasts for those that have a sensor."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from offing.diagnostics.climatology import FixedClimatology
+from offing.diagnostics.heatwaves.sensors import sensor_heatwaves, sensor_threshold
+from offing.errors import InputError
+from offing.forecasting.ensemble import Products
+from offing.forecasting.forecaster import Forecaster, lead_axis
+from offing.forecasting.issuing import Issued, record_to_forecast
+from offing.forecasting.sensors.model import SensorForecast, SensorModel
+from offing.forecasting.sensors.offset import offset_on
+from offing.forecasting.sensors.sites import forecast_sensors
+from offing.forecasting.uncertainty.logistic import LEVEL
+from offing.io.ancillary.sensors import Sensor
+from offing.io.dates import DAY, Period
+from offing.io.runs import LIVE_DAYS
+from offing.preprocessing.data import Data
+from offing.preprocessing.grid import Grid
+from offing.progress import notice
+from offing.report.sites import Site, SitesLike, locate, parse_sites
+from offing.report.wording import counted
+from offing.verification.scorecard import Scorecard
+
+Positions = Mapping[str, tuple[float, float]]
+
+SHOWN_DAYS = 45  # the observed days that a report shows before the forecast
+
+# These are judgements of when to caution: for a reading of so many days' age, for a month that
+# departs from the cell by so many times the usual departure, and for a fault within so many days.
+OLD_READING, DRIFTED, RECENT_FAULT = 2, 2.5, 7
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """The positions of a model's sites, and the models of their sensors, by name."""
+
+    positions: Positions = field(default_factory=dict)
+    sensors: Mapping[str, SensorModel] = field(default_factory=dict)
+
+    def to_groups(self) -> dict[str, xr.Dataset]:
+        """For a model file. A group is named by its site's number, since a name may be any text."""
+        if not (names := list(self.positions)):
+            return {}
+        lat, lon = np.array(list(self.positions.values())).T
+        groups = {f"sensor_{names.index(k)}": each.to_dataset() for k, each in self.sensors.items()}
+        sites = xr.Dataset({"lat": ("site", lat), "lon": ("site", lon)}, {"site": names})
+        return {"sites": sites, **groups}
+
+    @classmethod
+    def from_groups(cls, groups: Mapping[str, xr.Dataset]) -> Sites:
+        if (sites := groups.get("sites")) is None:
+            return cls()
+        names, lat, lon = (sites[key].to_numpy().tolist() for key in ("site", "lat", "lon"))
+        stored = {name: groups.get(f"sensor_{number}") for number, name in enumerate(names)}
+        sensors = {k: SensorModel.from_dataset(v) for k, v in stored.items() if v is not None}
+        return cls(dict(zip(names, zip(lat, lon, strict=True), strict=True)), sensors)
+
+    def chosen(self, sites: SitesLike, with_readings: Mapping[str, Sensor]) -> Sites:
+        """The sites to forecast for: those given and those with readings, or else all its own."""
+        if unknown := [name for name in with_readings if name not in self.sensors]:
+            raise InputError(
+                f"The model was fitted without a sensor at {unknown[0]!r}. Its sensors are at: "
+                f"{', '.join(self.sensors) or 'no site'}. Fit it again with this one."
+            )
+        given = parse_sites(sites)
+        positions = given | {k: self.positions[k] for k in with_readings if k not in given}
+        positions = positions if given else dict(self.positions)
+        if moved := [
+            k for k in self.sensors if positions.get(k, self.positions[k]) != self.positions[k]
+        ]:
+            lat, lon = self.positions[moved[0]]
+            raise InputError(
+                f"The model's site {moved[0]!r} has a sensor at {lat:g},{lon:g}. Give the other "
+                "position another name, or fit the model again."
+            )
+        return Sites(positions, {k: each for k, each in self.sensors.items() if k in positions})
+
+    def located(self, forecaster: Forecaster, is_forecast: np.ndarray) -> list[Site]:
+        """The sites on the grid. One with no sensor takes a cell that `is_forecast`."""
+        grid = forecaster.grid
+        return [
+            locate(
+                {name: at},
+                grid.lat,
+                grid.lon,
+                grid.sea if name in self.sensors else is_forecast,
+                self.sensors,
+            )[0]
+            for name, at in self.positions.items()
+        ]
+
+
+def with_sites(data: Data, sites: SitesLike) -> Data:
+    """Add the sites, and tie each sensor to its site's cell. A site on land is refused."""
+    if not (sites or data.sensors):
+        return data
+    positions, grid = parse_sites(sites), Grid.of(data.field)
+    for name, sensor in data.sensors.items():
+        if name not in positions:
+            if positions.keys() - data.sensors.keys() or sensor.position is None:
+                raise InputError(
+                    f"The sensor {name!r} has no site of that name. Give one, as --site "
+                    f"{name}=LAT,LON. The sites are: {', '.join(positions) or 'none'}."
+                )
+            positions[name] = sensor.position
+    places = {
+        site.name: site for site in locate(positions, grid.lat, grid.lon, grid.sea, data.sensors)
+    }
+    sensors = {
+        name: replace(sensor, position=(grid.lat[places[name].row], grid.lon[places[name].column]))
+        for name, sensor in data.sensors.items()
+    }
+    for name, sensor in sensors.items():
+        for text in sensor.describe_faults(name, Period()):
+            notice(text)
+    return replace(data, sites=positions, sensors=sensors)
+
+
+@dataclass(frozen=True, eq=False)
+class SensorOutlook:
+    """What is needed to turn the sensors' forecasts into the variables of a forecast."""
+
+    forecaster: Forecaster
+    climatology: FixedClimatology
+    scorecard: Scorecard
+    sites: Sites
+
+    def forecast(
+        self, data: Data, issued: Issued | None, products: Products
+    ) -> dict[str, xr.Dataset]:
+        """For each sensor: its variables as (issued, lead), its `observed` days, and `cautions`."""
+        if not self.sites.sensors:
+            return {}
+        grid, (record, dates) = (
+            self.forecaster.grid,
+            record_to_forecast(self.forecaster, data, issued),
+        )
+        places = [
+            p for p in self.sites.located(self.forecaster, grid.sea) if p.name in self.sites.sensors
+        ]
+        jobs = {
+            p.name: (
+                grid.nearest(grid.lat[p.row], grid.lon[p.column]),
+                self.sites.sensors[p.name],
+                data.sensors.get(p.name),
+            )
+            for p in places
+        }
+        forecasts = forecast_sensors(self.forecaster, record, jobs, dates, is_live=issued is None)
+        results = {}
+        for place in places:
+            own, given = forecasts[place.name], data.sensors.get(place.name)
+            cautions = list(_cautions(place.name, own, given, is_live=issued is None))
+            results[place.name] = self._as_dataset(place, own, products).assign_attrs(
+                cautions="\n".join(cautions)
+            )
+        return results
+
+    def _as_dataset(self, site: Site, forecast: SensorForecast, products: Products) -> xr.Dataset:
+        model, name, leads = (
+            self.sites.sensors[site.name],
+            self.forecaster.variable,
+            self.forecaster.leads,
+        )
+        valid, grid = forecast.valid[:, :leads], self.forecaster.grid
+
+        def variable(values: Any, *dims: str) -> tuple[tuple[str, ...], np.ndarray]:
+            return (*dims, "issued", "lead"), np.asarray(values, np.float32)[..., :leads]
+
+        offset = offset_on(model.offset, valid, tides=False)
+        normal = self.climatology.at(site.row, site.column, valid) + offset
+        variables: dict[str, Any] = {
+            name: variable(forecast.value),
+            f"{name}_anomaly": variable(forecast.value[:, :leads] - normal),
+            "lower": variable(forecast.quantile((1 - LEVEL) / 2)),
+            "upper": variable(forecast.quantile((1 + LEVEL) / 2)),
+            "last_reading": ("issued", forecast.last_reading.astype("M8[ns]")),
+        }
+        if products.quantiles.size:
+            variables["quantiles"] = variable(
+                list(map(forecast.quantile, products.quantiles)), "quantile"
+            )
+        if products.above.size:
+            daily, any_day = np.stack(list(map(forecast.probabilities_above, products.above)), 1)
+            variables["probability_above"] = variable(daily, "above")
+            variables["probability_above_any_day"] = variable(any_day, "above")
+        if self.climatology.thresholds is not None:
+            of_cell = self.climatology.thresholds.isel(lat=site.row, lon=site.column)
+            threshold = sensor_threshold(model, of_cell, valid)
+            inside = sensor_heatwaves(model, of_cell, forecast, forecast.paths())
+            any_day = np.logical_or.accumulate(inside, axis=2).mean(axis=0)
+            variables["heatwave_threshold"] = variable(threshold)
+            variables["heatwave_probability"] = variable(inside.mean(axis=0) + 0 * threshold)
+            variables["heatwave_probability_any_day"] = variable(any_day + 0 * threshold)
+        past = forecast.issued[-1:] + np.arange(1 - SHOWN_DAYS, 1) * DAY
+        coords = {
+            "issued": forecast.issued.astype("M8[ns]"),
+            "lead": lead_axis(leads),
+            "valid": (("issued", "lead"), valid.astype("M8[ns]")),
+            "checked": ("lead", self._checked(site.name)),
+            "lat": grid.lat[site.row],
+            "lon": grid.lon[site.column],
+            "time": past.astype("M8[ns]"),
+            "quantile": products.quantiles,
+            "above": products.above,
+        }
+        return xr.Dataset(variables | {"observed": ("time", forecast.sensor.on(past))}, coords)
+
+    def _checked(self, name: str) -> np.ndarray:
+        """Whether the backtest could test each lead against that sensor."""
+        scores = self.scorecard.further.get("site")
+        if scores is None or name not in scores["site"]:
+            return np.zeros(self.forecaster.leads, bool)
+        return np.asarray(scores["n"].sel(site=name).to_numpy()[0] > 0)
+
+
+def sensor_cautions(forecasts: Mapping[str, xr.Dataset]) -> Sequence[str]:
+    """The cautions of all the results of `SensorOutlook.forecast`."""
+    return [line for each in forecasts.values() for line in each.attrs["cautions"].splitlines()]
+
+
+def _cautions(
+    name: str, forecast: SensorForecast, given: Sensor | None, *, is_live: bool
+) -> Iterator[str]:
+    """On the last issue date."""
+    issued, last = forecast.issued[-1], forecast.last_reading[-1]
+    fallback = "Its forecast falls back towards the cell's, with a wider interval."
+    if np.isnat(last):
+        yield f"The sensor of {name} has no reading from the last year. {fallback}"
+    elif (age := int((issued - last) // DAY)) >= OLD_READING:
+        when = f"{last}, {counted(age, 'day')} before the last map"
+        yield f"The last sound reading at {name} is from {when}. {fallback}"
+    if given is not None:
+        recent = Period(issued - RECENT_FAULT * DAY, issued + is_live * LIVE_DAYS * DAY)
+        yield from given.describe_faults(name, recent)
+    if abs(forecast.departure[-1]) > DRIFTED:
+        side = "above" if forecast.departure[-1] > 0 else "below"
+        yield (
+            f"The sensor of {name} may have drifted or been moved. Over the last month it read "
+            f"much further {side} its cell than it used to."
+        )
