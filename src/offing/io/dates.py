@@ -31,8 +31,8 @@ def parse_date(date: DateLike, *, last: bool = False) -> np.datetime64:
         raise refusal from None
     day: np.datetime64 = span.astype("M8[D]")
     if last:
-        unit, _ = np.datetime_data(span.dtype)
-        day = (span + np.timedelta64(1, unit)).astype("M8[D]") - DAY
+        one_span = np.ones((), span.dtype.name.replace("datetime", "timedelta"))
+        day = (span + one_span).astype("M8[D]") - DAY
     return day
 
 
