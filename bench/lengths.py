@@ -11,8 +11,8 @@ import xarray as xr
 
 import offing
 from bench.cases import SHARED
-from offing.forecasting.ensemble import Products
 from offing.forecasting.issuing import issue_forecast
+from offing.forecasting.products import Products
 from offing.forecasting.training import train
 from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.data import Data

@@ -16,7 +16,6 @@ import xarray as xr
 import offing
 from bench.cases import SHARED
 from offing.models.base.history import LONGEST_MEAN, History
-from offing.models.base.training_set import MAX_LEADS
 from offing.models.ridge.contrasts import contrasts
 from offing.models.ridge.inputs import Layout
 from offing.models.ridge.moments import accumulate
@@ -35,7 +34,7 @@ NEIGHBOURS = {"East China Sea", "Taiwan Strait"}  # one region may hold both, so
 
 LENGTHS = (100, 400, 2200)  # days on which a sample's normal is fitted
 SAMPLES = {1: 400, 6: 300, 14: 60}  # for each length, by the side of the box in cells
-ISSUE_DAYS = 120
+ISSUE_DAYS, LEADS = 120, 30
 RIDGE = 5e-4  # as a share of the diagonal, times the root of the lead
 
 CREDIT = "Regression weights learned from NOAA OISST v2.1 (doi:10.25921/RE9P-PT57)."
@@ -52,13 +51,13 @@ def random_box(field, side, random):
 
 def sample_moments(box, length, random):
     """The Gram matrix and the cross products of one sample, scaled so that all count alike."""
-    first = random.integers(length, len(box) - ISSUE_DAYS - MAX_LEADS)
+    first = random.integers(length, len(box) - ISSUE_DAYS - LEADS)
     fitted, before = Record.of(box[first - length : first]), min(length, LONGEST_MEAN)
-    days = box[first - before : first + ISSUE_DAYS + MAX_LEADS]
+    days = box[first - before : first + ISSUE_DAYS + LEADS]
     record = Record.of(days, fitted.grid).with_climatology(fitted.fit_climatology())
     history = History.of(record.anomalies)
     variance = np.square(np.diff(history.values)).mean(axis=1)
-    (moments,) = accumulate(history, variance, [before, before + ISSUE_DAYS], MAX_LEADS, 1.0)
+    (moments,) = accumulate(history, variance, [before, before + ISSUE_DAYS], LEADS, 1.0)
     moments = moments.averaged()
     return np.hstack([moments.gram[0], moments.matched_cross()[0]]) / variance.mean()
 
@@ -78,7 +77,7 @@ def solve(moments):
     # Currents and the timing of the seasons differ from sea to sea, so their weights stay zero.
     used = ~Layout().are("eastward", "northward", "seasonal")
     gram, weights = gram[used][:, used], np.zeros(cross.shape, np.float32)
-    for lead in range(MAX_LEADS):
+    for lead in range(LEADS):
         penalty = RIDGE * np.sqrt(lead + 1) * np.diag(np.diagonal(gram))
         weights[used, lead] = np.linalg.solve(gram + penalty, cross[used, lead])
     return weights

@@ -1,8 +1,8 @@
 """The inner steps of a fit, for the tests that look between them."""
 
 import offing
-from offing.forecasting.ensemble import Products
 from offing.forecasting.issuing import issue_forecast
+from offing.forecasting.products import Products
 from offing.models.base.history import History
 from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.data import Data

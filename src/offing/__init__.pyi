@@ -1,11 +1,14 @@
 # The public names. `__init__.py` reads this list.
 
 from .diagnostics.currents import geostrophic_currents as geostrophic_currents
+from .diagnostics.drift.drifters import drift as drift
 from .diagnostics.eddies.finding import find_eddies as find_eddies
 from .diagnostics.eddies.tracks import list_tracks as list_tracks
 from .diagnostics.eddies.tracks import track_eddies as track_eddies
+from .diagnostics.heat_stress import heat_stress as heat_stress
 from .diagnostics.heatwaves.events import find_heatwaves as find_heatwaves
 from .diagnostics.heatwaves.events import map_heatwaves as map_heatwaves
+from .diagnostics.heatwaves.regional import regional_heatwaves as regional_heatwaves
 from .diagnostics.heatwaves.thresholds import heatwave_thresholds as heatwave_thresholds
 from .diagnostics.kuroshio import kuroshio_path as kuroshio_path
 from .errors import InputError as InputError

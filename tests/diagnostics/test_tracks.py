@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter
 from seas import bump, sea_level
 
 import offing
-from offing.diagnostics.eddies.geojson import write_geojson
 from offing.diagnostics.eddies.outlines import Outlines, distances_km, shared_areas
+from offing.io.writing.geojson import write_geojson
 
 LAT, LON = np.arange(15, 25, 0.25), np.arange(112, 126, 0.25)
 

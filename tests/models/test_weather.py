@@ -110,7 +110,7 @@ def test_the_gain_from_each_source_is_that_of_a_backtest_without_it(field):
     assert_allclose(gains.rmse["past weather"], scores(field, weather=PAST).rmse, 1e-5)
     assert_allclose(gains.rmse["weather forecasts"], result.by_lead.rmse[0], 1e-5)
     assert (gains.gain_low["weather forecasts"] > 0.1).all()
-    assert "The weather forecasts changed the RMSE by −0." in offing.Report(result).page.html
+    assert "With the weather forecasts, the RMSE was 0." in offing.Report(result).page.html
 
 
 def test_no_later_weather_reaches_a_fit_or_a_forecast(field, model):

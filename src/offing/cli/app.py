@@ -55,8 +55,11 @@ def forecast(
         float | None, o.option("P", "Exit with 3 if a site's probability reaches this.")
     ] = None,
     max_age: Annotated[int | None, o.option("DAYS", "Exit with 4 if the data is older.")] = None,
-    paths: Annotated[int, o.option("N", "Sampled paths to keep, up to 100.")] = 0,
-    above: o.Above = None,
+    paths: Annotated[int, o.option("N", "Sampled paths to keep.")] = 0,
+    period: Annotated[
+        str | None, o.option("DATE,DATE", "The days that any-day chances cover.")
+    ] = None,
+    asking: o.Asking,
     outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
@@ -65,25 +68,30 @@ def forecast(
     json: o.Json = False,
 ) -> None:
     """Fit, backtest, forecast and report: the main job."""
-    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import Delivery, run_forecast, run_saved
     from offing.workflows.watch import NO_SITE, Watch
 
     with reporting(cluster):
         source = reading.source(inputs, checking, outside=outside)
-        products = Products.of(o.numbers(quantiles), o.numbers(above), paths)
+        products = asking.products(quantiles, paths, period)
         watch = Watch(alert, max_age)
         to = Delivery(out, figures, site or (), check=watch.check)
         if alert and not (site or load or outside.sensor):
             raise InputError(NO_SITE)
         of_fitting = model, baseline, *astuple(fitting), *astuple(checking)
+        of_outlooks = asking.cold or asking.area or asking.outlook or asking.mmm is not None
         if load is None:
-            plan = fitting.plan([model], days, baseline=baseline, products=products)
+            plan = asking.added_to(fitting.plan([model], days, baseline=baseline), products)
             outcome = run_forecast(source, plan, to)
         elif any(option not in (None, []) for option in of_fitting):
             raise InputError(
                 "--load fits and tests nothing: leave out --model, --set, --test-from, --seed, "
                 "--effort, --baseline, --truth and --storms."
+            )
+        elif of_outlooks:
+            raise InputError(
+                "A saved model gives the outlooks that it was trained with. Give --area, "
+                "--outlook, --cold and --mmm to offing train."
             )
         else:
             outcome = run_saved(source, load, days, products, to)
@@ -101,7 +109,7 @@ def train(
     days: o.Days = None,
     model: o.Model = None,
     baseline: o.Baseline = None,
-    above: o.Above = None,
+    asking: o.Asking,
     outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
@@ -110,12 +118,10 @@ def train(
     json: o.Json = False,
 ) -> None:
     """Fit and backtest a model, and save it for forecast --load."""
-    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import run_train
 
     with reporting(cluster):
-        products = Products.of(above=o.numbers(above))
-        plan = fitting.plan([model], days, baseline=baseline, products=products)
+        plan = asking.added_to(fitting.plan([model], days, baseline=baseline))
         outcome = run_train(
             reading.source(inputs, checking, outside=outside), plan, out, site or ()
         )
@@ -142,7 +148,7 @@ def backtest(
     hindsight: Annotated[
         bool, typer.Option("--hindsight", help="Know the weather ahead: an upper bound.")
     ] = False,
-    above: o.Above = None,
+    asking: o.Asking,
     outside: o.Outside,
     reading: o.Reading,
     fitting: o.Fitting,
@@ -151,12 +157,10 @@ def backtest(
     json: o.Json = False,
 ) -> None:
     """Score models against the free baselines on unseen days."""
-    from offing.forecasting.ensemble import Products
     from offing.workflows.runs import Delivery, run_backtest
 
     with reporting(cluster):
-        products = Products.of(above=o.numbers(above))
-        plan = fitting.plan(models.split(","), days, baseline=baseline, products=products)
+        plan = asking.added_to(fitting.plan(models.split(","), days, baseline=baseline))
         plan = replace(plan, seeds=seeds, keep_forecasts=keep_forecasts)
         source, to = (
             reading.source(inputs, checking, outside=outside),

@@ -20,7 +20,8 @@ PATHS = {
     "against",
     "guidance",
 }
-NAMED = {"site", "set", "sensor"}  # tables of NAME=VALUE
+NAMED = {"site", "set", "sensor", "area", "from", "above", "below"}  # tables of NAME=VALUE
+NAMED_PATHS = {"sensor", "area"}
 
 
 def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
@@ -59,10 +60,10 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
                 ]
             value = [f"{name}={_text(own)}" for name, own in pairs]
         texts = list(map(_text, value if many and isinstance(value, list) else [value]))
-        if key in PATHS:
+        if key in PATHS or (key == "region" and texts[0].lower().endswith("json")):
             texts = [str(path.parent / Path(text).expanduser()) for text in texts]
-        if key == "sensor":
-            parts = (text.partition("=") for text in texts)
+        if key in NAMED_PATHS:
+            parts = (text.partition("=") if "=" in text else ("", "", text) for text in texts)
             texts = [
                 f"{name}{sign}{path.parent / Path(own).expanduser()}" for name, sign, own in parts
             ]

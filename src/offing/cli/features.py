@@ -1,4 +1,4 @@
-"""The commands that derive eddies, currents and heatwaves from a field or a forecast."""
+"""The commands that derive eddies, currents, drift and heat from a field or a forecast."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +14,7 @@ app = typer.Typer()
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT...", help="Observed maps, a forecast.nc, or both."),
+    typer.Argument(metavar="INPUT...", help="Observed maps, a forecast or its folder, or both."),
 ]
 
 
@@ -85,11 +85,63 @@ def heatwaves(
     cluster: o.Cluster = None,
     json: o.Json = False,
 ) -> None:
-    """Find marine heatwaves in each cell."""
+    """Find marine heatwaves, and rank them as regional events."""
     from offing.report.heatwaves import describe_now, describe_record
     from offing.workflows.heatwaves import run_heatwaves
 
     with reporting(cluster):
-        found, files = run_heatwaves(reading.source(inputs), baseline, cold, out, figures)
-    attrs, lines = found.maps.attrs, [describe_now(found), describe_record(found)]
-    print_findings(attrs, lines, files, json, events=len(found.events), baseline=attrs["baseline"])
+        found, regional, files = run_heatwaves(reading.source(inputs), baseline, cold, out, figures)
+    attrs, lines = found.maps.attrs, [describe_now(found), describe_record(regional)]
+    print_findings(
+        attrs,
+        lines,
+        files,
+        json,
+        events=len(found.events),
+        regional_events=len(regional.events),
+        baseline=attrs["baseline"],
+    )
+
+
+@command(app)
+def heat_stress(
+    inputs: o.Inputs,
+    *,
+    out: o.Folder = Path("stress"),
+    figures: o.Figures = None,
+    mmm: o.MonthlyMaximum = None,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Find the degree heating weeks and bleaching alerts."""
+    from offing.report.heat_stress import describe_stress
+    from offing.workflows.heat_stress import run_heat_stress
+
+    with reporting():
+        stress, files = run_heat_stress(reading.source(inputs), mmm, out, figures)
+    print_findings(stress.attrs, [describe_stress(stress)], files, json)
+
+
+@command(app)
+def drift(
+    inputs: Inputs,
+    *,
+    starts: Annotated[list[str], o.option("NAME=LAT,LON", "A drifter. May be repeated.", "--from")],
+    release: Annotated[
+        str | None, o.option("DATE", "[default: the issue date, or the first map]")
+    ] = None,
+    days: Annotated[
+        int | None, o.option("N", "Days adrift.  [default: until the maps end]")
+    ] = None,
+    out: o.Folder = Path("drift"),
+    figures: o.Figures = None,
+    reading: o.Reading,
+    json: o.Json = False,
+) -> None:
+    """Carry drifters through the geostrophic currents."""
+    from offing.report.drift import describe_drift
+    from offing.workflows.drift import run_drift
+
+    with reporting():
+        tracks, files = run_drift(reading.source(inputs), starts, release, days, out, figures)
+    print_findings(tracks.attrs, describe_drift(tracks), files, json)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ from offing.errors import InputError
 from offing.models.registry import MODELS, create_models
 
 if TYPE_CHECKING:
+    from offing.forecasting.products import Products
     from offing.verification.plan import Plan
     from offing.workflows.inputs import Source
 
@@ -37,20 +38,22 @@ OptionalInputs = Annotated[
 ]
 Model = Annotated[str | None, option("NAME", f"One of {MODEL_NAMES}.  [default: auto]")]
 Models = Annotated[str, option("A,B", f"Any of {MODEL_NAMES}, joined by commas.")]
-Days = Annotated[int | None, option("N", "Days ahead, 1 to 30.  [default: 7]")]
+Days = Annotated[int | None, option("N", "Days ahead, 1 to 42.  [default: 7]")]
 Seed = Annotated[int | None, option("N", "Seeds every random choice.  [default: 0]")]
 Effort = Annotated[int | None, option("N", "For auto: 2 and 3 add networks.  [default: 1]")]
 Baseline = Annotated[
     str | None, option("YEARS", "The years that define a heatwave.  [default: the first 30]")
 ]
-Box = Annotated[str | None, option("BOX", "west,east,south,north, or a name: bohai.")]
+Box = Annotated[str | None, option("BOX", "west,east,south,north, a name, or a GeoJSON file.")]
 WeatherFiles = Annotated[
     list[str] | None, option("FILE...", "Past weather and weather forecasts.", "--weather")
 ]
 Sites = Annotated[
     list[str] | None, option("NAME=LAT,LON", "A place to forecast for. May be repeated.")
 ]
-Above = Annotated[str | None, option("X,Y", "Give the probability of passing these values.")]
+MonthlyMaximum = Annotated[
+    float | None, option("DEGREES", "The warmest month's usual mean, for heat stress.")
+]
 Cluster = Annotated[str | None, option("ADDRESS", "Run on Dask: local, or a scheduler.")]
 Figures = Annotated[Path | None, option("DIR", "Also save the figures and LaTeX tables there.")]
 Folder = Annotated[Path, option("DIR", "The folder for the results.")]
@@ -61,6 +64,38 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 class Checking:
     truth: Annotated[list[str] | None, option("FILE...", "A second field to score against.")] = None
     storms: Annotated[list[str] | None, option("FILE...", "CMA or IBTrACS storm tracks.")] = None
+
+
+@dataclass(frozen=True)
+class Asking:
+    above: Annotated[
+        list[str] | None, option("[SITE=]X,Y", "Give the chance of being above these.")
+    ] = None
+    below: Annotated[
+        list[str] | None, option("[SITE=]X,Y", "Give the chance of being below these.")
+    ] = None
+    cold: Annotated[bool, Option("--cold", help="Forecast cold spells too.")] = False
+    area: Annotated[
+        list[str] | None, option("NAME=FILE", "A GeoJSON polygon. May be repeated.")
+    ] = None
+    outlook: Annotated[str | None, option("A,B", "Any of weekly, heat-stress, eddies, drift.")] = (
+        None
+    )
+    mmm: MonthlyMaximum = None
+
+    def products(
+        self, quantiles: str | None = None, paths: int = 0, period: str | None = None
+    ) -> "Products":
+        from offing.forecasting.products import Products, parse_limits
+
+        above, below = parse_limits(self.above or ()), parse_limits(self.below or ())
+        return Products.of(numbers(quantiles), above, paths, below, period)
+
+    def added_to(self, plan: "Plan", products: "Products | None" = None) -> "Plan":
+        from offing.diagnostics.outlooks.request import Outlooks
+
+        outlooks = Outlooks.of(plan.days, self.outlook or (), self.area, self.cold, self.mmm)
+        return replace(plan, products=products or self.products(), outlooks=outlooks)
 
 
 @dataclass(frozen=True)

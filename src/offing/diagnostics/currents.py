@@ -30,7 +30,7 @@ def geostrophic_currents(maps: Maps) -> xr.Dataset:
     Parameters
     ----------
     maps : xarray.DataArray or xarray.Dataset
-        A field of sea level, or a forecast of it.
+        A field of sea level, a forecast of it, or that forecast's `paths`.
 
     Returns
     -------
@@ -51,6 +51,13 @@ def geostrophic_currents(maps: Maps) -> xr.Dataset:
 
 def compute_currents(maps: Maps) -> xr.Dataset:
     """As `geostrophic_currents`, for a forecast or a field that is already valid."""
+    if isinstance(maps, xr.DataArray) and "path" in maps.dims:
+        return xr.concat(
+            map(compute_currents, maps.transpose("path", ...)),
+            "path",
+            coords="minimal",
+            compat="override",
+        )
     flows = [currents_of(timeline) for timeline in sea_levels(maps)]
     if not is_forecast(maps):
         return flows[0]
@@ -83,21 +90,33 @@ def currents_of(timeline: xr.DataArray) -> xr.Dataset:
     return xr.Dataset(variables, timeline.drop_vars("mdt", errors="ignore").coords, attrs)
 
 
+def for_particle_trackers(currents: xr.Dataset) -> xr.Dataset:
+    """A timeline's currents with the plain axes and names that Parcels and OpenDrift look for."""
+    plain = currents[["u", "v"]].reset_coords(drop=True)
+    for name, direction in (("u", "eastward"), ("v", "northward")):
+        plain[name] = plain[name].assign_attrs(standard_name=f"{direction}_sea_water_velocity")
+    return plain
+
+
 def kind_of_flow(timeline: xr.DataArray) -> str:
     """Whether the currents of this sea level include the mean flow, or are anomalies."""
     return TOTAL if timeline.name == "adt" or "mdt" in timeline.coords else ANOMALY
 
 
+def velocities(heights: Values, lat: Array, lon: Array) -> tuple[Values, Values]:
+    """The eastward and the northward current, from (day, lat, lon) sea level."""
+    g_over_f = speed_per_slope(lat).astype(np.float32)[:, None]
+    north, east = northward_derivative(heights, lat), eastward_derivative(heights, lat, lon)
+    return -g_over_f * north, g_over_f * east
+
+
 def _compute_flow(lat: Array, lon: Array, mdt: Any, maps: xr.Variable[Any, Any]) -> Values:
     """The u, v and vorticity as one (3, day, lat, lon) array."""
     values, flow = maps.to_numpy(), np.empty((3, *maps.shape), np.float32)
-    g_over_f = speed_per_slope(lat).astype(np.float32)[:, None]
     cos_lat = np.cos(np.deg2rad(lat)).astype(np.float32)[:, None]
 
     def fill(days: slice) -> None:
-        height = np.add(values[days], mdt, order="C")
-        u = -g_over_f * northward_derivative(height, lat)
-        v = g_over_f * eastward_derivative(height, lat, lon)
+        u, v = velocities(np.add(values[days], mdt, order="C"), lat, lon)
         du_dy = northward_derivative(u * cos_lat, lat) / cos_lat
         flow[:, days] = u, v, eastward_derivative(v, lat, lon) - du_dy
 

@@ -6,6 +6,7 @@ timeline is a field. If it includes a forecast, it also has these coordinates:
 - `issued`, the forecast's issue date
 - `lead`, the days since that date, which is 0 on every observed day
 - `checked`, which is false at leads that no backtest tested
+- `path`, if it is one of a forecast's sampled paths
 
 Only the public functions clean their input, through `as_field` or `validate_maps`. Every other
 function in this package expects a valid field.
@@ -18,7 +19,7 @@ import xarray as xr
 from offing.errors import InputError
 from offing.io.dates import DAY, Dates, dates_of, list_dates
 from offing.io.field import DIMS, as_field, overlay_on_dates, same_grid
-from offing.io.grids.file_slice import provenance
+from offing.io.grids.file_slice import provenance, with_cautions
 from offing.io.quantities import QUANTITIES, SEA_LEVELS
 from offing.io.regions import describe_grid
 from offing.progress import notice
@@ -37,7 +38,7 @@ def validate_maps(maps: Maps) -> Maps:
 
 
 def timelines(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
-    """One timeline for each issue date, or just the field if there is no forecast.
+    """One timeline for each issue date and path, or just the field if there is no forecast.
 
     Parameters
     ----------
@@ -61,9 +62,10 @@ def sea_levels(maps: Maps, forecast: Maps | None = None) -> list[xr.DataArray]:
 
 
 def only(candidates: list[xr.DataArray]) -> xr.DataArray:
-    """The single timeline in a list, for work that cannot take several issue dates."""
+    """The single timeline in a list, for work that cannot take several issue dates or paths."""
     if len(candidates) > 1:
-        raise InputError("The forecast has several issue dates. Keep one of them.")
+        several = "paths" if candidates[-1].coords.get("path", 0) else "issue dates"
+        raise InputError(f"The forecast has several {several}. Keep one of them.")
     return candidates[0]
 
 
@@ -76,7 +78,9 @@ def observed_part(timeline: xr.DataArray) -> xr.DataArray:
 
 def day_labels(timeline: xr.DataArray) -> pd.DataFrame:
     """A row for each day: its `time`, and with a forecast its `issued`, `lead` and `checked`."""
-    names = [name for name in ("time", "issued", "lead", "checked") if name in timeline.coords]
+    names = [
+        name for name in ("time", "issued", "lead", "checked", "path") if name in timeline.coords
+    ]
     return pd.DataFrame({name: np.broadcast_to(timeline[name], len(timeline)) for name in names})
 
 
@@ -100,6 +104,13 @@ def _split_by_issue_date(forecast: Maps) -> list[xr.DataArray]:
         name = forecast.attrs.get("variable") or next(iter(forecast.data_vars))
         attrs = {key: text for key, text in provenance(forecast).items() if text}
         forecast = forecast[name].assign_attrs(attrs)
+    if forecast.name == "paths":
+        forecast = forecast.rename(forecast.attrs.get("variable"))
+    if "path" in forecast.dims:
+        numbered = forecast.assign_coords(path=forecast["path"].to_numpy())
+        return [
+            run for path in numbered.transpose("path", ...) for run in _split_by_issue_date(path)
+        ]
     runs = forecast.expand_dims([dim for dim in ("issued", "lead") if dim not in forecast.dims])
     leads = runs["lead"].to_numpy()
     checked = np.asarray(runs.coords.get("checked", False), bool)
@@ -115,7 +126,8 @@ def _split_by_issue_date(forecast: Maps) -> list[xr.DataArray]:
         if from_offing and _has_field_layout(timeline):
             timeline["time"].attrs.update(standard_name="time", axis="T")
         else:
-            timeline = as_field(timeline, clean=False)
+            path = {"path": timeline["path"].variable} if "path" in timeline.coords else {}
+            timeline = as_field(timeline.drop_vars(path), clean=False).assign_coords(path)
         timeline.attrs.pop("cleaning", None)  # that describes the observed days, not a forecast
         timeline = _with_leads(timeline, issued, issued + unchecked_leads * DAY)
         cautions = runs.attrs.get("cautions") or _caution_on_unchecked_days(timeline)
@@ -140,9 +152,7 @@ def _caution_on_unchecked_days(timeline: xr.DataArray) -> str:
 
 
 def _with_cautions(timeline: xr.DataArray, cautions: str) -> xr.DataArray:
-    earlier = timeline.attrs.get("cautions", "")
-    lines = dict.fromkeys([*cautions.splitlines(), *earlier.splitlines()])
-    return timeline.assign_attrs(cautions="\n".join(lines)) if lines else timeline
+    return timeline.assign_attrs(with_cautions(timeline.attrs, cautions))
 
 
 def _append_forecast(field: xr.DataArray, forecast: xr.DataArray) -> xr.DataArray:
@@ -167,6 +177,8 @@ def _append_forecast(field: xr.DataArray, forecast: xr.DataArray) -> xr.DataArra
     timeline = overlay_on_dates(days, field.sel(time=slice(issued)), forecast)
     if "simulated" in forecast.attrs:
         timeline = timeline.assign_attrs(simulated=forecast.attrs["simulated"])
+    if "path" in forecast.coords:
+        timeline = timeline.assign_coords(path=forecast["path"].variable)
     timeline = _with_leads(timeline, issued, _unchecked_days(forecast))
     return _with_cautions(timeline, forecast.attrs.get("cautions", ""))
 

@@ -1,138 +1,130 @@
-"""A forecast's predictive distribution, and its intervals, quantiles, probabilities and paths."""
+"""The ensemble: sampled paths of a forecast. Each outlook is a small function over them."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from typing import Self
 
 import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.executor.limits import check_size
-from offing.forecasting.forecaster import ISSUED_ATTRS, Forecaster, lead_axis
-from offing.forecasting.uncertainty import logistic
-from offing.forecasting.uncertainty.paths import MOST_PATHS, departures
+from offing.executor.limits import check_size, is_large
+from offing.executor.tiles import Cells
+from offing.forecasting.uncertainty.fields import ErrorFields
+from offing.forecasting.uncertainty.logistic import HALF_WIDTH
+from offing.forecasting.uncertainty.paths import DAYS_PAST, MEMBERS
+from offing.forecasting.uncertainty.pattern import Pattern
 from offing.io.dates import DAY, Dates
-from offing.io.files.finding import OUTPUT_MARK
-from offing.io.grids.file_slice import PROVENANCE
 from offing.io.quantities import Values
+from offing.preprocessing.grid import Grid
 
-Numbers = float | Sequence[float] | None
-
-DIMS = ("issued", "lead", "lat", "lon")
-MOST_NUMBERS = 99  # quantiles or thresholds in one forecast: every percentile
+PATTERN = "error_pattern"  # the attribute of a forecast that holds its `Pattern`
 
 
 @dataclass(frozen=True, eq=False)
-class Products:
-    """What a forecast holds on request, besides its value and its 90% interval."""
+class Ensemble:
+    """A logistic distribution for each (issue, lead, cell), and how their errors go together.
 
-    quantiles: np.ndarray
-    above: np.ndarray  # thresholds
-    paths: int
+    Every issue date has the same errors, in units of the scale. So a chance changes from one day's
+    forecast to the next only if the forecast does.
+    """
 
-    @classmethod
-    def of(cls, quantiles: Numbers = None, above: Numbers = None, paths: int = 0) -> Products:
-        """Check a user's request."""
-        if not isinstance(paths, Integral) or not 0 <= paths <= MOST_PATHS:
-            raise InputError(f"Ask for 0 to {MOST_PATHS} paths, not {paths!r}.")
-        return cls(_numbers(quantiles, "quantiles", 0, 1), _numbers(above, "thresholds"), paths)
-
-
-@dataclass(frozen=True, eq=False)
-class PredictiveDistribution:
-    """A logistic distribution for each (issue, lead, cell), which are the arrays' dimensions."""
-
-    forecaster: Forecaster
-    field: xr.DataArray  # that was forecast
+    grid: Grid
     issued: Dates
     value: Values
     scale: Values  # the expected absolute error
     floor: Values  # it is -inf if the field has none
-    attrs: dict[str, Any]  # notices and credits
+    pattern: Pattern
+    seed: int
+    size: int = MEMBERS  # the number of paths, which is even
+
+    @classmethod
+    def in_forecast(cls, forecast: xr.Dataset, sea: np.ndarray | None = None) -> Ensemble:
+        """The ensemble of a forecast or its file, by default on the cells that have a value."""
+        if not has_ensemble(forecast):
+            raise InputError("This forecast has no ensemble. Make it again with this version.")
+        value, lower, upper = (
+            forecast[name].transpose("issued", "lead", "lat", "lon").to_numpy()
+            for name in (forecast.attrs["variable"], "lower", "upper")
+        )
+        sea = np.isfinite(value).any(axis=(0, 1)) if sea is None else sea
+        value, lower, upper = value[..., sea], lower[..., sea], upper[..., sea]
+        is_cut = value - lower < 0.99 * (upper - value)
+        return cls(
+            Grid(forecast["lat"].to_numpy(), forecast["lon"].to_numpy(), sea),
+            forecast["issued"].to_numpy().astype("M8[D]"),
+            value,
+            (upper - value) / np.float32(HALF_WIDTH),
+            np.where(is_cut, lower, -np.inf).max(axis=1, keepdims=True),
+            Pattern.from_json(forecast.attrs[PATTERN]),
+            int(forecast.attrs["seed"]),
+            size_for(forecast.sizes.get("path", 0)),
+        )
+
+    @property
+    def leads(self) -> int:
+        return int(self.value.shape[1])
 
     @property
     def valid(self) -> Dates:
         """The dates forecast, as (issue, lead)."""
-        return self.issued[:, None] + np.arange(1, self.forecaster.leads + 1) * DAY
+        return self.issued[:, None] + np.arange(1, self.leads + 1) * DAY
 
-    def paths(self, count: int = MOST_PATHS) -> Values:
-        """Sampled paths as (path, issue, lead, cell)."""
-        check_size(count * self.valid.size, *self.forecaster.grid.sea.shape, held=True)
-        return self._floored(self.value + self.scale * self._errors(count)[:, None])
+    def errors(self, cells: Cells | None = None) -> Iterator[tuple[Cells, Values]]:
+        """Yield groups of cells, with their errors in scales as (path, day, cell).
 
-    def probabilities_above(self, threshold: float) -> tuple[Values, Values]:
-        """The probability of passing a threshold on each day, and on any day up to it."""
-        floor = self.forecaster.floor
-        margin = self.value - (threshold if floor is None else floor.effective_threshold(threshold))
-        daily = logistic.probability_above(margin, self.scale)
-        needed, passed = -margin / self.scale, np.zeros_like(daily)
-        for errors in self._errors(MOST_PATHS):
-            passed += np.logical_or.accumulate(errors > needed, axis=1)
-        # A hundred paths cannot resolve a small probability, but it is at least any one day's.
-        return daily, np.maximum(passed / MOST_PATHS, np.maximum.accumulate(daily, axis=1))
+        They run `DAYS_PAST` days after the model's last lead. By default all `cells` are yielded.
+        """
+        cells = np.arange(self.grid.size) if cells is None else cells
+        days = max(self.pattern.sizes.size, self.leads) + DAYS_PAST
+        fields = ErrorFields(self.pattern, self.grid, days, self.size, self.seed)
+        return ((cells[part], errors) for part, errors in fields.bands(cells))
 
-    def as_maps(
-        self, cells: np.ndarray, long_name: str, dim: str = "", **attrs: str
-    ) -> xr.Variable[Any, Any]:
-        """An array as a variable of `forecast.nc`. It may have a further first dimension, `dim`."""
-        labels = {"units": self.field.attrs["units"], "long_name": long_name, **attrs}
-        return xr.Variable(
-            [dim, *DIMS] if dim else DIMS, self.forecaster.grid.to_maps(cells), labels
+    def paths(self, issue: int, cells: Cells, errors: Values) -> Values:
+        """The (path, lead, cell) paths from one issue date, given one group of `errors`."""
+        paths = self.scale[issue][:, cells] * errors[:, : self.leads]
+        paths += self.value[issue][:, cells]
+        return np.maximum(paths, self.floor[issue][:, cells], out=paths)
+
+    def maps(self, count: int, issues: slice = slice(None)) -> Values:
+        """The first paths, as (path, issue, lead, lat, lon). Many are kept in a temporary file."""
+        chosen = range(self.issued.size)[issues]
+        check_size(count * len(chosen) * self.leads, *self.grid.sea.shape)
+        shape = count, len(chosen), self.leads, *self.grid.sea.shape
+        maps = np.empty(shape, np.float32) if not is_large(np.prod(shape)) else _on_disk(shape)
+        maps[..., ~self.grid.sea] = np.nan
+        for cells, errors in self.errors():
+            rows, columns = (axis[cells] for axis in self.grid.positions)
+            for number, issue in enumerate(chosen):
+                maps[:, number][..., rows, columns] = self.paths(issue, cells, errors[:count])
+        return maps
+
+    def cut_to(self, rows: slice, columns: slice) -> Self:
+        """The ensemble of a part of the grid. Its paths are others, with the same distribution."""
+        cells = self.grid.cells_in((rows, columns))
+        arrays = (array[..., cells] for array in (self.value, self.scale, self.floor))
+        return type(self)(
+            self.grid[rows, columns], self.issued, *arrays, self.pattern, self.seed, self.size
         )
 
-    def to_dataset(self, products: Products) -> xr.Dataset:
-        """The forecast, its interval and the `products`, laid out as `forecast.nc`."""
-        field, half_width = self.field, logistic.HALF_WIDTH * self.scale
-        labels = {key: value for key, value in field.attrs.items() if key not in PROVENANCE}
-        lower, upper = self._floored(self.value - half_width), self.value + half_width
-        variables = {
-            field.name: self.as_maps(self.value, **labels),
-            "lower": self.as_maps(lower, "lower bound of the 90% interval"),
-            "upper": self.as_maps(upper, "upper bound of the 90% interval"),
-        }
-        coords: dict[str, Any] = {
-            "issued": ("issued", self.issued.astype("M8[ns]"), ISSUED_ATTRS),
-            "lead": lead_axis(self.forecaster.leads),
-            **{
-                name: field[name].variable for name in ("lat", "lon", "mdt") if name in field.coords
-            },
-            "valid": (("issued", "lead"), self.valid.astype("M8[ns]"), {"standard_name": "time"}),
-        }
-        if products.quantiles.size:
-            offsets = np.multiply.outer(logistic.quantile(products.quantiles), self.scale)
-            quantiles = self._floored(self.value + offsets)
-            variables["quantiles"] = self.as_maps(quantiles, "quantiles", "quantile")
-            coords["quantile"] = products.quantiles
-        if products.above.size:
-            daily, any_day = np.stack([self.probabilities_above(x) for x in products.above], 1)
-            title = "probability above the threshold"
-            variables["probability_above"] = self.as_maps(daily, title, "above", units="1")
-            variables["probability_above_any_day"] = self.as_maps(
-                any_day, f"{title} on any day up to this one", "above", units="1"
-            )
-            coords["above"] = "above", products.above, {"units": field.attrs["units"]}
-        if products.paths:
-            variables["paths"] = self.as_maps(self.paths(products.paths), "sampled paths", "path")
-        attrs = {"Conventions": "CF-1.8", OUTPUT_MARK: "forecast", **self.forecaster.description()}
-        return xr.Dataset(variables, coords, attrs | self.attrs)
 
-    def _errors(self, count: int) -> Values:
-        """Sequences of errors in units of the scale, as (path, lead, cell)."""
-        return departures(self.forecaster.calibration.sequences[:, : self.forecaster.leads], count)
-
-    def _floored(self, values: np.ndarray) -> Values:
-        return np.asarray(np.maximum(values, self.floor))
+def size_for(paths: int) -> int:
+    """The size of an ensemble from which so many paths are kept."""
+    return max(MEMBERS, paths + paths % 2)
 
 
-def _numbers(given: Numbers, what: str, low: float = -np.inf, high: float = np.inf) -> np.ndarray:
-    """The distinct numbers in rising order. They must lie between `low` and `high`."""
-    try:
-        numbers = np.unique(np.asarray(() if given is None else given, float))
-    except TypeError, ValueError:
-        numbers = np.array([np.nan])
-    if not np.all((low < numbers) & (numbers < high)) or numbers.size > MOST_NUMBERS:
-        between = f" between {low} and {high}" if np.isfinite(low) else ""
-        raise InputError(f"Give {what} as up to {MOST_NUMBERS} numbers{between}, not {given!r}.")
-    return numbers
+def has_ensemble(forecast: object) -> bool:
+    """Whether something is a whole forecast that `Ensemble.in_forecast` can read."""
+    return (
+        isinstance(forecast, xr.Dataset)
+        and PATTERN in forecast.attrs
+        and {forecast.attrs["variable"], "lower", "upper"} <= set(forecast)
+        and {"issued", "lead", "lat", "lon"} <= set(forecast.dims)
+        and np.array_equal(forecast["lead"], np.arange(1, forecast.sizes["lead"] + 1))
+    )
+
+
+def _on_disk(shape: tuple[int, ...]) -> Values:
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, np.float32, "w+", shape=shape)

@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 
 from offing.forecasting.uncertainty.paths import DAYS_PAST
+from offing.forecasting.uncertainty.pattern import Pattern
+from offing.forecasting.uncertainty.seasons import MEASURED_LEADS
 from offing.forecasting.weather.calibration import (
     BIAS_HARMONICS,
     SLOPE_TERMS,
@@ -23,6 +25,7 @@ from offing.io.weather.variables import standard_name
 from offing.models.decay import typical_rate
 from offing.models.ridge.inputs import WINDOW, Input, Layout
 from offing.preprocessing.climatology import TERMS
+from offing.preprocessing.grid import Grid
 
 # On a record of three years or more, `local` read these inputs.
 LONG = Layout(level_days=(), history=WINDOW)
@@ -46,7 +49,7 @@ def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     elif name in WEIGHTS:
         weights = WEIGHTS[name](weights, "")
     changed = {"model": _with_all_terms(model).assign(trend_limit=np.inf), "weights": weights}
-    changed["calibration"] = _calibration(groups["calibration"])
+    changed["calibration"] = _calibration(groups["calibration"], model)
     if "weather" in groups:
         changed["weather"] = _with_sources(_weather(groups["weather"]))
     if "chances" in groups:
@@ -54,20 +57,18 @@ def migrated(groups: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
     return {**groups, **changed}
 
 
-def _calibration(calibration: xr.Dataset) -> xr.Dataset:
-    """Sequences ended at the last lead. Each goes on with other sequences' first-day errors."""
-    old = calibration["sequences"].to_numpy()
-    leads, scale = old.shape[1], calibration["usual"].to_numpy()[..., 0]
-    step = np.nan_to_num(scale[0] / scale[-1])  # a first-day error, in the last lead's scales
-    # Any shift would do that pairs each sequence with a different one on each day.
-    shocks = np.stack([np.roll(old[:, 0], 7 * day, axis=0) for day in range(1, DAYS_PAST + 1)], 1)
-    rates = typical_rate(leads + np.arange(DAYS_PAST + 1))
-    fading = np.exp(rates[0] - rates[1:]).astype(np.float32)
-    past = fading[:, None] * old[:, -1:] + step * shocks.cumsum(axis=1)
-    sequences = np.concatenate([old, np.clip(past.round(), -127, 127).astype(old.dtype)], axis=1)
-    return calibration.assign(
-        sequences=(("sample", "path_day", "cell"), sequences), fading=("day_past", fading)
+def _calibration(calibration: xr.Dataset, model: xr.Dataset) -> xr.Dataset:
+    """It held sequences of past errors, in scales. The pattern is measured on them."""
+    sequences, scale = calibration["sequences"].to_numpy(), calibration["usual"].to_numpy()[..., 0]
+    leads = MEASURED_LEADS[: np.searchsorted(MEASURED_LEADS, len(scale), "right")]
+    errors = [sequences[:, lead - 1] * np.nan_to_num(scale[lead - 1], nan=1) for lead in leads]
+    grid = Grid(*(model[key].to_numpy() for key in ("lat", "lon", "sea")))
+    pattern = Pattern.of(errors, leads, grid, len(sequences)).sized(
+        scale, np.full_like(scale, np.inf)
     )
+    rates = typical_rate(len(scale) + np.arange(DAYS_PAST + 1))
+    fading = "day_past", np.exp(rates[0] - rates[1:]).astype(np.float32)
+    return calibration.assign(fading=fading).assign_attrs(pattern=pattern.to_json())
 
 
 def _probability_scores(scores: xr.Dataset) -> xr.Dataset:

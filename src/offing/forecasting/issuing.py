@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from offing.errors import InputError
 from offing.executor.tiles import ByCell
-from offing.forecasting.ensemble import PredictiveDistribution
+from offing.forecasting.distribution import PredictiveDistribution
+from offing.forecasting.ensemble import Ensemble
 from offing.forecasting.forecaster import STALE_DAYS, Forecaster
 from offing.forecasting.notices import gap_notices, input_notices
 from offing.forecasting.uncertainty.calibration import extended
@@ -48,7 +49,7 @@ def issue_forecast(
     notices += input_notices(forecaster, record, issue_dates)
     notices += weather_notices(forecaster, weather, issue_dates)
     if forecaster.guided is not None:
-        notices += forecaster.guided.notices(guidance, issue_dates)
+        notices += forecaster.guided.notices(record, issue_dates)
     elif guidance is not None:
         notices.append("The model was fitted without guidance, and does not use it.")
     for text in notices:
@@ -62,14 +63,27 @@ def issue_forecast(
     if guidance and forecaster.guided:
         attrs |= guidance.attrs | joined_credit(attrs, guidance.attrs)
 
+    return PredictiveDistribution(
+        forecaster, field, ensemble_from(forecaster, record, issues), attrs
+    )
+
+
+def ensemble_from(forecaster: Forecaster, record: Record, issues: Days) -> Ensemble:
+    """Forecast from some days of a record that has the model's climatology."""
+    start = max(issues[0] + 1 - forecaster.lookback, 0)
+    record, issues = record[start : issues[-1] + 1], issues - start
+    age = _days_since_observed(record, issues, forecaster.model.needs.history)
     last_observed = np.unique((issues[:, None] - age)[age < STALE_DAYS])
     anomaly, scale, floor = forecaster.map_forecasts(
         _forecast_tile, record, last_observed, issues, ByCell(age, 1), axes=(2, 2, 2)
     )
-    valid = issue_dates[:, None] + np.arange(1, forecaster.leads + 1) * DAY
-    days, positions = np.unique(valid, return_inverse=True)
-    value = np.maximum(anomaly + forecaster.climatology.on(days).T[positions], floor)
-    return PredictiveDistribution(forecaster, field, issue_dates, value, scale, floor, attrs)
+    issued = record.dates[issues]
+    days, at = np.unique(
+        issued[:, None] + np.arange(1, forecaster.leads + 1) * DAY, return_inverse=True
+    )
+    value = np.maximum(anomaly + forecaster.climatology.on(days).T[at], floor)
+    pattern = forecaster.calibration.pattern
+    return Ensemble(forecaster.grid, issued, value, scale, floor, pattern, forecaster.seed)
 
 
 def record_to_forecast(

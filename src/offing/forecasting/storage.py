@@ -13,6 +13,7 @@ from offing.forecasting import format1
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.guidance.blending import Guided
 from offing.forecasting.uncertainty.intervals import Calibration
+from offing.forecasting.uncertainty.pattern import Pattern
 from offing.forecasting.weather.correction import WeatherCorrected
 from offing.io.files.finding import OUTPUT_MARK, PathLike
 from offing.io.writing.atomic import write_dataset
@@ -30,7 +31,6 @@ CALIBRATION_ARRAYS = {
     "scale": ("usual", ("lead", "cell", "season_term")),
     "weather_factor": ("informed", ("lead",)),
     "misses": ("misses", ("tally", "lead", "day")),
-    "sequences": ("sequences", ("sample", "path_day", "cell")),
     "fading": ("fading", ("day_past",)),
 }
 
@@ -76,7 +76,7 @@ def to_groups(forecaster: Forecaster) -> dict[str, xr.Dataset]:
                 key: (dims, getattr(calibration, name))
                 for name, (key, dims) in CALIBRATION_ARRAYS.items()
             },
-            attrs={"horizon": calibration.horizon},
+            attrs={"horizon": calibration.horizon, "pattern": calibration.pattern.to_json()},
         ),
     }
     if correction is not None:
@@ -107,10 +107,11 @@ def from_groups(groups: Mapping[str, xr.Dataset], unfitted: Model | None = None)
         model = Guided(model).with_weights(groups["guidance"])
     start, end = (np.datetime64(attrs[key], "D") for key in ("training_start", "training_end"))
     arrays = {name: calibration[key].to_numpy() for name, (key, _) in CALIBRATION_ARRAYS.items()}
+    horizon, pattern = int(calibration.horizon), Pattern.from_json(calibration.pattern)
     return Forecaster(
         model=model,
         floor=Floor.from_dataset(groups["floor"]) if "floor" in groups else None,
-        calibration=Calibration(horizon=int(calibration.attrs["horizon"]), end=end, **arrays),
+        calibration=Calibration(horizon=horizon, end=end, pattern=pattern, **arrays),
         grid=Grid(*(stored[key].to_numpy() for key in ("lat", "lon", "sea"))),
         climatology=Climatology(stored["normal"].values, start, end, float(stored["trend_limit"])),
         variable=attrs["variable"],

@@ -12,13 +12,13 @@ from offing.executor.disk import each_block
 from offing.io.ancillary.depth import read_depth, without_shallows
 from offing.io.ancillary.topography import with_mdt
 from offing.io.dates import DateLike, Period
-from offing.io.field import assemble, cut_to
+from offing.io.field import assemble, cut_to, with_values
 from offing.io.files.finding import OUTPUT_MARK, Inputs, PathLike
 from offing.io.files.formats import errors_naming, format_of
 from offing.io.files.gathering import Archive, TooLargeError
 from offing.io.files.recent import recent_files
 from offing.io.grids.file_slice import FileSlice
-from offing.io.regions import RegionLike, parse_region
+from offing.io.regions import RegionLike, is_polygon_file, parse_region
 
 
 def open_field(
@@ -90,6 +90,8 @@ def open_field(
         raise InputError("--min-depth needs --depth, a grid of depth or elevation.")
     period = Period.parse(start, end)
     field = _read_field(Archive.find(inputs, var, region, units, clean), period, last)
+    if is_polygon_file(region):
+        field = _within_polygon(field, region)
     if not any(np.isfinite(np.fmax.reduce(maps, axis=None)) for maps in each_block(field)):
         where = f" in region {parse_region(region)}" if region is not None else ""
         raise InputError(
@@ -127,7 +129,17 @@ def _read_field(archive: Archive, period: Period, last: int | None) -> xr.DataAr
     return assemble(headers, period, read, clean=archive.clean)
 
 
-def is_forecast_file(name: str) -> bool:
+def _within_polygon(field: xr.DataArray, path: object) -> xr.DataArray:
+    """The cells whose centres lie outside the polygons of a GeoJSON file become land."""
+    from offing.io.polygons import holds_centres, read_polygon  # shapely is slow to import
+
+    inside = holds_centres(read_polygon(path), field["lat"].to_numpy(), field["lon"].to_numpy())
+    return with_values(
+        field, lambda days: np.where(inside, field.variable[days].to_numpy(), np.nan)
+    )
+
+
+def is_forecast_file(name: PathLike) -> bool:
     """Whether a path is a forecast that Offing wrote, under any name. No variable is read."""
     with errors_naming(path := Path(name).expanduser()):
         if not path.is_file() or format_of(path) != "NetCDF":

@@ -1,6 +1,7 @@
 """Regions of the globe, and the selection of a grid's cells in one."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from offing.errors import InputError
 
 # Positions within this many degrees are the same. Rounding to float32 moves one by up to 2e-5.
 TOLERANCE = 1e-4
+
+LONE_CELL_DEGREES = 0.25  # the size of the cells of a grid with one row or column: OISST's
 
 
 class Region(NamedTuple):
@@ -29,7 +32,7 @@ class Region(NamedTuple):
         return cls(float(lon[0]), float(lon[-1]), float(lat[0]), float(lat[-1]))
 
 
-RegionLike = str | Sequence[float]
+RegionLike = str | Path | Sequence[float]
 
 # The first three hold exactly the quarter-degree cells of the papers' boxes.
 NAMED_REGIONS = {
@@ -44,21 +47,30 @@ NAMED_REGIONS = {
 
 
 def parse_region(region: RegionLike) -> Region:
-    """Read a name, `"west,east,south,north"` or those four numbers."""
+    """Read a name, `"west,east,south,north"`, those four numbers, or a GeoJSON file's box."""
+    if is_polygon_file(region):
+        from offing.io.polygons import box_around, read_polygon  # shapely is slow to import
+
+        return box_around(read_polygon(region))
     if isinstance(region, str) and (name := region.strip().lower()) in NAMED_REGIONS:
         return NAMED_REGIONS[name]
     try:
-        box = Region(*map(float, region.split(",") if isinstance(region, str) else region))
+        box = Region(*map(float, region.split(",") if isinstance(region, str) else region))  # type: ignore[misc]
     except TypeError, ValueError:
         raise InputError(
             f"Unknown region {region!r}. Give west,east,south,north in degrees, "
-            f"or one of: {', '.join(NAMED_REGIONS)}."
+            f"a GeoJSON file, or one of: {', '.join(NAMED_REGIONS)}."
         ) from None
     if not (-90 <= box.south <= box.north <= 90 and abs(box.west) <= 540 and abs(box.east) <= 540):
         raise InputError(
             f"Region {box} is not west,east,south,north with south at most north, both within ±90."
         )
     return box
+
+
+def is_polygon_file(region: object) -> bool:
+    """Whether a region is given as the name of a GeoJSON file."""
+    return isinstance(region, str | Path) and Path(region).suffix.lower() in (".geojson", ".json")
 
 
 class Selection(NamedTuple):
@@ -123,3 +135,11 @@ def _eastward(lon: NDArray[np.float64], west: float) -> Selection:
 def _between(axis: Selection, low: float, high: float) -> Selection:
     inside = (axis.degrees >= low - TOLERANCE) & (axis.degrees <= high + TOLERANCE)
     return Selection(axis.positions[inside], axis.degrees[inside])
+
+
+def edges(centres: np.ndarray) -> np.ndarray:
+    """Return the bounds of the cells that have these centres along one axis."""
+    if centres.size == 1:
+        return np.asarray(centres[0] + np.array([-0.5, 0.5]) * LONE_CELL_DEGREES)
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    return np.asarray((padded[1:] + padded[:-1]) / 2)

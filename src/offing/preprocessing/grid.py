@@ -84,6 +84,10 @@ class Grid:
         centres = to_points(self.lat[self.positions[0]], self.lon[self.positions[1]])
         return int(np.linalg.norm(centres - to_points(lat, lon), axis=1).argmin())
 
+    def cell_at(self, row: int, column: int) -> int:
+        """The number of a sea cell."""
+        return int(np.count_nonzero(self.sea.ravel()[: row * self.lon.size + column]))
+
     def box(self, cells: Cells, halo: int) -> tuple[slice, slice]:
         """The rows and columns that hold some cells, with `halo` more on each side."""
         rows, columns = (

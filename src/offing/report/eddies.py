@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from offing.diagnostics.eddies.geojson import write_geojson
+from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE
 from offing.diagnostics.eddies.survey import Survey
 from offing.diagnostics.eddies.tracks import list_tracks
 from offing.io.dates import date_of, mapped_days
 from offing.io.writing.folders import Content
+from offing.io.writing.geojson import write_geojson
 from offing.report.blocks import (
     Block,
     Heading,
@@ -27,7 +28,6 @@ from offing.report.page import Page, Part, render_page
 from offing.report.shapes import BLUE, DOTTED, GREY, ORANGE, THIN, Chart, Line
 from offing.report.verdict import cautions_in
 from offing.report.wording import formatted, place_name, unchecked_mark
-from offing.verification.eddies import COUNTED_AMPLITUDE
 
 FIRST_COLUMNS = (  # of eddies.csv
     *("time", "polarity", "lat", "lon", "amplitude_m", "radius_km", "speed_m_s"),
@@ -76,7 +76,7 @@ def survey_files(survey: Survey) -> dict[str, Content]:
         tracks["checked"] = tracks["track"].map(eddies.groupby("track")["checked"].all())
     files: dict[str, Content] = {
         "eddies.csv": eddies.drop(columns="outline"),
-        "eddies.geojson": partial(write_geojson, eddies),
+        "eddies.geojson": partial(write_geojson, eddies, "eddies"),
         "tracks.csv": tracks.assign(simulated=simulated),
     }
     if survey.kuroshio is not None:

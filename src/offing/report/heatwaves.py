@@ -9,7 +9,8 @@ import pandas as pd
 
 from offing.diagnostics.heatwaves.events import CATEGORIES, Heatwaves, detect, yearly_totals
 from offing.diagnostics.heatwaves.probability import LOOK_BACK
-from offing.diagnostics.heatwaves.thresholds import day_of_year
+from offing.diagnostics.heatwaves.regional import Catalogue
+from offing.diagnostics.heatwaves.thresholds import day_of_year, sign_of
 from offing.diagnostics.timeline import observed_part, reach_unchecked_days
 from offing.executor.disk import each_block
 from offing.io.dates import DAY, date_of, dates_of, mapped_days
@@ -40,7 +41,7 @@ from offing.report.shapes import (
     colours_of,
 )
 from offing.report.verdict import cautions_in
-from offing.report.wording import capitalised, formatted, place_name, unchecked_mark
+from offing.report.wording import capitalised, counted, formatted, place_name, unchecked_mark
 
 # All three are judgements.
 LISTED_EVENTS = 10
@@ -50,26 +51,39 @@ WHOLE_YEAR_DAYS = 350  # a year with more days of data than this counts as whole
 HOBDAY_CLASSES = 5  # no event, and the four categories; a map's key always shows these
 
 
-def heatwave_page(found: Heatwaves) -> Page:
+def heatwave_page(found: Heatwaves, regional: Catalogue) -> Page:
     """Render the page of `offing heatwaves`."""
     attrs = found.maps.attrs
     overview = [
         *caution_paragraphs(cautions_in(attrs)),
-        *finding_paragraphs([describe_now(found), describe_record(found)]),
+        *finding_paragraphs([describe_now(found), describe_record(regional)]),
         Paragraph(f"An event is {_definition(found)}.", "quiet"),
         *notice_paragraphs(attrs),
     ]
     parts: list[Part] = [("", overview), ("By day", [heatwave_explorer(found)])]
     if len(found.events):
-        parts += [("By year", _by_year(found)), ("The greatest events", _greatest_events(found))]
+        parts += [
+            ("By year", _by_year(found)),
+            ("The greatest events", _greatest_events(found, regional)),
+        ]
     return render_page(f"{capitalised(attrs['kind'])}s", parts, found.maps)
 
 
-def heatwave_files(found: Heatwaves) -> dict[str, Content]:
+def file_names(*, cold: bool) -> list[str]:
+    """Name the files of `heatwave_files`."""
+    kind = "cold_spell" if cold else "heatwave"
+    return [
+        f"{kind}{end}" for end in ("s.csv", "s.nc", "_years.csv", "_catalogue.csv", "_tracks.csv")
+    ]
+
+
+def heatwave_files(found: Heatwaves, regional: Catalogue) -> dict[str, Content]:
     """Return the tables and maps of `offing heatwaves`, by file name."""
-    years = yearly_totals(found.maps).assign(simulated="simulated" in found.maps.attrs)
-    events = event_table(found)
-    return {"heatwaves.csv": events, "heatwaves.nc": found.maps, "heatwave_years.csv": years}
+    events = event_table(found).assign(event=regional.of_cells["event"])
+    tables = yearly_totals(found.maps), regional.events, regional.tracks
+    labelled = (table.assign(simulated="simulated" in found.maps.attrs) for table in tables)
+    names = file_names(cold=sign_of(found.maps) < 0)
+    return dict(zip(names, [events, found.maps, *labelled], strict=True))
 
 
 def event_table(found: Heatwaves) -> pd.DataFrame:
@@ -95,17 +109,22 @@ def describe_now(found: Heatwaves) -> str:
     )
 
 
-def describe_record(found: Heatwaves) -> str:
-    """Count the events, and describe the greatest."""
-    if found.events.empty:
-        return f"No cell had a {found.maps.attrs['kind']}."
-    top = _strongest(found, 1).iloc[0]
+def describe_record(regional: Catalogue) -> str:
+    """Count the regional events, and describe the greatest."""
+    if regional.events.empty:
+        return f"No cell had a {regional.events.attrs['kind']}."
+    top = regional.events.iloc[0]
     text = (
-        f"There were {len(found.events):,} events, counting each cell separately. The greatest, at "
-        f"{place_name(top['lat'], top['lon'])}, lasted {top['days']} days from "
-        f"{top['start']:%Y-%m-%d} and peaked at {top['intensity_max']:+.1f} °C."
+        f"There were {counted(len(regional.events), 'regional event')}. The greatest lasted from "
+        f"{top['start']:%Y-%m-%d} to {top['end']:%Y-%m-%d} and covered up to "
+        f"{top['area_max_km2']:,.0f} km². It reached {top['intensity_max']:+.1f} °C at "
+        f"{place_name(top['peak_lat'], top['peak_lon'])} on {top['peak']:%Y-%m-%d}."
     )
-    return f"{text} It runs into forecast days that are unchecked." if top["unchecked"] else text
+    return (
+        text
+        if top.get("checked", True)
+        else f"{text} It runs into forecast days that are unchecked."
+    )
 
 
 def category_layer(found: Heatwaves, dates: np.ndarray) -> Layer:
@@ -156,30 +175,30 @@ def _by_year(found: Heatwaves) -> Iterator[Block]:
     yield Plot(means, "Days a year in an event.", "days by cell", half_width=True)
 
 
-def _greatest_events(found: Heatwaves) -> Iterator[Block]:
-    events = _strongest(found, LISTED_EVENTS).to_dict("records")
-    caption = "The event with the greatest cumulative intensity."
-    yield Plot(_event_chart(found, events[0]), caption, "greatest event")
-    header = [
-        "Start",
-        "Days",
-        "Where it was greatest",
-        "Peak, °C",
-        "Cumulative, °C days",
-        "Category",
+def _greatest_events(found: Heatwaves, regional: Catalogue) -> Iterator[Block]:
+    events = regional.events[:LISTED_EVENTS].to_dict("records")
+    header = ["Start", "End", "Days", "Peak, °C", "Where it peaked", "Widest, km²", "Category"]
+    rows = [
+        [
+            f"{event['start']:%Y-%m-%d}{' or earlier' * event['cut_at_start']}",
+            f"{event['end']:%Y-%m-%d}{' or later' * event['cut_at_end']}"
+            + unchecked_mark(event.get("checked", True)),
+            str(event["days"]),
+            formatted(event["intensity_max"], "+.1f"),
+            place_name(event["peak_lat"], event["peak_lon"]),
+            f"{event['area_max_km2']:,.0f}",
+            event["category"],
+        ]
+        for event in events
     ]
-    rows = []
-    for event in events:
-        days = f"{event['days']}{'+' if event['cut_at_start'] or event['cut_at_end'] else ''}"
-        when = f"{event['start']:%Y-%m-%d}", days + unchecked_mark(not event["unchecked"])
-        peak = formatted(event["intensity_max"], "+.1f")
-        total = formatted(event["intensity_cumulative"], ".0f")
-        rows.append([*when, place_name(event["lat"], event["lon"]), peak, total, event["category"]])
     yield Table(header, rows)
+    yield Plot(
+        _event_chart(found, events[0]), "The greatest event, where it peaked.", "greatest event"
+    )
 
 
 def _event_chart(found: Heatwaves, event: dict[Any, Any]) -> Chart:
-    cell, margin = {"lat": event["lat"], "lon": event["lon"]}, DAYS_AROUND_EVENT * DAY
+    cell, margin = {"lat": event["peak_lat"], "lon": event["peak_lon"]}, DAYS_AROUND_EVENT * DAY
     series = found.line.sel(cell).sel(time=slice(event["start"] - margin, event["end"] + margin))
     maps, days, values = found.maps.sel(cell), dates_of(series), series.values
     climatology, threshold = (
@@ -192,17 +211,6 @@ def _event_chart(found: Heatwaves, event: dict[Any, Any]) -> Chart:
         Line(place_name(**cell), days, values, INK, (), MEDIUM),
     ]
     return Chart("°C", "", lines)
-
-
-def _strongest(found: Heatwaves, count: int) -> pd.DataFrame:
-    """The events of greatest cumulative intensity, leaving out any during a greater one."""
-    remaining, chosen = found.events, list[int]()
-    while len(chosen) < count and len(remaining):
-        chosen.append(remaining.index[int(remaining["intensity_cumulative"].abs().argmax())])
-        top = remaining.loc[chosen[-1]]
-        remaining = remaining[(remaining["start"] > top["end"]) | (remaining["end"] < top["start"])]
-    events = found.events.loc[chosen]
-    return events.assign(unchecked=reach_unchecked_days(events, found.line))
 
 
 def _area_fractions(found: Heatwaves) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from offing.report.shapes import Chart, Explorer, Layer, Line, Maps, colours_of, edges
+from offing.io.regions import edges
+from offing.report.shapes import Chart, Explorer, Layer, Line, Maps, colours_of
 
 # The most values in an explorer and in a row of maps. A larger region is thinned. A value takes
 # 2.7 bytes, so these keep a page near 6 MB, which is a judgement of what can be sent by email.

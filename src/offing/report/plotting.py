@@ -25,9 +25,10 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from offing.errors import InputError
+from offing.io.regions import edges
 from offing.io.writing.folders import MADE_BY
 from offing.report.blocks import Drawing
-from offing.report.shapes import THIN, Chart, Line, Maps, colours_of, edges
+from offing.report.shapes import THIN, Chart, Line, Maps, colours_of
 from offing.report.wording import axis_label, degrees
 
 WIDTH, CHART_HEIGHT, STACKED_CHART_HEIGHT = 10, 3.5, 1.9

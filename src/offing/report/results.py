@@ -11,7 +11,9 @@ import pandas as pd
 import xarray as xr
 
 from offing.diagnostics.heatwaves.events import Heatwaves
+from offing.diagnostics.heatwaves.forecast import SPELLS
 from offing.errors import InputError
+from offing.forecasting.products import SIDES
 from offing.io.quantities import SEA_LEVELS
 from offing.report.site_table import site_table
 from offing.report.sites import Site
@@ -20,6 +22,9 @@ from offing.verification.scorecard import Scorecard
 
 if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
+
+# The thresholds that `history` may hold, with their columns in `sites.csv`.
+HISTORY_THRESHOLDS = {"threshold": "heatwave_threshold", "cold_threshold": "cold_spell_threshold"}
 
 SHOWN_LEAD = 15  # days; the lead that the Luzon Strait paper's figures show
 
@@ -34,6 +39,8 @@ class Results:
     history: xr.Dataset | None = None  # `observed`, `normal` and any `threshold`, around the issue
     places: Sequence[Site] = ()
     sensors: Mapping[str, xr.Dataset] = field(default_factory=dict)  # their forecasts, by site
+    outlooks: Mapping[str, Any] = field(default_factory=dict)  # tables and maps, by file name
+    flows: Mapping[str, xr.Dataset] = field(default_factory=dict)  # at the sites, by site
 
     @property
     def heatwaves(self) -> Heatwaves | None:
@@ -51,11 +58,14 @@ class Results:
         if self.forecast is None or not self.places:
             return pd.DataFrame()
         last = self.forecast.isel(issued=[-1])
-        if self.history is not None and "threshold" in self.history:
-            threshold = self.history["threshold"].to_numpy()[-last.sizes["lead"] :]
-            last["heatwave_threshold"] = ("lead", "lat", "lon"), threshold
+        for name, column in HISTORY_THRESHOLDS.items():
+            if self.history is not None and name in self.history:
+                last[column] = (
+                    ("lead", "lat", "lon"),
+                    self.history[name].values[-last.sizes["lead"] :],
+                )
         cells = {site.name: last.isel(lat=site.row, lon=site.column) for site in self.places}
-        return site_table(self.places, {**cells, **self.sensors}, last.attrs)
+        return site_table(self.places, {**cells, **self.sensors}, self.flows, last.attrs)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -151,9 +161,13 @@ class Results:
 def event_probabilities(latest: xr.Dataset) -> dict[str, xr.DataArray]:
     """Name each event of a forecast in words, and give its probability as (lead, lat, lon)."""
     events = {}
-    for probability in latest.get("probability_above", []):
-        value = probability["above"]
-        events[f"being above {float(value):g} {pretty_units(value.attrs['units'])}"] = probability
-    if "heatwave_probability" in latest:
-        events["a marine heatwave"] = latest["heatwave_probability"]
+    for side in SIDES:
+        for probability in latest.get(f"probability_{side}", []):
+            value = probability[side]
+            events[f"being {side} {float(value):g} {pretty_units(value.attrs['units'])}"] = (
+                probability
+            )
+    for spell in SPELLS.values():
+        if f"{spell.prefix}_probability" in latest:
+            events[f"a {spell.words}"] = latest[f"{spell.prefix}_probability"]
     return {event: maps for event, maps in events.items() if maps.notnull().any()}

@@ -31,6 +31,7 @@ PALETTES = {
     "error": "f7fcfd e0ecf4 bfd3e6 9ebcda 8c96c6 8c6bb1 88419d 810f7c 4d004b",
     "probability": "fffff0 ffeda0 fed976 feb24c fd8d3c fc4e2a e31a1c bd0026 800026",
     "marine heatwave": "eef4f8 ffc866 ff6900 9e0000 2d0000 8f7bb8",
+    "bleaching": "c8fafa fff000 faaa0a f00000 960000 a05024 f000f0 640064",  # Coral Reef Watch's
     "cold spell": "f7f4ee a8d3e6 5496c4 24508f 0b1433 8f7bb8",
 }
 CENTRED_PALETTES = ("anomaly", "skill")  # their middle colour stands for zero
@@ -38,8 +39,6 @@ CENTRED_PALETTES = ("anomaly", "skill")  # their middle colour stands for zero
 # A colour scale spans these percentiles, so that a few outliers do not wash out the map. They are
 # estimated from about this many values. Both are judgements.
 SCALE_PERCENTILES, SCALE_SAMPLE = (0.3, 99.7), 200_000
-
-LONE_CELL_DEGREES = 0.25  # the size at which a grid of one row or column is drawn: OISST's
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,11 +185,3 @@ def lead_chart(ylabel: str, scores: xr.DataArray, lowest: float | None = None) -
 def colours_of(palette: str) -> list[str]:
     """Return the colours of one of the `PALETTES`."""
     return [f"#{code}" for code in PALETTES[palette].split()]
-
-
-def edges(centres: np.ndarray) -> np.ndarray:
-    """Return the bounds of the cells that have these centres along one axis."""
-    if centres.size == 1:
-        return np.asarray(centres[0] + np.array([-0.5, 0.5]) * LONE_CELL_DEGREES)
-    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
-    return np.asarray((padded[1:] + padded[:-1]) / 2)

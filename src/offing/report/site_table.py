@@ -1,20 +1,26 @@
 """The table of `sites.csv`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from offing.forecasting.products import owners_in
 from offing.io.grids.run_axes import flattened
 from offing.report.sites import Site
 
 ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
+FIRST_DAY = "likely_first_day_"  # starts the name of the column with an event's likely first day
+LEAST_CHANCE = 0.05  # of an event, for it to be given a first day. A judgement
 
 
 def site_table(
-    sites: Sequence[Site], forecasts: Mapping[str, xr.Dataset], attrs: Mapping[Any, Any]
+    sites: Sequence[Site],
+    forecasts: Mapping[str, xr.Dataset],
+    flows: Mapping[str, xr.Dataset],
+    attrs: Mapping[Any, Any],
 ) -> pd.DataFrame:
     """Tabulate forecasts, with a row for each site, issue date and lead.
 
@@ -25,15 +31,19 @@ def site_table(
     forecasts
         By the site's name, the variables of `forecast.nc` at one place, as (issued, lead). Each may
         have a `heatwave_threshold`, and a sensor's has its `last_reading`.
+    flows
+        By the site's name, any further columns about the current and the nearest eddy.
     attrs
         Those of the forecast.
     """
-    tables = [_site_rows(site, forecasts[site.name], attrs) for site in sites]
+    tables = [
+        _site_rows(site, forecasts[site.name], flows.get(site.name, {}), attrs) for site in sites
+    ]
     columns = max((table.columns for table in tables), key=len)
     return pd.concat(tables, ignore_index=True)[columns]
 
 
-def site_events(table: pd.DataFrame) -> dict[str, str]:
+def site_events(table: Iterable[Any]) -> dict[str, str]:
     """Map each event, such as "above 18", to the column with its probability on any day so far."""
     return {
         column.removesuffix(ANY_DAY).replace("probability", "").replace("_", " ").strip(): column
@@ -42,8 +52,10 @@ def site_events(table: pd.DataFrame) -> dict[str, str]:
     }
 
 
-def _site_rows(site: Site, forecast: xr.Dataset, attrs: Mapping[Any, Any]) -> pd.DataFrame:
-    variable = attrs["variable"]
+def _site_rows(
+    site: Site, forecast: xr.Dataset, flow: Mapping[Any, Any], attrs: Mapping[Any, Any]
+) -> pd.DataFrame:
+    variable, owners = attrs["variable"], owners_in(attrs)
 
     def flat(values: xr.DataArray) -> np.ndarray:
         return flattened(values, {dim: forecast.sizes[dim] for dim in ("issued", "lead")})
@@ -71,6 +83,27 @@ def _site_rows(site: Site, forecast: xr.Dataset, attrs: Mapping[Any, Any]) -> pd
         "source": "sensor" if "last_reading" in forecast else "cell",
         **copied(f"heatwave_probability{ANY_DAY}"),
         **split(f"probability_above{ANY_DAY}", "above", "probability_above_{:g}" + ANY_DAY),
-        **copied("last_reading"),
+        **copied("last_reading", "cold_spell_threshold", "cold_spell_probability"),
+        **copied(f"cold_spell_probability{ANY_DAY}"),
+        **split("probability_below", "below", "probability_below_{:g}"),
+        **split(f"probability_below{ANY_DAY}", "below", "probability_below_{:g}" + ANY_DAY),
+        **{name: flat(values) for name, values in flow.items()},
     }
+    for event, column in site_events(columns).items():
+        if site.name not in owners.get(event, [site.name]):
+            columns[column] = columns[column.removesuffix(ANY_DAY)] = np.nan * columns[column]
+        chances = columns[column].reshape(forecast.sizes["issued"], -1)
+        columns[FIRST_DAY + event.replace(" ", "_")] = _likely_first_days(
+            chances, flat(forecast["valid"])
+        )
     return pd.DataFrame(columns)
+
+
+def _likely_first_days(so_far: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """On each row of an issue date: the day by which half of the paths with the event have it."""
+    total = np.fmax.reduce(so_far, axis=1, keepdims=True)
+    lead = np.argmax(so_far >= total / 2, axis=1, keepdims=True)
+    first = np.take_along_axis(valid.reshape(so_far.shape), lead, axis=1)
+    return np.where(total >= LEAST_CHANCE, first, np.datetime64("NaT", "ns")).repeat(
+        so_far.shape[1]
+    )

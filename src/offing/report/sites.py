@@ -1,19 +1,15 @@
 """Named places, and the grid cells that stand for them."""
 
-from collections.abc import Container, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from offing.errors import InputError
-from offing.io.regions import describe_grid
+from offing.io.positions import PositionsLike, parse_positions
+from offing.io.regions import describe_grid, edges
 from offing.io.sphere import KM_PER_DEGREE, to_points
-from offing.report.shapes import edges
 from offing.report.wording import place_name, rounded
-
-SitesLike = Mapping[str, tuple[float, float]] | Sequence[str]  # or texts, as "Farm=43.5,-69.8"
-
-MAX_SITES = 500  # a judgement: each site adds a button, a row and a figure to the report
 
 # How far past the region's edge a site may lie, as one on its shore does. A judgement.
 MAX_CELLS_OUTSIDE = 2
@@ -39,34 +35,8 @@ class Site(NamedTuple):
     has_sensor: bool = False
 
 
-def parse_sites(sites: SitesLike) -> dict[str, tuple[float, float]]:
-    """Check the sites, and return the latitude and longitude of each by its name."""
-    pairs: list[tuple[str, Any]]
-    if isinstance(sites, Mapping):
-        pairs = list(sites.items())
-    else:
-        parts = (text.rpartition("=") for text in ([sites] if isinstance(sites, str) else sites))
-        pairs = [(name or position, position.split(",")) for name, _, position in parts]
-    positions = {}
-    for name, position in pairs:
-        try:
-            lat, lon = (float(str(angle).replace("−", "-")) for angle in position)
-        except TypeError, ValueError:
-            lat = lon = np.nan
-        if not (abs(lat) <= 90 and abs(lon) <= 360):
-            raise InputError(
-                f"Give the site {name!r} as NAME=LAT,LON in degrees, such as Farm=43.5,-69.8."
-            )
-        if (name := str(name).strip()) in positions:
-            raise InputError(f"Two sites are named {name!r}. Give each site its own name.")
-        positions[name] = lat, lon
-    if len(positions) > MAX_SITES:
-        raise InputError(f"{len(positions):,} sites are over the limit of {MAX_SITES}.")
-    return positions
-
-
 def locate(
-    sites: SitesLike,
+    sites: PositionsLike,
     lat: np.ndarray,
     lon: np.ndarray,
     sea: np.ndarray,
@@ -77,7 +47,7 @@ def locate(
     `lat` and `lon` are the centres of the grid's cells, and `sea` is its mask as (lat, lon).
     `sensors` names the sites that have one.
     """
-    positions = parse_sites(sites).items()
+    positions = parse_positions(sites).items()
     return [
         (_locate_sensor if name in sensors else _locate_site)(name, *position, lat, lon, sea)
         for name, position in positions
@@ -89,8 +59,9 @@ def site_cautions(sites: Sequence[Site], lat: np.ndarray, lon: np.ndarray) -> li
     if not (sites := [site for site in sites if not site.has_sensor]):
         return []
     size = f", about {rounded(_cell_km(lat), 2)} km across" if lat.size > 1 else ""
+    whose = f"the forecast for {sites[0].name}" if len(sites) == 1 else "a site's forecast"
     scope = (
-        f"With no sensor, a site's forecast, interval and chances describe its grid cell{size}. "
+        f"With no sensor, {whose} and its chances describe its grid cell{size}. "
         "The water at the site itself can lie far outside that interval, above all near the shore."
     )
     if lat.size == lon.size == 1:  # the input may be the site's own logger

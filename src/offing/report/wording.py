@@ -1,5 +1,7 @@
 """Numbers, units, leads and places as they are written in sentences, tables and labels."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -25,6 +27,19 @@ def formatted(value: float, spec: str) -> str:
 def percent(fraction: float) -> str:
     """Write a fraction as a percentage with one decimal."""
     return formatted(fraction, "z.1%")
+
+
+def chance(probability: float) -> str:
+    """Write a probability as a whole percentage, which never claims certainty."""
+    if probability < 0.005:
+        return "under 1%"
+    return "over 99%" if probability > 0.995 else formatted(probability, ".0%")
+
+
+def day_and_month(date: object) -> str:
+    """Write a date as in "7 Jan"."""
+    day = pd.Timestamp(str(date))
+    return f"{day.day} {day.month_name()[:3]}"
 
 
 def pretty_units(units: str) -> str:
@@ -77,7 +92,11 @@ def name_frame(lead: int, date: object) -> str:
 
 def name_event(event: str, units: str) -> str:
     """Write an event, such as "heatwave" or "above 18", so that it can follow "the chance of"."""
-    return "a heatwave" if event == "heatwave" else f"being {event} {units}".strip()
+    return (
+        f"a {event}"
+        if event in ("heatwave", "cold spell")
+        else re.sub(r"^\w+ \S+", lambda start: f"being {start[0]} {units}".strip(), event)
+    )
 
 
 def place_name(lat: float, lon: float) -> str:

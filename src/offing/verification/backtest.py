@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -61,7 +61,7 @@ class Backtest:
     training: TrainingSet
     targets: Targets[Record]
     events: Events  # whose probabilities are scored
-    thresholds: xr.Dataset | None  # of heatwaves
+    thresholds: Mapping[str, xr.Dataset]  # those that a model keeps, such as of "heatwaves"
     storm_tracks: pd.DataFrame | None  # of the storms that came near
     external: Sequence[ExternalModel]
     attrs: dict[str, Any]  # of the data and the split
@@ -70,8 +70,9 @@ class Backtest:
     repeats: dict[str, list[Sums]] = dataclasses.field(default_factory=dict)  # with further seeds
 
     @classmethod
-    def of(cls, data: Data, plan: Plan, thresholds: xr.Dataset | None = None) -> Backtest:
-        """Split the data. No model is fitted yet. With `thresholds`, heatwaves are scored."""
+    def of(cls, data: Data, plan: Plan, kept: Mapping[str, xr.Dataset] | None = None) -> Backtest:
+        """Split the data. No model is fitted yet. The `kept` thresholds say what to score."""
+        thresholds = kept or {}
         first, issues = split_days(data.record, plan.days, plan.test_from)
         record = data.record.within(sea_cells(data.field[:first]))
         training = TrainingSet.of(record[:first], plan.days, plan.seed)
@@ -159,7 +160,9 @@ class Backtest:
         checked = scorecard.by_lead["checked"].to_numpy()[0]
         if checked.any():
             best, record = scorecard.best_model, self.targets.record
-            climatology = FixedClimatology(record.climatology, record.grid, self.thresholds)
+            climatology = FixedClimatology(
+                record.climatology, record.grid, self.thresholds.get("heatwaves")
+            )
             errors = scorecard.by_date.sel(model=best, lead=checked)
             examples = best_and_worst(self.tested[best], self.targets, errors, climatology)
         further = compute_tables(self, labels, checked)

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from scipy.spatial import KDTree
 
-from offing.diagnostics.eddies.finding import Finder
+from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE, Finder
 from offing.diagnostics.eddies.outlines import Outlines, distances_km
 from offing.diagnostics.eddies.pairing import neighbours, pair_off, places
 from offing.executor.tiles import map_tiles
@@ -23,9 +23,6 @@ from offing.verification.significance import ratio
 
 if TYPE_CHECKING:
     from offing.verification.backtest import Backtest
-
-# Weaker eddies are not counted. In metres, this is about the error of an altimetry map.
-COUNTED_AMPLITUDE = 0.02
 
 # A forecast eddy is a hit if its centre is within the observed radius, or within so many km. That
 # is about one cell of an altimetry map.

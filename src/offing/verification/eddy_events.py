@@ -11,9 +11,9 @@ from offing.diagnostics.eddies.finding import POLARITIES, find_eddies
 from offing.diagnostics.eddies.tracks import list_tracks, track_eddies
 from offing.diagnostics.kuroshio import covers_box
 from offing.diagnostics.timeline import timelines
-from offing.forecasting.ensemble import Products
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.issuing import issue_forecast
+from offing.forecasting.products import Products
 from offing.io.dates import DAY, dates_of, has_map
 from offing.io.regions import Region
 from offing.preprocessing.data import Data

@@ -8,8 +8,9 @@ from numbers import Integral
 import xarray as xr
 
 from offing.diagnostics.heatwaves.thresholds import Baseline
+from offing.diagnostics.outlooks.request import Outlooks
 from offing.errors import InputError
-from offing.forecasting.ensemble import Products
+from offing.forecasting.products import Products
 from offing.io.dates import DateLike
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import check_days_and_seed
@@ -29,6 +30,7 @@ class Plan:
     products: Products = dataclasses.field(default_factory=Products.of)
     seeds: int = 1  # how many times each model is fitted
     keep_forecasts: bool = False
+    outlooks: Outlooks = dataclasses.field(default_factory=Outlooks)
 
     def __post_init__(self) -> None:
         check_days_and_seed(self.days, self.seed)

@@ -1,22 +1,24 @@
-"""Scores of probabilities: of passing a threshold, and of a marine heatwave."""
+"""Scores of probabilities: of passing a threshold, and of a marine heatwave or a cold spell."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from offing.diagnostics.heatwaves.forecast import SPELLS
 from offing.diagnostics.heatwaves.ice import ice_temperature
 from offing.diagnostics.heatwaves.probability import LOOK_BACK, in_heatwave, paths_in_heatwave
-from offing.diagnostics.heatwaves.thresholds import day_of_year
-from offing.executor.tiles import Cells
+from offing.diagnostics.heatwaves.thresholds import day_of_year, sign_of
+from offing.executor.parallel import batches
+from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.forecaster import lead_axis
+from offing.forecasting.products import Threshold, any_day_so_far
 from offing.forecasting.uncertainty.intervals import Block, IntervalPass
 from offing.forecasting.uncertainty.logistic import probability_above
-from offing.forecasting.uncertainty.paths import DAYS_PAST, MOST_PATHS, continued_paths
-from offing.io.dates import DAY
+from offing.forecasting.uncertainty.paths import DAYS_PAST, MEMBERS, continued, independent_errors
+from offing.io.dates import Dates
 from offing.io.quantities import ROUNDING, Values
 from offing.models.registry import BASELINES
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
@@ -28,7 +30,7 @@ from offing.verification.targets import Targets
 if TYPE_CHECKING:
     from offing.verification.backtest import Backtest
 
-HEATWAVE = "heatwave"
+ON_ANY_DAY = " on any day"  # ends the name of an event that may happen at any lead so far
 BINS = 10  # of probability, as is usual in a reliability diagram
 
 # The reference that gives every forecast the share of the test days on which the event happened.
@@ -39,9 +41,11 @@ FREQUENCY = "frequency"
 # are judgements.
 LEAST_PERIODS, PERIOD_DAYS, LEAST_OUTCOMES = 4, 30, 30
 
-# Paths are costly, so heatwaves are scored on a random sample of issue dates and cells whose paths
-# hold so many values (28 MB).
-PATH_VALUES = 7_000_000
+# Paths are costly, so events that need them are scored on a random sample of issue dates and cells,
+# whose paths hold about so many values. The sampled forecasts share so many sets of errors, and so
+# many are held at once. These are judgements.
+SPELL_VALUES, ANY_DAY_VALUES = 7_000_000, 240_000_000
+DISTINCT_ENSEMBLES, BATCH_FORECASTS = 32, 500
 
 
 class Forecasts(NamedTuple):
@@ -75,18 +79,86 @@ class EventSums(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class HeatwaveSample:
-    """The forecasts on which heatwaves are scored, and what defines a heatwave."""
+class Sample:
+    """Some forecasts, on which an event that needs whole paths is scored."""
 
+    issues: Days  # counted from the first issue day
+    cells: Cells
+    numbers: Cells  # which choose each one's paths, whatever tile it is in
+
+    @classmethod
+    def of(cls, targets: Targets[Record], ahead: int, values: int, seed: int) -> Sample:
+        """Forecasts with so many days `ahead` in the record, whose paths hold so many `values`."""
+        cells, issues = targets.record.grid.size, targets.issues
+        usable = np.flatnonzero((issues >= LOOK_BACK) & (issues + ahead < len(targets.record)))
+        count = min(values // (MEMBERS * (LOOK_BACK + ahead)), usable.size * cells)
+        chosen = np.sort(np.random.default_rng(seed).choice(usable.size * cells, count, False))
+        return cls(usable[chosen // cells], chosen % cells, np.arange(count))
+
+    def of_cells(self, cells: Cells) -> Sample:
+        inside = np.isin(self.cells, cells)
+        own = np.searchsorted(cells, self.cells[inside])
+        return Sample(self.issues[inside], own, self.numbers[inside])
+
+    def in_block(
+        self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
+    ) -> Iterator[Sampled]:
+        """Its forecasts from the days of a block, a batch at a time."""
+        calibration, record = intervals.calibration, targets.record
+        kept, days = (
+            np.flatnonzero(np.isin(targets.issues[self.issues], block.days)),
+            intervals.leads + DAYS_PAST,
+        )
+        errors = independent_errors(calibration.pattern.sizes, days, DISTINCT_ENSEMBLES)
+        for batch in batches(kept.size, BATCH_FORECASTS):
+            issues, cells, numbers = (each[kept[batch]] for each in astuple(self))
+            issued = targets.issues[issues]
+            around = np.minimum(
+                issued + np.arange(1 - LOOK_BACK, days + 1)[:, None], len(record) - 1
+            )
+            climatology = record.climatology.at(cells, record.dates[around])
+            seen, true = (
+                np.where(
+                    each.observed[cells, around], each.values[cells, around] + climatology, np.nan
+                )
+                for each in (record, targets.truth)
+            )
+            at = slice(None), cells, np.searchsorted(block.days, issued)
+            anomaly, scale = continued(block.forecasts[at], block.scales[at], calibration.fading)
+            paths = errors.take(numbers % DISTINCT_ENSEMBLES, axis=2)
+            paths *= scale
+            paths += anomaly
+            weight = record.grid.area[cells] * np.isfinite(seen[LOOK_BACK - 1] + scale[0])
+            if targets.covered is not None:
+                weight *= targets.covered[cells, issues]
+            dates, ahead = record.dates[around], climatology[LOOK_BACK:]
+            yield Sampled(issued, cells, dates, seen[:LOOK_BACK], true, paths, ahead, weight)
+
+
+class Sampled(NamedTuple):
+    """Some forecasts of a `Sample`, which run along the last axis of each array."""
+
+    days: Days  # of issue
+    cells: Cells
+    dates: Dates  # (day, forecast): from `LOOK_BACK` days before lead 1 to the end of the paths
+    recent: Values  # what the model saw, up to the issue day
+    true: Values  # on all the `dates`
+    paths: Values  # (path, day ahead, forecast), as anomalies
+    climatology: Values  # (day ahead, forecast)
+    weight: Values
+
+
+@dataclass(frozen=True, eq=False)
+class SpellRule:
+    """What defines a heatwave or a cold spell in each cell."""
+
+    name: str
     threshold: Values  # (day of the year, cell)
     ice: Values  # each cell's `ice_temperature`
-    issues: Days  # of each sampled forecast, counted from the first issue day
-    cells: Cells  # of each sampled forecast
+    sign: int
 
-    def of_cells(self, cells: Cells) -> HeatwaveSample:
-        inside = np.isin(self.cells, cells)
-        sample = self.issues[inside], np.searchsorted(cells, self.cells[inside])
-        return HeatwaveSample(self.threshold[:, cells], self.ice[cells], *sample)
+    def of_cells(self, cells: Cells) -> SpellRule:
+        return replace(self, threshold=self.threshold[:, cells], ice=self.ice[cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,34 +166,45 @@ class Events:
     """The events whose probabilities a backtest scores."""
 
     leads: int
-    above: np.ndarray  # thresholds
-    heatwaves: HeatwaveSample | None = None
+    thresholds: Sequence[Threshold]
+    spells: list[SpellRule]
+    any_day_sample: Sample
+    spell_sample: Sample
 
     @classmethod
-    def of(cls, targets: Targets[Record], plan: Plan, thresholds: xr.Dataset | None) -> Events:
-        """The plan's thresholds, and heatwaves if there are `thresholds` for them."""
-        grid, issues, ahead = targets.record.grid, targets.issues, plan.days + DAYS_PAST
-        usable = np.flatnonzero((issues >= LOOK_BACK) & (issues + ahead < len(targets.record)))
-        if thresholds is None or not usable.size:
-            return cls(plan.days, plan.products.above)
-        points = usable.size * grid.size
-        count = min(PATH_VALUES // (MOST_PATHS * (LOOK_BACK + ahead)), points)
-        chosen = np.sort(np.random.default_rng(plan.seed).choice(points, count, replace=False))
-        sample = HeatwaveSample(
-            threshold=thresholds["threshold"].to_numpy()[:, grid.sea],
-            ice=ice_temperature(thresholds)[grid.sea],
-            issues=usable[chosen // grid.size],
-            cells=chosen % grid.size,
+    def of(cls, targets: Targets[Record], plan: Plan, kept: Mapping[str, xr.Dataset]) -> Events:
+        """The plan's thresholds, and each kind of spell that the `kept` thresholds define."""
+        sea, thresholds = targets.record.grid.sea, plan.products.thresholds
+        spells = [
+            SpellRule(
+                SPELLS[kind].prefix.replace("_", " "),
+                own["threshold"].to_numpy()[:, sea],
+                ice_temperature(own)[sea],
+                sign_of(own),
+            )
+            for kind, own in kept.items()
+            if kind in SPELLS
+        ]
+        of_days = Sample.of(targets, 1, ANY_DAY_VALUES * bool(thresholds) // plan.days, plan.seed)
+        of_spells = Sample.of(
+            targets, plan.days + DAYS_PAST, SPELL_VALUES * bool(spells), plan.seed
         )
-        return cls(plan.days, plan.products.above, sample)
+        return cls(
+            plan.days, thresholds, spells if of_spells.cells.size else [], of_days, of_spells
+        )
 
     @property
     def names(self) -> list[str]:
-        names = [f"above {threshold:g}" for threshold in self.above]
-        return [*names, HEATWAVE] if self.heatwaves else names
+        names = list(map(str, self.thresholds))
+        return [
+            *names,
+            *(rule.name for rule in self.spells),
+            *(name + ON_ANY_DAY for name in names),
+        ]
 
     def of_cells(self, cells: Cells) -> Events:
-        return replace(self, heatwaves=self.heatwaves and self.heatwaves.of_cells(cells))
+        parts = select_cells([self.spells, self.any_day_sample, self.spell_sample], cells)
+        return Events(self.leads, self.thresholds, *parts)
 
     def empty_sums(self, issues: int) -> EventSums:
         shape, periods = (len(self.names), self.leads), issues // PERIOD_DAYS + 1
@@ -131,53 +214,76 @@ class Events:
         self, sums: EventSums, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
     ) -> None:
         """Add a block of forecasts to the sums."""
-        arguments = targets, intervals, block
-        for forecasts in chain(self._of_heatwaves(*arguments), self._of_thresholds(*arguments)):
-            sums.add(forecasts, targets.issues[0])
+        for kind in (self._of_days, self._of_spells, self._of_any_day):
+            for forecasts in kind(targets, intervals, block):
+                sums.add(forecasts, targets.issues[0])
 
-    def _of_thresholds(
+    def _of_days(
         self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
     ) -> Iterator[Forecasts]:
         truth, floor = targets.truth, intervals.floor
-        for lead in range(self.leads if self.above.size else 0):
+        for lead in range(self.leads if self.thresholds else 0):
             later, scored = targets.at(block.days, lead + 1)
             climatology, days = truth.climatology.on(truth.dates[later]), slice(scored.shape[1])
             weight = scored * truth.grid.area[:, None]
-            for event, threshold in enumerate(self.above):
-                to_pass = floor.effective_threshold(threshold)[:, None] if floor else threshold
+            for event, each in enumerate(self.thresholds):
+                to_pass = floor.effective_threshold(each.value)[:, None] if floor else each.value
                 margin = block.forecasts[lead, :, days] + climatology - to_pass
-                probability = probability_above(margin, block.scales[lead, :, days])
-                # A value stored as the threshold itself must not pass it by rounding.
-                outcome = truth.values[:, later] + climatology > threshold + ROUNDING
+                probability = each.from_above(
+                    probability_above(margin, block.scales[lead, :, days])
+                )
+                outcome = _happened(each, truth.values[:, later] + climatology)
                 yield Forecasts(event, lead, block.days[days], probability, outcome, weight)
 
-    def _of_heatwaves(
+    def _of_any_day(
         self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
     ) -> Iterator[Forecasts]:
-        record, sample = targets.record, self.heatwaves
-        if sample is None or not (kept := np.isin(targets.issues[sample.issues], block.days)).any():
-            return
-        days, cells = targets.issues[sample.issues[kept]], sample.cells[kept]
-        around = days + np.arange(1 - LOOK_BACK, self.leads + DAYS_PAST + 1)[:, None]
-        dates = record.dates[0] + around * DAY
-        threshold, ice = sample.threshold[day_of_year(dates), cells], sample.ice[cells]
-        climatology = record.climatology.at(cells, dates)
-        seen, true = (
-            np.where(part.observed[cells, around], part.values[cells, around] + climatology, np.nan)
-            for part in (record, targets.truth)
-        )
-        at = slice(None), cells, np.searchsorted(block.days, days)
-        paths = continued_paths(block.forecasts[at], block.scales[at], intervals.calibration, cells)
-        inside = paths_in_heatwave(seen[:LOOK_BACK], paths, climatology[LOOK_BACK:], threshold, ice)
-        probability = np.where(np.isnan(block.scales[at]), np.nan, inside.mean(axis=0))
-        excess = true - np.maximum(threshold, ice)
-        (happened,) = in_heatwave(excess[:LOOK_BACK], excess[None, LOOK_BACK:])
-        outcome = np.where(np.isnan(excess[LOOK_BACK:-DAYS_PAST]), np.nan, happened)
-        weight = record.grid.area[cells] * np.isfinite((seen + threshold)[LOOK_BACK - 1])
-        if targets.covered is not None:
-            weight *= targets.covered[cells, sample.issues[kept]]
-        for lead in range(self.leads):
-            yield Forecasts(self.above.size, lead, days, probability[lead], outcome[lead], weight)
+        floor, leads = intervals.floor, np.ones(self.leads, bool)
+        for own in (
+            self.any_day_sample.in_block(targets, intervals, block) if self.thresholds else ()
+        ):
+            true = own.true[LOOK_BACK:-DAYS_PAST]
+            in_record = own.days + np.arange(1, self.leads + 1)[:, None] < len(targets.record)
+            weight = own.weight * in_record * np.logical_and.accumulate(np.isfinite(true))
+            for event, each in enumerate(self.thresholds, len(self.thresholds) + len(self.spells)):
+                to_pass = floor.effective_threshold(each.value)[own.cells] if floor else each.value
+                happens = each.from_above(own.paths > to_pass - own.climatology)
+                probability = any_day_so_far(happens[:, : self.leads], leads)
+                outcome = np.logical_or.accumulate(_happened(each, true))
+                for lead in range(self.leads):
+                    yield Forecasts(
+                        event, lead, own.days, probability[lead], outcome[lead], weight[lead]
+                    )
+
+    def _of_spells(
+        self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
+    ) -> Iterator[Forecasts]:
+        for own in self.spell_sample.in_block(targets, intervals, block) if self.spells else ():
+            for event, rule in enumerate(self.spells, len(self.thresholds)):
+                threshold, ice = (
+                    rule.threshold[day_of_year(own.dates), own.cells],
+                    rule.ice[own.cells],
+                )
+                paths = own.paths
+                if rule.sign < 0 and intervals.floor:
+                    paths = np.maximum(paths, intervals.floor.value[own.cells] - own.climatology)
+                inside = paths_in_heatwave(
+                    own.recent, paths, own.climatology, threshold, ice, rule.sign
+                )
+                probability = inside.mean(axis=0, dtype=np.float32)
+                excess = rule.sign * (own.true - np.maximum(threshold, ice))
+                (happened,) = in_heatwave(excess[:LOOK_BACK], excess[None, LOOK_BACK:])
+                outcome = np.where(np.isnan(excess[LOOK_BACK:-DAYS_PAST]), np.nan, happened)
+                weight = own.weight * np.isfinite(threshold[LOOK_BACK - 1])
+                for lead in range(self.leads):
+                    yield Forecasts(event, lead, own.days, probability[lead], outcome[lead], weight)
+
+
+def _happened(threshold: Threshold, true: Values) -> np.ndarray:
+    """A value that is stored as the threshold itself must not pass it by rounding."""
+    if threshold.side == "above":
+        return true > threshold.value + ROUNDING
+    return true < threshold.value - ROUNDING
 
 
 def probability_scores(

@@ -40,8 +40,8 @@ class Scorecard:
     examples : xarray.Dataset or None
         The best forecast and the worst, beside what was observed, as (case, lead, lat, lon).
     further : dict of xarray.Dataset
-        The further scores that apply: of probabilities, storms, eddies, sources, sites, pairs
-        and seeds.
+        The further scores that apply: of probabilities, storms, eddies, sources, sites,
+        outlooks, pairs and seeds.
     forecasts : dict of xarray.Dataset
         With `keep_forecasts`, each model's forecasts as (issued, lead, lat, lon).
 
@@ -94,6 +94,11 @@ class Scorecard:
     def site_scores(self) -> pd.DataFrame:
         """The table of `site_scores.csv`: each sensor's forecast beside its baselines."""
         return self._further_table("site")
+
+    @property
+    def outlook_scores(self) -> pd.DataFrame:
+        """The table of `outlook_scores.csv`: a row for each outlook, place and lead."""
+        return self._further_table("outlook")
 
     @property
     def pair_scores(self) -> pd.DataFrame:
@@ -180,9 +185,12 @@ class Scorecard:
 
     def _further_table(self, name: str) -> pd.DataFrame:
         table = self._as_table(self._further(name))
-        return (
-            table[table.model != table.other].reset_index(drop=True) if "other" in table else table
-        )
+        if "other" in table:
+            table = table[table.model != table.other]
+        if "case" in table:
+            first = ["outlook", "place", "model", "lead", "measure"]
+            table = table.loc[table.n > 0, [*first, *table.columns.drop([*first, "case"])]]
+        return table.reset_index(drop=True)
 
     def _further(self, name: str) -> xr.Dataset:
         if name not in self.further:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from offing.diagnostics.heatwaves.forecast import SPELLS
 from offing.diagnostics.heatwaves.sensors import sensor_heatwaves
 from offing.forecasting.forecaster import Forecaster, lead_axis
 from offing.forecasting.sensors.cells import CellSeries
@@ -108,14 +109,16 @@ def _forecasts(
         + np.exp(-typical_rate(leads)) * (today - _on(climatology, issued[:, None])),
     }
     truth = sensor.on(forecast.valid)
-    for threshold in backtest.plan.products.above:
-        daily = forecast.probabilities_above(threshold)[0]
-        rows[f"above_{threshold:g}"] = np.stack([daily, truth > threshold], -1)[:, : leads.size]
-    if backtest.thresholds is not None:
-        thresholds = backtest.thresholds.isel(lat=grid.positions[0][0], lon=grid.positions[1][0])
+    for threshold in backtest.plan.products.thresholds:
+        pair = forecast.probability(threshold), threshold.from_above(truth > threshold.value)
+        rows[str(threshold).replace(" ", "_")] = np.stack(pair, -1)[:, : leads.size]
+    for kind in (name for name in SPELLS if name in backtest.thresholds):
+        thresholds = backtest.thresholds[kind].isel(
+            lat=grid.positions[0][0], lon=grid.positions[1][0]
+        )
         chance = sensor_heatwaves(model, thresholds, forecast, forecast.paths()).mean(axis=0)
         outcome = sensor_heatwaves(model, thresholds, forecast, truth[None])[0]
-        rows["heatwave"] = np.stack([chance, outcome], axis=-1)
+        rows[SPELLS[kind].prefix] = np.stack([chance, outcome], axis=-1)
     return rows
 
 

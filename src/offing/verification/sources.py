@@ -12,7 +12,6 @@ from offing.forecasting.forecaster import Forecaster, lead_axis
 from offing.preprocessing.anomalies import Mask
 from offing.preprocessing.record import Record
 from offing.progress import step
-from offing.verification.probabilities import Events
 from offing.verification.significance import gain_interval, ratio
 from offing.verification.statistics import Sums, sum_errors
 from offing.verification.targets import Targets
@@ -25,7 +24,7 @@ SCORES = ("rmse_without", "rmse", "reduction", "gain", "gain_low", "gain_high")
 
 def source_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset | None:
     """As (model, source, lead). Each source is added to those before it."""
-    models, no_events = {}, Events(checked.size, np.empty(0))
+    models, no_events = {}, replace(backtest.events, thresholds=(), spells=[])
     for label in labels:
         if not (steps := list(_steps(backtest.tested[label], backtest.targets))):
             continue

@@ -35,6 +35,7 @@ SCORE_TABLES = {
     "site": ScoreTable(
         "sensors:site_scores", "site_scores", "a sensor with some weeks of readings"
     ),
+    "outlook": ScoreTable("outlooks.table:outlook_scores", "outlooks", "`areas` or `outlooks`"),
     "pair": ScoreTable("comparisons:pair_scores", "pairs", "enough test days to check a lead"),
     "seed": ScoreTable("comparisons:seed_scores", "seeds", "`seeds` of 2 or more"),
 }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,28 +13,34 @@ import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
 from offing.diagnostics.heatwaves.events import Heatwaves
-from offing.diagnostics.heatwaves.forecast import heatwave_probabilities, heatwaves_in_cells
+from offing.diagnostics.heatwaves.forecast import spell_probabilities
 from offing.diagnostics.heatwaves.thresholds import day_of_year
 from offing.errors import InputError
 from offing.executor.parallel import batches
-from offing.forecasting.ensemble import Numbers, PredictiveDistribution, Products
+from offing.executor.tiles import Cells
+from offing.forecasting.distribution import PredictiveDistribution
 from offing.forecasting.forecaster import STALE_DAYS, Forecaster
 from offing.forecasting.issuing import Issued, check_same_sea, issue_days, issue_forecast
+from offing.forecasting.products import Dated, Limits, Numbers, Products
 from offing.forecasting.storage import from_groups, read_model_file, to_groups, write_model_file
 from offing.io.ancillary.model_runs import ForecastsLike
 from offing.io.ancillary.sensors import SensorsLike
 from offing.io.dates import DAY, dates_of, has_map
 from offing.io.field import as_field, overlay_on_dates, recent_field
 from offing.io.files.finding import PathLike
+from offing.io.positions import PositionsLike
+from offing.io.quantities import SEA_LEVELS
 from offing.io.weather.reader import WeatherLike
 from offing.models.protocol import Model
 from offing.preprocessing.data import Data
 from offing.progress import notice
+from offing.report.heatwaves import event_table
 from offing.report.site_table import site_table
-from offing.report.sites import Site, SitesLike, site_cautions
+from offing.report.sites import Site, site_cautions
 from offing.report.verdict import judge
 from offing.verification.scorecard import Scorecard
-from offing.workflows.features import HEATWAVE_HISTORY, Thresholds, find_features
+from offing.workflows.features import HEATWAVE_HISTORY, Thresholds, find_features, spells_ahead
+from offing.workflows.outlooks import make_outlooks
 from offing.workflows.results import Report
 from offing.workflows.sites import SHOWN_DAYS, SensorOutlook, Sites, sensor_cautions
 
@@ -84,7 +90,9 @@ class CheckedModel:
         weather: WeatherLike | None = None,
         guidance: ForecastsLike | None = None,
         quantiles: Numbers = None,
-        above: Numbers = None,
+        above: Limits = None,
+        below: Limits = None,
+        period: Dated = None,
         paths: int = 0,
     ) -> xr.Dataset:
         """Forecast the days after an issue date, with a 90% interval.
@@ -101,10 +109,14 @@ class CheckedModel:
             Another model's forecasts, for a model that was fitted with guidance.
         quantiles : list of float, optional
             Further quantiles to give, such as ``[0.25, 0.75]``.
-        above : float or list of float, optional
-            Thresholds, for each of which to give the probability of passing it.
+        above, below : float, list of float or dict, optional
+            Thresholds, for each of which to give the probability of passing it on each day, and on
+            any day so far. Give them by site as ``{"Farm": 18}``.
+        period : pair of dates, optional
+            The first and the last day that "any day" covers. By default it is the whole forecast.
         paths : int, default 0
-            How many sampled paths to give, up to 100.
+            How many sampled paths to give, up to 10,000. The chances are counted over these, or
+            over 100 if that is more.
 
         Returns
         -------
@@ -121,7 +133,7 @@ class CheckedModel:
         >>> forecast["probability_above"].dims
         ('above', 'issued', 'lead', 'lat', 'lon')
         """
-        products = Products.of(quantiles, above, paths)
+        products = Products.of(quantiles, above, paths, below, period)
         data = self._data(field, issued, weather, guidance)
         return _with_cautions(self._forecast(data, issued, products), self.backtest, data.field)
 
@@ -131,11 +143,13 @@ class CheckedModel:
         issued: Issued | None = None,
         sensors: SensorsLike | None = None,
         *,
-        sites: SitesLike = (),
+        sites: PositionsLike = (),
         weather: WeatherLike | None = None,
         guidance: ForecastsLike | None = None,
         quantiles: Numbers = None,
-        above: Numbers = None,
+        above: Limits = None,
+        below: Limits = None,
+        period: Dated = None,
     ) -> pd.DataFrame:
         """Forecast at the model's sites: for the sensor where there is one, or else for the cell.
 
@@ -150,7 +164,7 @@ class CheckedModel:
             By site, the newest readings of the sensors that the model was fitted with.
         sites : dict, optional
             Places to forecast for, as ``{"Farm": (lat, lon)}``, in place of the model's own.
-        weather, guidance, quantiles, above
+        weather, guidance, quantiles, above, below, period
             As in `forecast`.
 
         Returns
@@ -169,7 +183,7 @@ class CheckedModel:
         ['sensor', 'sensor', 'sensor']
         """
         products, data = (
-            Products.of(quantiles, above),
+            Products.of(quantiles, above, 0, below, period),
             self._data(field, issued, weather, guidance, sensors),
         )
         if not (chosen := self.sites.chosen(sites, data.sensors)).positions:
@@ -178,9 +192,45 @@ class CheckedModel:
         for text in sensor_cautions(forecasts):
             notice(text)
         places = chosen.located(self.forecaster, self.forecaster.grid.sea)
-        if cells := [site for site in places if not site.has_sensor]:
-            forecasts |= self._in_cells(data, issued, products, cells)
-        return site_table(places, forecasts, self.forecaster.description() | data.field.attrs)
+        products.check_sites(chosen.positions)
+        flows = {}
+        if cells := [s for s in places if not s.has_sensor or data.field.name in SEA_LEVELS]:
+            in_cells, flows = self._in_cells(data, issued, products, cells)
+            forecasts = in_cells | forecasts
+        attrs = self.forecaster.description() | data.field.attrs | products.attrs
+        return site_table(places, forecasts, flows, attrs)
+
+    def outlooks(
+        self, field: xr.DataArray, forecast: xr.Dataset | None = None, sites: PositionsLike = ()
+    ) -> dict[str, Any]:
+        """Give the outlooks that the model was fitted with, each from the forecast's ensemble.
+
+        Parameters
+        ----------
+        field : xarray.DataArray
+            The observed maps.
+        forecast : xarray.Dataset, optional
+            A result of `forecast`. Its last issue date is used, with its thresholds. By default it
+            is the forecast from the field's last day.
+        sites : dict, optional
+            Places whose cells get the outlooks too. By default they are the model's own.
+
+        Returns
+        -------
+        dict
+            Tables and datasets, by the names of their files: `areas.csv`, `weekly.csv`,
+            `weekly.nc`, `heat_stress.csv`, `heat_stress.nc`, `eddy_outlook.csv` and
+            `kuroshio_outlook.csv`.
+
+        Examples
+        --------
+        >>> import offing
+        >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
+        >>> model = offing.fit(field, "damped", days=14, outlooks=["weekly"])
+        >>> model.outlooks(field)["weekly.csv"]["week"].tolist()
+        [1, 2]
+        """
+        return dict(self.report(field, forecast, sites).outlooks)
 
     def features(self, field: xr.DataArray, forecast: xr.Dataset) -> "Heatwaves | Survey | None":
         """Find the heatwaves in a forecast of temperature, or the eddies in one of sea level.
@@ -213,7 +263,7 @@ class CheckedModel:
         self,
         field: xr.DataArray,
         forecast: xr.Dataset | None = None,
-        sites: SitesLike = (),
+        sites: PositionsLike = (),
         *,
         weather: WeatherLike | None = None,
         guidance: ForecastsLike | None = None,
@@ -273,7 +323,9 @@ class CheckedModel:
         groups |= {THRESHOLDS_PREFIX + name: group for name, group in self.thresholds.items()}
         write_model_file(path, self.forecaster.description(), groups)
 
-    def issue_report(self, data: Data, products: Products, days: int, sites: SitesLike) -> Report:
+    def issue_report(
+        self, data: Data, products: Products, days: int, sites: PositionsLike
+    ) -> Report:
         """Forecast so many days from the last day of valid data, and report on that."""
         data = replace(data, field=data.field[-self.days_read :])
         forecast = self._forecast(data, None, products).isel(lead=slice(days))
@@ -299,41 +351,46 @@ class CheckedModel:
 
     def _in_cells(
         self, data: Data, issued: Issued | None, products: Products, sites: Sequence[Site]
-    ) -> dict[str, xr.Dataset]:
-        """The forecasts in the cells of some sites. The maps of a few dates are held at a time."""
-        grid, dates, parts = self.forecaster.grid, dates_of(data.field), []
+    ) -> tuple[dict[str, xr.Dataset], dict[str, xr.Dataset]]:
+        """By site, the forecasts in their cells and any flows. A few dates are held at a time."""
+        grid, dates, parts, flows = self.forecaster.grid, dates_of(data.field), [], []
         rows, columns = (
             xr.Variable("site", axis) for axis in np.array([site[3:5] for site in sites]).T
         )
-        cells = np.array([grid.nearest(grid.lat[s.row], grid.lon[s.column]) for s in sites])
+        cells = np.unique([grid.cell_at(site.row, site.column) for site in sites])
         wanted = dates[-1:] if issued is None else dates[issue_days(dates, issued)]
         for batch in batches(wanted.size, BATCH_VALUES // (self.forecaster.leads * grid.sea.size)):
             distribution = issue_forecast(
                 self.forecaster, data, None if issued is None else wanted[batch]
             )
-            part = self._as_dataset(distribution, products).isel(lat=rows, lon=columns)
-            if (thresholds := self.thresholds.get("heatwaves")) is not None:
-                part.update(heatwaves_in_cells(distribution, thresholds, cells))
-            parts.append(part)
+            part = self._as_dataset(distribution, products, cells)
+            part.update(spell_probabilities(distribution, self.thresholds, products.period, cells))
+            parts.append(part.isel(lat=rows, lon=columns))
+            flows.append(_flows(part, sites))
         joined = xr.concat(
             parts, "issued", data_vars="minimal", coords="minimal", compat="override"
         )
-        return {site.name: joined.isel(site=number) for number, site in enumerate(sites)}
+        forecasts = {site.name: joined.isel(site=number) for number, site in enumerate(sites)}
+        return forecasts, {k: xr.concat([each[k] for each in flows], "issued") for k in flows[0]}
 
     def _sensor_outlook(self, sites: Sites) -> SensorOutlook:
-        return SensorOutlook(self.forecaster, self._climatology, self.backtest, sites)
+        return SensorOutlook(
+            self.forecaster, self._climatology, self.thresholds, self.backtest, sites
+        )
 
     def _forecast(self, data: Data, issued: Issued | None, products: Products) -> xr.Dataset:
-        distribution = issue_forecast(self.forecaster, data, issued)
+        distribution = issue_forecast(self.forecaster, data, issued).with_paths(products.paths)
         forecast = self._as_dataset(distribution, products)
-        if "heatwaves" in self.thresholds and distribution.issued.size == 1:
-            forecast.update(heatwave_probabilities(distribution, self.thresholds["heatwaves"]))
+        if distribution.ensemble.issued.size == 1:
+            forecast.update(spell_probabilities(distribution, self.thresholds, products.period))
         return forecast
 
-    def _as_dataset(self, distribution: PredictiveDistribution, products: Products) -> xr.Dataset:
-        forecast, climatology = distribution.to_dataset(products), self._climatology
+    def _as_dataset(
+        self, distribution: PredictiveDistribution, products: Products, cells: Cells | None = None
+    ) -> xr.Dataset:
+        forecast, climatology = distribution.to_dataset(products, cells), self._climatology
         value = forecast[self.forecaster.variable].variable
-        anomaly = value.values - climatology.on(distribution.valid)
+        anomaly = value.values - climatology.on(distribution.ensemble.valid)
         labels = {"units": value.attrs["units"], "long_name": f"departure from {climatology.name}"}
         forecast[f"{self.forecaster.variable}_anomaly"] = value.dims, anomaly, labels
         forecast.attrs["climatology"] = climatology.name
@@ -341,30 +398,36 @@ class CheckedModel:
         checked = self.backtest.by_lead["checked"].to_numpy()[0]
         return forecast.assign_coords(checked=("lead", checked, label))
 
-    def _report(self, data: Data, forecast: xr.Dataset, sites: SitesLike) -> Report:
+    def _report(self, data: Data, forecast: xr.Dataset, sites: PositionsLike) -> Report:
         field, grid, last = data.field, self.forecaster.grid, forecast.isel(issued=-1)
         issued = last["issued"].to_numpy().astype("M8[D]")
         days = issued + np.arange(1 - SHOWN_DAYS, forecast.sizes["lead"] + 1) * DAY
         observed = overlay_on_dates(days, field.sel(time=slice(issued))).compute()
         history = observed.to_dataset(name="observed")
         history["normal"] = field.dims, self._climatology.on(days)
-        if "heatwaves" in self.thresholds:
-            threshold = self.thresholds["heatwaves"]["threshold"].to_numpy()
-            history["threshold"] = field.dims, threshold[day_of_year(days)]
+        for kind, name in {"heatwaves": "threshold", "cold_spells": "cold_threshold"}.items():
+            if kind in self.thresholds:
+                threshold = self.thresholds[kind]["threshold"].to_numpy()
+                history[name] = field.dims, threshold[day_of_year(days)]
         chosen = self.sites.chosen(sites, data.sensors)
         places = chosen.located(self.forecaster, last["lower"][0].notnull().to_numpy())
         is_live = not has_map(field.sel(time=slice(issued, None)))[1:].any()
-        quantiles, above = (
-            np.ravel(last.coords.get(k, ())).tolist() for k in ("quantile", "above")
-        )
-        asked = Products.of(quantiles, above)
+        asked, areas = Products.in_forecast(forecast), self.thresholds.get("areas", {"area": []})
+        asked.check_sites([*chosen.positions, *np.asarray(areas["area"]).tolist()])
         sensors = self._sensor_outlook(chosen).forecast(data, None if is_live else issued, asked)
         sensors = {name: each.sel(lead=forecast["lead"].values) for name, each in sensors.items()}
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
         of_sites = [*sensor_cautions(sensors), *site_cautions(places, grid.lat, grid.lon)]
         forecast = _with_cautions(forecast, scorecard, field, of_sites)
         features = find_features(field, forecast, self.thresholds)
-        return Report(scorecard, forecast, features, history, places, sensors)
+        survey = None if isinstance(features, Heatwaves) else features
+        outlooks = make_outlooks(self.forecaster, self.thresholds, field, forecast, places, survey)
+        if "cold_spells" in self.thresholds:
+            outlooks["cold_spells.csv"] = event_table(
+                spells_ahead(field, forecast, self.thresholds["cold_spells"])
+            )
+        flows = _flows(forecast.isel(issued=[-1]), places)
+        return Report(scorecard, forecast, features, history, places, sensors, outlooks, flows)
 
     @property
     def _climatology(self) -> FixedClimatology:
@@ -421,6 +484,20 @@ def load(path: PathLike, model: Model | None = None) -> CheckedModel:
         raise
     except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged or is not a model file.") from error
+
+
+def _flows(forecast: xr.Dataset, sites: Sequence[Site]) -> dict[str, xr.Dataset]:
+    """By site, the current and the nearest eddy in a forecast of sea level."""
+    if (
+        not sites
+        or forecast.attrs["variable"] not in SEA_LEVELS
+        or min(forecast["upper"].shape[2:]) < 3
+    ):
+        return {}
+    from offing.diagnostics.outlooks.site_flow import flow_at  # numba is slow to import
+
+    flows = flow_at(forecast, [(site.row, site.column) for site in sites])
+    return {site.name: flow for site, flow in zip(sites, flows, strict=True)}
 
 
 def _with_cautions(

@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from offing.diagnostics.currents import compute_currents, currents_of
+from offing.diagnostics.currents import compute_currents, currents_of, for_particle_trackers
 from offing.diagnostics.eddies.survey import Survey, survey
 from offing.diagnostics.timeline import only, sea_levels
 from offing.io.writing.folders import Output, check_folder, write_outputs
@@ -39,4 +39,7 @@ def run_currents(source: Source, out: Path) -> tuple[xr.Dataset, list[Path]]:
         flow = compute_currents(maps)
     else:
         flow = currents_of(only(sea_levels(maps, forecast)))
-    return flow, write_outputs("currents", Output(out, {"currents.nc": flow}))
+    files = {"currents.nc": flow}
+    if len(each := sea_levels(maps, forecast)) == 1 and "lead" in each[0].coords:
+        files["daily_currents.nc"] = for_particle_trackers(currents_of(each[0]))
+    return flow, write_outputs("currents", Output(out, files, ["daily_currents.nc"]))

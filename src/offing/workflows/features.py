@@ -16,10 +16,15 @@ from offing.diagnostics.heatwaves.thresholds import (
     Baseline,
     ShortRecord,
     compute_thresholds,
+    sign_of,
 )
+from offing.errors import InputError
 from offing.io.dates import DAY
 from offing.io.quantities import SEA_LEVELS
+from offing.preprocessing.data import Data
 from offing.progress import notice
+from offing.verification.plan import Plan
+from offing.workflows.outlooks import kept_for_outlooks
 
 if TYPE_CHECKING:
     from offing.diagnostics.eddies.survey import Survey
@@ -27,7 +32,9 @@ if TYPE_CHECKING:
 # Observed days before a forecast: enough to date a running heatwave, or to draw an eddy's track.
 HEATWAVE_HISTORY, EDDY_HISTORY = 730, 60
 
-Thresholds = Mapping[str, xr.Dataset]  # of "heatwaves", or of the path of the "kuroshio"
+Thresholds = Mapping[
+    str, xr.Dataset
+]  # of "heatwaves", "cold_spells", the "kuroshio" and the outlooks
 
 
 def thresholds_for_heatwaves(
@@ -47,10 +54,20 @@ def thresholds_for_heatwaves(
         return None
 
 
-def thresholds_to_keep(field: xr.DataArray, baseline: Baseline | xr.Dataset | None) -> Thresholds:
-    """The thresholds that take a long record to find, and that a model therefore keeps."""
-    if (heatwaves := thresholds_for_heatwaves(field, baseline, explain=True)) is not None:
-        return {"heatwaves": heatwaves}
+def thresholds_to_keep(data: Data, plan: Plan, *, explain: bool) -> Thresholds:
+    """What takes a long record to find, and what a model therefore keeps."""
+    heatwaves = thresholds_for_heatwaves(data.field, plan.baseline, explain=explain)
+    kept = _kuroshio_thresholds(data.field) if heatwaves is None else {"heatwaves": heatwaves}
+    if plan.outlooks.cold:
+        if isinstance(plan.baseline, xr.Dataset):
+            raise InputError("For cold spells, give the baseline as years.")
+        kept["cold_spells"] = compute_thresholds(data.field, plan.baseline, cold=True)
+    kept |= kept_for_outlooks(data, plan, heatwaves)
+    plan.products.check_sites([*data.sites, *plan.outlooks.areas])
+    return kept
+
+
+def _kuroshio_thresholds(field: xr.DataArray) -> dict[str, xr.Dataset]:
     if field.name in SEA_LEVELS:
         from offing.diagnostics.kuroshio import covers_box, path_index, usual_range
 
@@ -67,11 +84,9 @@ def find_features(
     forecast = forecast.isel(issued=[-1])
     issued = forecast["issued"].to_numpy()[0]
     if "heatwaves" in thresholds:
-        recent = field.sel(time=slice(issued - HEATWAVE_HISTORY * DAY, issued))
-        if len(recent) < LOOK_BACK:
-            notice(f"A running heatwave may be missed: the input has only {len(recent)} days.")
-        found = detect(recent, None, forecast, False, thresholds["heatwaves"])
-        return replace(found, events=found.events[found.events["end"] >= issued])
+        if (days := len(field.sel(time=slice(issued)))) < LOOK_BACK:
+            notice(f"A running heatwave may be missed: the input has only {days} days.")
+        return spells_ahead(field, forecast, thresholds["heatwaves"])
     if field.name not in SEA_LEVELS:
         return None
     from offing.diagnostics.eddies.survey import survey
@@ -84,3 +99,11 @@ def find_features(
     ):
         bounds = tuple(known + mean_flow_index(recent))
     return survey(recent, forecast, thresholds=bounds)
+
+
+def spells_ahead(field: xr.DataArray, forecast: xr.Dataset, thresholds: xr.Dataset) -> Heatwaves:
+    """The heatwaves or cold spells that run on a forecast's last issue date, or begin after it."""
+    issued = forecast["issued"].to_numpy()[-1]
+    recent = field.sel(time=slice(issued - HEATWAVE_HISTORY * DAY, issued))
+    found = detect(recent, None, forecast.isel(issued=[-1]), sign_of(thresholds) < 0, thresholds)
+    return replace(found, events=found.events[found.events["end"] >= issued])

@@ -1,32 +1,34 @@
 """`fit` and `backtest`: each checks its arguments into `Data` and a `Plan`, and then runs them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from offing.diagnostics.heat_stress import MonthlyMaximum
 from offing.diagnostics.heatwaves.thresholds import Baseline
+from offing.diagnostics.outlooks.request import Outlooks
 from offing.errors import InputError
-from offing.forecasting.ensemble import Numbers, Products
+from offing.forecasting.products import Limits, Products
 from offing.forecasting.sensors.sites import fit_sensors
 from offing.forecasting.training import train
 from offing.io.ancillary.external_forecasts import ExternalForecasts, read_external_forecasts
 from offing.io.ancillary.model_runs import ForecastsLike
 from offing.io.ancillary.sensors import SensorsLike
 from offing.io.dates import DateLike
+from offing.io.positions import PositionsLike
 from offing.io.weather.reader import WeatherLike
 from offing.models.base.training_set import TrainingSet
 from offing.models.protocol import Model
 from offing.models.registry import MODELS, check_name, create_models, model_list
 from offing.preprocessing.data import Data
-from offing.report.sites import SitesLike
 from offing.verification.backtest import Backtest
 from offing.verification.plan import Plan
 from offing.verification.scorecard import Scorecard
 from offing.workflows.checked import CheckedModel
-from offing.workflows.features import thresholds_for_heatwaves, thresholds_to_keep
+from offing.workflows.features import thresholds_to_keep
 from offing.workflows.sites import Sites, with_sites
 
 
@@ -41,9 +43,14 @@ def fit(
     storms: pd.DataFrame | None = None,
     weather: WeatherLike | None = None,
     guidance: ForecastsLike | None = None,
-    sites: SitesLike = (),
+    sites: PositionsLike = (),
     sensors: SensorsLike | None = None,
-    above: Numbers = None,
+    above: Limits = None,
+    below: Limits = None,
+    cold: bool = False,
+    areas: Mapping[str, Any] | None = None,
+    outlooks: str | Sequence[str] = (),
+    mmm: MonthlyMaximum | None = None,
     baseline: Baseline | None = None,
     **settings: Any,
 ) -> CheckedModel:
@@ -56,11 +63,21 @@ def fit(
     model : str or Model, default "auto"
         The name of a built-in model, or an object of your own that follows `Model`.
     days : int, default 7
-        How many days ahead to forecast, from 1 to 30.
+        How many days ahead to forecast, from 1 to 42.
     seed : int, default 0
         The seed of every random choice.
-    test_from, truth, storms, above
+    test_from, truth, storms, above, below
         These change only the backtest. See `backtest`.
+    cold : bool, default False
+        Whether to forecast cold spells too. Like heatwaves, they need ten years.
+    areas : dict, optional
+        Polygons to forecast for, as ``{"Reserve": "reserve.geojson"}``. Each may also be parsed
+        GeoJSON or a shapely polygon.
+    outlooks : list of str, optional
+        Any of "weekly", "heat-stress", "eddies" and "drift". The backtest scores them, and
+        `CheckedModel.outlooks` gives all but the last. Areas, or over 30 days, imply "weekly".
+    mmm : float or xarray.DataArray, optional
+        For heat stress, as in `heat_stress`.
     weather : path, xarray.Dataset or list of them, optional
         Past weather, and any archive of weather forecasts.
     guidance : path, xarray object or list of them, optional
@@ -89,7 +106,8 @@ def fit(
     (1, 3, 4, 5)
     """
     models = create_models([model], settings)
-    plan = Plan(models, days, seed, test_from, baseline, Products.of(above=above))
+    plan = Plan(models, days, seed, test_from, baseline, Products.of(above=above, below=below))
+    plan = replace(plan, outlooks=Outlooks.of(days, outlooks, areas, cold, mmm))
     data = Data.from_arrays(field, truth, storms)
     data = data.with_outside(days, weather, guidance, sensors, maps=plan.reads_weather_maps)
     return fit_plan(with_sites(data, sites), plan)
@@ -106,10 +124,15 @@ def backtest(
     storms: pd.DataFrame | None = None,
     weather: WeatherLike | None = None,
     guidance: ForecastsLike | None = None,
-    sites: SitesLike = (),
+    sites: PositionsLike = (),
     sensors: SensorsLike | None = None,
     hindsight: bool = False,
-    above: Numbers = None,
+    above: Limits = None,
+    below: Limits = None,
+    cold: bool = False,
+    areas: Mapping[str, Any] | None = None,
+    outlooks: str | Sequence[str] = (),
+    mmm: MonthlyMaximum | None = None,
     against: ExternalForecasts = (),
     baseline: Baseline | xr.Dataset | None = None,
     seeds: int = 1,
@@ -126,7 +149,7 @@ def backtest(
         Names of built-in models, and objects of your own that follow `Model`. The baselines
         (persistence, climatology and damped) are always scored too.
     days : int, default 7
-        How many days ahead to forecast, from 1 to 30.
+        How many days ahead to forecast, from 1 to 42.
     test_from : str or date, optional
         The first test day. The models learn only from earlier days. By default the last 15% of the
         days are tested.
@@ -148,8 +171,10 @@ def backtest(
     hindsight : bool, default False
         Whether the weather that followed stands for a perfect weather forecast. The scores are
         then an upper bound, and are labelled so.
-    above : float or list of float, optional
+    above, below : float or list of float, optional
         Thresholds. The probability of passing each is scored too.
+    cold, areas, outlooks, mmm
+        As in `fit`. The scorecard's `outlook_scores` then has their scores.
     against : paths, or dict of xarray.DataArray, optional
         Forecasts that were made elsewhere, in any form that `guidance` takes, to score too.
     baseline : str, pair of int or xarray.Dataset, optional
@@ -175,8 +200,12 @@ def backtest(
     >>> scorecard.by_lead["rmse"].shape  # two models and three baselines, at three leads
     (5, 3)
     """
-    chosen, products = create_models(model_list(models), settings), Products.of(above=above)
+    chosen, products = (
+        create_models(model_list(models), settings),
+        Products.of(above=above, below=below),
+    )
     plan = Plan(chosen, days, seed, test_from, baseline, products, seeds, keep_forecasts)
+    plan = replace(plan, outlooks=Outlooks.of(days, outlooks, areas, cold, mmm))
     data = Data.from_arrays(field, truth, storms)
     data = data.with_outside(days, weather, guidance, sensors, maps=plan.reads_weather_maps)
     return backtest_plan(with_sites(data, sites).with_hindsight(hindsight), plan, against)
@@ -184,8 +213,8 @@ def backtest(
 
 def fit_plan(data: Data, plan: Plan) -> CheckedModel:
     """The steps of `fit`."""
-    (model,), thresholds = plan.models, thresholds_to_keep(data.field, plan.baseline)
-    scorecard = Backtest.of(data, plan, thresholds.get("heatwaves")).run()
+    (model,), thresholds = plan.models, thresholds_to_keep(data, plan, explain=True)
+    scorecard = Backtest.of(data, plan, thresholds).run()
     training = TrainingSet.of(data.record, plan.days, plan.seed)
     forecaster = train(model, training)
     sensors = fit_sensors(forecaster, training.record, data.sensors) if data.sensors else {}
@@ -201,5 +230,5 @@ def backtest_plan(data: Data, plan: Plan, against: ExternalForecasts) -> Scoreca
         raise InputError("No model was given.")
     if external and plan.test_from is None:
         plan = replace(plan, test_from=max(runs.issued[0] for runs in external.values()))
-    thresholds = thresholds_for_heatwaves(data.field, plan.baseline)
+    thresholds = thresholds_to_keep(data, plan, explain=False)
     return Backtest.of(replace(data, external_forecasts=external), plan, thresholds).run()

@@ -62,9 +62,15 @@ class Source:
         return data.until(parse_date(self.cut["end"], last=True)) if is_replay else data
 
     def read_with_forecast(self) -> tuple[Maps, xr.Dataset | None]:
-        """The observed maps and the one input that is a forecast; or either, first and alone."""
+        """The observed maps and the one input that is a forecast; or either, first and alone.
+
+        A folder of results stands for its forecast.
+        """
         assert not isinstance(self.inputs, xr.DataArray)
         inputs = [str(path) for name in self.inputs for path in expand(name)]
+        inputs = [
+            str(own) if is_forecast_file(own := Path(p, "forecast.nc")) else p for p in inputs
+        ]
         names = list(filter(is_forecast_file, inputs))
         if not names:
             return self.read().field, None

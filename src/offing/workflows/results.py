@@ -54,6 +54,9 @@ class Report(Results):
         The sites with their grid cells. `CheckedModel.report` supplies them.
     sensors : dict of xarray.Dataset, optional
         The forecasts for the sites that have a sensor. `CheckedModel.report` supplies them.
+    outlooks, flows : dict, optional
+        The result of `CheckedModel.outlooks`, and the currents at the sites. `CheckedModel.report`
+        supplies them.
     sections : sequence of Section, optional
         The parts of the report, in order. By default they are Offing's own.
 

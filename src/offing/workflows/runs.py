@@ -8,13 +8,13 @@ from typing import NamedTuple
 import xarray as xr
 
 from offing.errors import InputError
-from offing.forecasting.ensemble import Products
+from offing.forecasting.products import Products
+from offing.io.positions import parse_positions
 from offing.io.simulated import TITLE, simulate_sea
 from offing.io.writing.atomic import check_file
 from offing.io.writing.folders import Output, check_folder, write_outputs
 from offing.preprocessing.data import Data
 from offing.progress import step
-from offing.report.sites import parse_sites
 from offing.verification.kept_forecasts import forecasts_file
 from offing.verification.plan import Plan
 from offing.workflows.checked import load
@@ -35,7 +35,7 @@ class Delivery:
     check: Callable[[Report], object] | None = None  # may refuse a report before it is written
 
     def __post_init__(self) -> None:
-        parse_sites(self.sites)
+        parse_positions(self.sites)
         check_figure_folder(self.figures)
 
     def check_folder(self, command: str) -> None:
@@ -79,7 +79,7 @@ def run_saved(
 def run_train(source: Source, plan: Plan, out: Path, sites: Sequence[str]) -> Outcome:
     """Backtest, fit again on all days, and save the model with its sites."""
     check_file(out, "model")
-    parse_sites(sites)
+    parse_positions(sites)
     model = fit_plan(with_sites(source.read(), sites), plan)
     model.save(out)
     return Outcome([out], Report(model.backtest))
@@ -115,6 +115,7 @@ def _read(command: str, source: Source, plan: Plan, to: Delivery) -> Data:
     names += map(forecasts_file, plan.names if plan.keep_forecasts else ())
     names += ["source_scores.csv"] if source.weather or source.guidance else []
     names += ["site_scores.csv"] if source.sensors else []
+    names += plan.outlooks.files(with_forecast=with_forecast)
     check_folder(to.out, command, names)
     return with_sites(data, to.sites)
 

@@ -8,26 +8,30 @@ import numpy as np
 import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
+from offing.diagnostics.heatwaves.forecast import SPELLS
 from offing.diagnostics.heatwaves.sensors import sensor_heatwaves, sensor_threshold
 from offing.errors import InputError
-from offing.forecasting.ensemble import Products
+from offing.forecasting.distribution import counted_days
 from offing.forecasting.forecaster import Forecaster, lead_axis
 from offing.forecasting.issuing import Issued, record_to_forecast
+from offing.forecasting.products import SIDES, Products, any_day_so_far, at_least_any_one_day
 from offing.forecasting.sensors.model import SensorForecast, SensorModel
 from offing.forecasting.sensors.offset import offset_on
 from offing.forecasting.sensors.sites import forecast_sensors
 from offing.forecasting.uncertainty.logistic import LEVEL
 from offing.io.ancillary.sensors import Sensor
 from offing.io.dates import DAY, Period
+from offing.io.positions import Positions, PositionsLike, parse_positions
 from offing.io.runs import LIVE_DAYS
+from offing.io.sphere import to_points
 from offing.preprocessing.data import Data
 from offing.preprocessing.grid import Grid
 from offing.progress import notice
-from offing.report.sites import Site, SitesLike, locate, parse_sites
-from offing.report.wording import counted
+from offing.report.sites import Site, locate
+from offing.report.wording import counted, place_name
 from offing.verification.scorecard import Scorecard
 
-Positions = Mapping[str, tuple[float, float]]
+FURTHEST_SENSOR_KM = 50  # from its site, by the position in its own file. A judgement
 
 SHOWN_DAYS = 45  # the observed days that a report shows before the forecast
 
@@ -61,14 +65,14 @@ class Sites:
         sensors = {k: SensorModel.from_dataset(v) for k, v in stored.items() if v is not None}
         return cls(dict(zip(names, zip(lat, lon, strict=True), strict=True)), sensors)
 
-    def chosen(self, sites: SitesLike, with_readings: Mapping[str, Sensor]) -> Sites:
+    def chosen(self, sites: PositionsLike, with_readings: Mapping[str, Sensor]) -> Sites:
         """The sites to forecast for: those given and those with readings, or else all its own."""
         if unknown := [name for name in with_readings if name not in self.sensors]:
             raise InputError(
                 f"The model was fitted without a sensor at {unknown[0]!r}. Its sensors are at: "
                 f"{', '.join(self.sensors) or 'no site'}. Fit it again with this one."
             )
-        given = parse_sites(sites)
+        given = parse_positions(sites)
         positions = given | {k: self.positions[k] for k in with_readings if k not in given}
         positions = positions if given else dict(self.positions)
         if moved := [
@@ -96,11 +100,11 @@ class Sites:
         ]
 
 
-def with_sites(data: Data, sites: SitesLike) -> Data:
+def with_sites(data: Data, sites: PositionsLike) -> Data:
     """Add the sites, and tie each sensor to its site's cell. A site on land is refused."""
     if not (sites or data.sensors):
         return data
-    positions, grid = parse_sites(sites), Grid.of(data.field)
+    positions, grid = parse_positions(sites), Grid.of(data.field)
     for name, sensor in data.sensors.items():
         if name not in positions:
             if positions.keys() - data.sensors.keys() or sensor.position is None:
@@ -109,6 +113,13 @@ def with_sites(data: Data, sites: SitesLike) -> Data:
                     f"{name}=LAT,LON. The sites are: {', '.join(positions) or 'none'}."
                 )
             positions[name] = sensor.position
+        elif sensor.position is not None:
+            km = np.linalg.norm(to_points(*sensor.position) - to_points(*positions[name]))
+            if km > FURTHEST_SENSOR_KM:
+                raise InputError(
+                    f"The readings for {name!r} were taken at {place_name(*sensor.position)}, "
+                    f"{km:,.0f} km from that site. Correct the site or the file."
+                )
     places = {
         site.name: site for site in locate(positions, grid.lat, grid.lon, grid.sea, data.sensors)
     }
@@ -128,6 +139,7 @@ class SensorOutlook:
 
     forecaster: Forecaster
     climatology: FixedClimatology
+    thresholds: Mapping[str, xr.Dataset]
     scorecard: Scorecard
     sites: Sites
 
@@ -146,7 +158,7 @@ class SensorOutlook:
         ]
         jobs = {
             p.name: (
-                grid.nearest(grid.lat[p.row], grid.lon[p.column]),
+                grid.cell_at(p.row, p.column),
                 self.sites.sensors[p.name],
                 data.sensors.get(p.name),
             )
@@ -186,18 +198,30 @@ class SensorOutlook:
             variables["quantiles"] = variable(
                 list(map(forecast.quantile, products.quantiles)), "quantile"
             )
-        if products.above.size:
-            daily, any_day = np.stack(list(map(forecast.probabilities_above, products.above)), 1)
-            variables["probability_above"] = variable(daily, "above")
-            variables["probability_above_any_day"] = variable(any_day, "above")
-        if self.climatology.thresholds is not None:
-            of_cell = self.climatology.thresholds.isel(lat=site.row, lon=site.column)
-            threshold = sensor_threshold(model, of_cell, valid)
-            inside = sensor_heatwaves(model, of_cell, forecast, forecast.paths())
-            any_day = np.logical_or.accumulate(inside, axis=2).mean(axis=0)
-            variables["heatwave_threshold"] = variable(threshold)
-            variables["heatwave_probability"] = variable(inside.mean(axis=0) + 0 * threshold)
-            variables["heatwave_probability_any_day"] = variable(any_day + 0 * threshold)
+        paths, counted = forecast.paths()[..., :leads], counted_days(products.period, valid)
+
+        def any_day(happens: np.ndarray) -> np.ndarray:
+            return np.array(list(map(any_day_so_far, happens.swapaxes(0, 1), counted, strict=True)))
+
+        for side in (side for side in SIDES if products.on_side(side)):
+            daily = [forecast.probability(each)[:, :leads] for each in products.on_side(side)]
+            so_far = [
+                any_day(each.from_above(paths > each.value)) for each in products.on_side(side)
+            ]
+            variables[f"probability_{side}"] = variable(daily, side)
+            variables[f"probability_{side}_any_day"] = variable(
+                at_least_any_one_day(np.transpose(so_far), np.transpose(daily)).T, side
+            )
+        for kind, (prefix, _) in SPELLS.items():
+            if kind in self.thresholds:
+                of_cell = self.thresholds[kind].isel(lat=site.row, lon=site.column)
+                threshold = sensor_threshold(model, of_cell, valid)
+                inside = sensor_heatwaves(model, of_cell, forecast, forecast.paths())
+                variables[f"{prefix}_threshold"] = variable(threshold)
+                variables[f"{prefix}_probability"] = variable(inside.mean(axis=0) + 0 * threshold)
+                variables[f"{prefix}_probability_any_day"] = variable(
+                    any_day(inside) + 0 * threshold
+                )
         past = forecast.issued[-1:] + np.arange(1 - SHOWN_DAYS, 1) * DAY
         coords = {
             "issued": forecast.issued.astype("M8[ns]"),
@@ -208,7 +232,7 @@ class SensorOutlook:
             "lon": grid.lon[site.column],
             "time": past.astype("M8[ns]"),
             "quantile": products.quantiles,
-            "above": products.above,
+            **{side: [each.value for each in products.on_side(side)] for side in SIDES},
         }
         return xr.Dataset(variables | {"observed": ("time", forecast.sensor.on(past))}, coords)
 
@@ -239,6 +263,11 @@ def _cautions(
     if given is not None:
         recent = Period(issued - RECENT_FAULT * DAY, issued + is_live * LIVE_DAYS * DAY)
         yield from given.describe_faults(name, recent)
+        if is_live and (newest := given.days_with_readings[-1:]) > issued + LIVE_DAYS * DAY:
+            yield (
+                f"The readings at {name} run to {newest[0]}. Those of more than {LIVE_DAYS} days "
+                "after the last map are not used. Update the maps, or replay a past day with --end."
+            )
     if abs(forecast.departure[-1]) > DRIFTED:
         side = "above" if forecast.departure[-1] > 0 else "below"
         yield (

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from offing.errors import InputError
 from offing.report.results import Results
-from offing.report.site_table import site_events
+from offing.report.site_table import FIRST_DAY, site_events
 
 ALERT, STALE = 3, 4  # exit statuses
 
@@ -28,7 +30,9 @@ class Watch:
         if self.alert is not None and results.sites.empty:
             raise InputError(NO_SITE)
         if self.alert is not None and not site_events(results.sites):
-            raise InputError("--alert needs a chance to watch: give --above, or ten years of sst.")
+            raise InputError(
+                "--alert needs a chance to watch: give --above or --below, or ten years of sst."
+            )
 
     def alerts(self, results: Results) -> list[dict[str, Any]]:
         """List each site and event whose probability on any day reaches the limit, and when."""
@@ -41,6 +45,7 @@ class Watch:
                 "source": rows["source"].iloc[0],
                 "event": event,
                 "first": f"{rows['valid'].min():%Y-%m-%d}",
+                "likely_first_day": _date(rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]),
                 "probability": round(float(rows[column].max()), 3),
             }
             for event, column in site_events(table).items()
@@ -52,3 +57,7 @@ class Watch:
         if self.max_age is not None and results.age_days > self.max_age:
             return STALE
         return ALERT if alerts else 0
+
+
+def _date(stamp: Any) -> str | None:
+    return None if pd.isna(stamp) else f"{stamp:%Y-%m-%d}"

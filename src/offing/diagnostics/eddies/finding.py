@@ -31,6 +31,9 @@ MAX_SHAPE_ERROR = 0.55
 MIN_CELLS, MAX_CELLS = 5, 2000
 ATLAS_RESOLUTION = 0.25  # degrees; a finer grid is allowed the area of `MAX_CELLS` such cells
 
+# Weaker eddies are not counted. In metres, this is about the error of an altimetry map.
+COUNTED_AMPLITUDE = 0.02
+
 # These are chosen by judgement.
 MIN_AMPLITUDE = 2 * CONTOUR_STEP
 MAX_CONTOUR = 9  # metres; a user's level beyond this is probably in centimetres
@@ -61,9 +64,9 @@ def find_eddies(
     Parameters
     ----------
     maps : xarray.DataArray or xarray.Dataset
-        A field of sea level, or a forecast of it.
-    forecast : xarray.Dataset, optional
-        A forecast that continues the field `maps`.
+        A field of sea level, a forecast of it, or that forecast's `paths`.
+    forecast : xarray.Dataset or xarray.DataArray, optional
+        A forecast that continues the field `maps`, or its `paths`.
     scale_km : float
         Larger scales than this are removed first. With 0, the maps are not filtered.
     contour : float or sequence of float, optional
@@ -77,7 +80,7 @@ def find_eddies(
     pandas.DataFrame
         A row for each eddy and day: `time`, `polarity`, the centre's `lat` and `lon`,
         `amplitude_m`, `radius_km`, `speed_m_s`, `speed_radius_km`, and the `outline` as a shapely
-        polygon. A forecast adds `issued`, `lead` and `checked`.
+        polygon. A forecast adds `issued`, `lead` and `checked`, and its paths add `path`.
 
     Examples
     --------

@@ -16,7 +16,7 @@ from offing.io.sphere import to_points
 MIN_OVERLAP = 0.2  # as a fraction of the smaller outline
 MAX_DAYS_APART = 5  # so an eddy can go undetected for four days
 
-ISSUE_DATE_OFFSET = 100_000  # days; it keeps the eddies of different issue dates from being linked
+RUN_OFFSET = 100_000  # days; it keeps the eddies of different issue dates and paths apart
 
 REQUIRED_COLUMNS = ("time", "polarity", "lat", "lon", "radius_km")
 
@@ -25,7 +25,7 @@ def track_eddies(eddies: pd.DataFrame) -> pd.DataFrame:
     """Link eddies into tracks, and find where tracks split and merge.
 
     Two eddies of the same polarity, up to five days apart, are linked if they overlap by a fifth
-    of the smaller outline. Each issue date of a forecast has separate tracks.
+    of the smaller outline. Each issue date and path of a forecast has separate tracks.
 
     Parameters
     ----------
@@ -49,17 +49,17 @@ def track_eddies(eddies: pd.DataFrame) -> pd.DataFrame:
     if missing := [name for name in REQUIRED_COLUMNS if name not in getattr(eddies, "columns", ())]:
         raise InputError(f"Give the table that find_eddies returns. This lacks {missing[0]!r}.")
     overlaps, rows = _Overlaps(eddies), np.arange(len(eddies))
-    successor, predecessor = np.full((2, rows.size), -1)
-    for days in range(1, MAX_DAYS_APART + 1):
-        pair_off(*overlaps.pairs(rows[successor < 0], days), successor, predecessor)
-    linked = rows[successor >= 0]
-    graph = coo_array((np.ones(linked.size), (linked, successor[linked])), (rows.size,) * 2)
-    track = connected_components(graph, directed=False)[1].astype(np.intp)
+    track, successor, predecessor = overlaps.linked()
     return eddies.assign(
         track=track,
         split_from=overlaps.adjoining_tracks(rows[predecessor < 0], track, direction=-1),
         merged_into=overlaps.adjoining_tracks(rows[successor < 0], track, direction=1),
     )
+
+
+def link_tracks(eddies: pd.DataFrame) -> Rows:
+    """The column `track` of `track_eddies` alone."""
+    return _Overlaps(eddies).linked()[0]
 
 
 def list_tracks(tracked: pd.DataFrame) -> pd.DataFrame:
@@ -112,10 +112,24 @@ class _Overlaps:
 
     def __init__(self, eddies: pd.DataFrame) -> None:
         days = (pd.to_datetime(eddies["time"]).to_numpy() - np.datetime64("2000-01-01")) // DAY
-        if "issued" in eddies:
-            days = days + pd.factorize(eddies["issued"])[0] * ISSUE_DATE_OFFSET
+        if runs := [name for name in ("issued", "path") if name in eddies]:
+            days = days + eddies.groupby(runs, sort=False).ngroup().to_numpy() * RUN_OFFSET
         self.points, self.outlines = places(eddies, days), Outlines.of(eddies)
         self.tree = KDTree(self.points, balanced_tree=False)
+
+    def linked(self) -> tuple[Rows, Rows, Rows]:
+        """Each row's track, and the rows after and before it on that track, or -1."""
+        rows = np.arange(len(self.points))
+        successor, predecessor = np.full((2, rows.size), -1)
+        for days in range(1, MAX_DAYS_APART + 1):
+            pair_off(*self.pairs(rows[successor < 0], days), successor, predecessor)
+        linked = rows[successor >= 0]
+        graph = coo_array((np.ones(linked.size), (linked, successor[linked])), (rows.size,) * 2)
+        return (
+            connected_components(graph, directed=False)[1].astype(np.intp),
+            successor,
+            predecessor,
+        )
 
     def pairs(self, rows: Rows, days_later: int) -> tuple[Rows, Rows]:
         """Pairs of those rows and the eddies that overlap them, the most similar first."""

@@ -32,7 +32,7 @@ from offing.errors import InputError
 from offing.executor.disk import DiskMaps, row_bands
 from offing.executor.limits import is_large
 from offing.executor.parallel import batches, run_jobs, thread_map
-from offing.io.dates import dates_of
+from offing.io.dates import DAY, dates_of
 from offing.io.field import sea_cells
 from offing.io.grids.file_slice import provenance
 from offing.io.quantities import Values
@@ -44,6 +44,8 @@ CATEGORIES = ("none", "moderate", "strong", "severe", "extreme", "undefined")
 # A category counts multiples of the threshold minus the climatology. It is undefined where that is
 # under so many °C; chosen by judgement.
 MIN_CATEGORY_UNIT = 0.02
+
+PATH_HISTORY = 365  # observed days before one path's events, within which the others' begin
 
 BLOCK_VALUES = 500_000  # that one thread works on at a time; chosen by judgement
 
@@ -99,8 +101,9 @@ def find_heatwaves(
     baseline : (int, int) or str, optional
         The first and last year of the climatology, as (1983, 2012) or "1983-2012". It needs ten
         years or more. By default it is the first 30 years of the record, or all of it.
-    forecast : xarray.Dataset, optional
-        A forecast that continues the field, so that a running event extends into it.
+    forecast : xarray.Dataset or xarray.DataArray, optional
+        A forecast that continues the field, so that a running event extends into it. Given its
+        `paths`, the table has each `path`'s events that end on the issue date or later.
     cold : bool
         Whether to find cold spells, below the 10th percentile, instead.
     thresholds : xarray.Dataset or (float, float), optional
@@ -123,7 +126,20 @@ def find_heatwaves(
     >>> int(events["days"].min())
     5
     """
-    return detect(validate_maps(field), baseline, forecast, cold, thresholds).events
+    field = validate_maps(field)  # type: ignore[assignment]
+    if not (isinstance(forecast, xr.DataArray) and "path" in forecast.dims):
+        return detect(field, baseline, forecast, cold, thresholds).events
+    tables = []
+    for number, path in zip(
+        forecast["path"].to_numpy(), forecast.transpose("path", ...), strict=True
+    ):
+        found = detect(field, baseline, path, cold, thresholds)
+        issued = found.line["issued"].to_numpy()
+        tables.append(found.events[found.events["end"] >= issued].assign(path=number))
+        if len(tables) == 1:  # the other paths need neither the thresholds nor the early days again
+            start = tables[0]["start"].to_numpy().min(initial=issued) - PATH_HISTORY * DAY
+            field, baseline, thresholds = field.sel(time=slice(start, None)), None, found.maps
+    return pd.concat(tables, ignore_index=True)
 
 
 def map_heatwaves(

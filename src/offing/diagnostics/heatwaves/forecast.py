@@ -1,100 +1,133 @@
-"""The heatwave variables of a forecast, each of which is a count over its sampled paths."""
+"""The chances of heatwaves and cold spells in a forecast, each of which is a count over paths."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from offing.diagnostics.heatwaves.ice import ice_temperature
 from offing.diagnostics.heatwaves.probability import LOOK_BACK, paths_in_heatwave
-from offing.diagnostics.heatwaves.thresholds import day_of_year
-from offing.executor.parallel import batches
+from offing.diagnostics.heatwaves.thresholds import day_of_year, sign_of
 from offing.executor.tiles import Cells
-from offing.forecasting.ensemble import PredictiveDistribution
-from offing.forecasting.uncertainty.logistic import LEVEL
-from offing.forecasting.uncertainty.paths import DAYS_PAST, MOST_PATHS, continued_paths
-from offing.io.dates import DAY
-
-BATCH_CELLS = 1000  # whose paths are in memory at once: about 20 MB at 30 days ahead
-
-
-def heatwave_probabilities(
-    forecast: PredictiveDistribution, thresholds: xr.Dataset
-) -> dict[str, xr.Variable[Any, Any]]:
-    """The probability of a heatwave and the share of the sea in one, from one issue date."""
-    daily, any_day, shares = count_heatwaves(
-        forecast, thresholds, 0, np.arange(forecast.value.shape[2])
-    )
-    low, high = np.quantile(shares, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
-
-    labels = {"units": "1", "baseline": thresholds.attrs["baseline"]}
-    probability, share = "probability of a marine heatwave", "share of the sea in a marine heatwave"
-
-    def series(values: np.ndarray, long_name: str) -> xr.Variable[Any, Any]:
-        return xr.Variable(("issued", "lead"), values[None], {"long_name": long_name, **labels})
-
-    return {
-        "heatwave_probability": forecast.as_maps(daily[None], probability, **labels),
-        "heatwave_probability_any_day": forecast.as_maps(
-            any_day[None], f"{probability} on any day up to this one", **labels
-        ),
-        "heatwave_share": series(shares.mean(axis=0), f"expected {share}"),
-        "heatwave_share_lower": series(low, f"lower bound of the 90% interval of the {share}"),
-        "heatwave_share_upper": series(high, f"upper bound of the 90% interval of the {share}"),
-    }
+from offing.forecasting.distribution import PredictiveDistribution, counted_days
+from offing.forecasting.products import any_day_so_far
+from offing.forecasting.uncertainty.logistic import BOUNDS
+from offing.forecasting.uncertainty.paths import DAYS_PAST, continued
+from offing.io.dates import DAY, Period
+from offing.io.quantities import Values
 
 
-def heatwaves_in_cells(
-    forecast: PredictiveDistribution, thresholds: xr.Dataset, cells: Cells
-) -> dict[str, xr.Variable[Any, Any]]:
-    """The threshold and the probabilities from every issue date, as (issued, lead, site)."""
-    issues, dims = range(forecast.issued.size), ("issued", "lead", "site")
-    daily, any_day = np.stack(
-        [count_heatwaves(forecast, thresholds, n, cells)[:2] for n in issues], 1
-    )
-    rows, columns = (axis[cells] for axis in forecast.forecaster.grid.positions)
-    threshold = thresholds["threshold"].to_numpy()[:, rows, columns][day_of_year(forecast.valid)]
-    return {
-        "heatwave_threshold": xr.Variable(dims, threshold),
-        "heatwave_probability": xr.Variable(dims, daily),
-        "heatwave_probability_any_day": xr.Variable(dims, any_day),
-    }
+class Spell(NamedTuple):
+    prefix: str  # of its variables and columns
+    words: str
 
 
-def count_heatwaves(
-    forecast: PredictiveDistribution, thresholds: xr.Dataset, issue: int, cells: Cells
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Count the paths from one issue date that are in a heatwave, in some cells.
+# By the name under which a model keeps their thresholds.
+SPELLS = {
+    "heatwaves": Spell("heatwave", "marine heatwave"),
+    "cold_spells": Spell("cold_spell", "cold spell"),
+}
 
-    Returns
-    -------
-    The probabilities on each day and on any day so far, as (lead, cell), and the share of those
-    cells' area that is in a heatwave, as (path, lead).
-    """
-    fitted = forecast.forecaster
-    leads, areas = fitted.leads, fitted.grid.area[cells]
-    rows, columns = (axis[cells] for axis in fitted.grid.positions)
-    days = forecast.issued[issue] + np.arange(1 - LOOK_BACK, leads + DAYS_PAST + 1) * DAY
-    threshold = thresholds["threshold"].to_numpy()[day_of_year(days)[:, None], rows, columns]
-    before = days[:LOOK_BACK].astype("M8[ns]")
-    recent = forecast.field.sel(time=slice(*before[[0, -1]])).reindex(time=before).to_numpy()
-    recent, ice = recent[:, rows, columns], ice_temperature(thresholds)[rows, columns]
-    climatology = fitted.climatology.of_cells(cells).on(days[LOOK_BACK:]).T
-    anomaly = forecast.value[issue][:, cells] - climatology[:leads]
-    scale, known = (
-        forecast.scale[issue][:, cells],
-        np.isfinite(anomaly + threshold[LOOK_BACK:][:leads]),
-    )
+Variables = dict[str, xr.Variable[Any, Any]]
 
-    daily, any_day = np.empty((2, *anomaly.shape), np.float32)
-    area = np.zeros((MOST_PATHS, leads))
-    for at in batches(cells.size, BATCH_CELLS):
-        paths = continued_paths(anomaly[:, at], scale[:, at], fitted.calibration, cells[at])
-        inside = known[:, at] & paths_in_heatwave(
-            recent[:, at], paths, climatology[:, at], threshold[:, at], ice[at]
+
+@dataclass(frozen=True, eq=False)
+class SpellCounter:
+    """Finds the heatwaves, or the cold spells, in the paths of a forecast."""
+
+    forecast: PredictiveDistribution
+    thresholds: xr.Dataset
+
+    def in_spell(self, issue: int, cells: Cells, errors: Values) -> tuple[np.ndarray, np.ndarray]:
+        """Which (path, lead, cell) are in a spell, and at which (lead, cell) that can be known.
+
+        `cells` and `errors` are one group of the ensemble's.
+        """
+        fitted, ensemble = self.forecast.forecaster, self.forecast.ensemble
+        leads, sign = ensemble.leads, sign_of(self.thresholds)
+        rows, columns = (axis[cells] for axis in fitted.grid.positions)
+        days = ensemble.issued[issue] + np.arange(1 - LOOK_BACK, leads + DAYS_PAST + 1) * DAY
+        curve = self.thresholds["threshold"].to_numpy()
+        threshold = curve[day_of_year(days)[:, None], rows, columns]
+        recent = self.forecast.observed(issue, LOOK_BACK, cells)
+        climatology = fitted.climatology.of_cells(cells).on(days[LOOK_BACK:]).T
+        anomaly = ensemble.value[issue][:, cells] - climatology[:leads]
+        known = np.isfinite(anomaly + threshold[LOOK_BACK:][:leads])
+        anomaly, scale = continued(
+            anomaly, ensemble.scale[issue][:, cells], fitted.calibration.fading
         )
-        daily[:, at] = inside.mean(axis=0)
-        any_day[:, at] = np.logical_or.accumulate(inside, axis=1).mean(axis=0)
-        area += inside @ areas[at]
-    daily[~known], any_day[~np.logical_or.accumulate(known)] = np.nan, np.nan
-    return daily, any_day, area / np.where(known.any(axis=1), known @ areas.astype(float), np.nan)
+        paths = scale * errors[:, : len(scale)]
+        paths += anomaly
+        if sign < 0:  # water cannot be colder than its freezing point
+            paths = np.maximum(paths, ensemble.floor[issue][:, cells] - climatology)
+        ice = ice_temperature(self.thresholds.isel(lat=slice(rows[0], rows[-1] + 1)))
+        inside = paths_in_heatwave(
+            recent, paths, climatology, threshold, ice[rows - rows[0], columns], sign
+        )
+        return inside & known, known
+
+
+def spell_probabilities(
+    forecast: PredictiveDistribution,
+    thresholds: Mapping[str, xr.Dataset],
+    period: Period,
+    cells: Cells | None = None,
+) -> Variables:
+    """The chances of each kind of spell that has `thresholds`, and the share of the sea in one.
+
+    With `cells`, only those are counted, and the thresholds take the place of the shares.
+    """
+    ensemble, grid = forecast.ensemble, forecast.forecaster.grid
+    kinds = {SPELLS[k]: SpellCounter(forecast, own) for k, own in thresholds.items() if k in SPELLS}
+    counted, issues = counted_days(period, ensemble.valid), ensemble.issued.size
+    daily, any_day = np.full((2, len(kinds), *ensemble.value.shape), np.nan, np.float32)
+    area = np.zeros((len(kinds), issues, ensemble.size + 1, ensemble.leads))  # last, of the known
+    for part, errors in ensemble.errors(cells) if kinds else ():
+        for (kind, counter), issue in (
+            (each, n) for each in enumerate(kinds.values()) for n in range(issues)
+        ):
+            inside, known = counter.in_spell(issue, part, errors)
+            daily[kind, issue][:, part] = np.where(known, inside.mean(axis=0, dtype="f4"), np.nan)
+            so_far = any_day_so_far(inside, counted[issue])
+            any_day[kind, issue][:, part] = np.where(
+                np.logical_or.accumulate(known), so_far, np.nan
+            )
+            area[kind, issue] += np.concatenate([inside, known[None]]) @ grid.area[part]
+
+    variables: Variables = {}
+    for kind, ((prefix, words), counter) in enumerate(kinds.items()):
+        labels = {"units": "1", "baseline": counter.thresholds.attrs["baseline"]}
+        title = f"probability of a {words}"
+        variables[f"{prefix}_probability"] = forecast.as_maps(daily[kind], title, **labels)
+        variables[f"{prefix}_probability_any_day"] = forecast.as_maps(
+            any_day[kind], f"{title} on any day up to this one", **labels
+        )
+        if cells is None:
+            shares = area[kind, :, :-1] / np.where(
+                area[kind, :, -1:] > 0, area[kind, :, -1:], np.nan
+            )
+            variables |= _share_variables(shares, prefix, words, labels)
+        else:
+            curve = counter.thresholds["threshold"].to_numpy()[day_of_year(ensemble.valid)]
+            variables[f"{prefix}_threshold"] = xr.Variable(("issued", "lead", "lat", "lon"), curve)
+    return variables
+
+
+def _share_variables(
+    shares: np.ndarray, prefix: str, words: str, labels: dict[str, str]
+) -> Variables:
+    """From the (issue, path, lead) shares of the sea."""
+    share, (low, high) = f"share of the sea in a {words}", np.quantile(shares, BOUNDS, axis=1)
+    series = {
+        "": (shares.mean(axis=1), f"expected {share}"),
+        "_lower": (low, f"lower bound of the 90% interval of the {share}"),
+        "_upper": (high, f"upper bound of the 90% interval of the {share}"),
+    }
+    return {
+        f"{prefix}_share{suffix}": xr.Variable(
+            ("issued", "lead"), values, {"long_name": name, **labels}
+        )
+        for suffix, (values, name) in series.items()
+    }

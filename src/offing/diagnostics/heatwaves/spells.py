@@ -40,3 +40,17 @@ def find_spells(excess: NDArray[np.floating]) -> Spells:
     apart = start[1:] - stop[:-1] > MAX_GAP
     start, stop = np.append(start[:1], start[1:][apart]), np.append(stop[:-1][apart], stop[-1:])
     return Spells(start // width, start % width, stop % width)
+
+
+def in_spells(extreme: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which of the (day, ...) days are in a spell. For short series, it beats `find_spells`."""
+    days = len(extreme) - MIN_DAYS + 1
+    starts_run = np.logical_and.reduce([extreme[k : k + days] for k in range(MIN_DAYS)])
+    inside = np.zeros_like(extreme)
+    for k in range(MIN_DAYS):
+        inside[k : k + days] |= starts_run
+    for gap in range(1, MAX_GAP + 1):
+        joins = inside[: -gap - 1] & inside[gap + 1 :]
+        for k in range(1, gap + 1):
+            inside[k : k + len(joins)] |= joins
+    return inside

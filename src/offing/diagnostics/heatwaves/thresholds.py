@@ -79,7 +79,7 @@ def compute_thresholds(
 ) -> xr.Dataset:
     """As `heatwave_thresholds`, for a field that is already valid."""
     check_temperature(field)
-    start, end = _baseline_period(field, baseline)
+    start, end = baseline_period(field, baseline)
     base = field.sel(time=slice(start - HALF_WINDOW * DAY, end + HALF_WINDOW * DAY))
     maps, sea, dates = for_workers(base.variable), sea_cells(field), dates_of(base)
     inside = np.flatnonzero(Period(start, end).holds(dates))
@@ -103,6 +103,11 @@ def compute_thresholds(
     grid = grid_coords(field["lat"].to_numpy(), field["lon"].to_numpy())
     attrs = {"baseline": _describe_period(*dates[inside[[0, -1]]]), "percentile": percentile}
     return xr.Dataset(variables, {"dayofyear": np.arange(1, 367), **grid}, attrs)
+
+
+def sign_of(thresholds: xr.Dataset) -> int:
+    """1 for the thresholds of heatwaves, and -1 for those of cold spells."""
+    return 1 if thresholds.attrs["percentile"] > 50 else -1
 
 
 def check_temperature(field: xr.DataArray) -> None:
@@ -199,7 +204,7 @@ def _compute_curves(
     return curves
 
 
-def _baseline_period(
+def baseline_period(
     field: xr.DataArray, baseline: Baseline | None
 ) -> tuple[np.datetime64, np.datetime64]:
     dates = dates_of(field)[mapped_days(field)]

@@ -8,13 +8,13 @@ import numpy as np
 from offing.forecasting.guidance.fitting import BIAS_HARMONICS, fit_guidance
 from offing.io.dates import DAY, Dates, list_dates, month_of
 from offing.io.quantities import Values
-from offing.io.runs import Runs
-from offing.models.base.history import History, Needs
+from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.wrapper import Wrapper
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import season_terms
+from offing.preprocessing.record import Record
 from offing.preprocessing.running_sums import window_sums
 from offing.progress import step
 
@@ -26,6 +26,12 @@ RECENT_DAYS, ARCHIVE_SHARE = 20, 0.5
 
 # The guidance gets half its weight where so many runs, archived or recent, have shown its bias.
 HALF_TRUSTED_RUNS = 2
+
+# A run is left out in a cell if it departs from the issue day's map by so many times its usual
+# first-day departure, times the root of the lead.
+FAR_OFF = 8
+
+MOST_OF_THE_SEA = 0.9  # guidance that covers less gets a notice
 
 
 @dataclass
@@ -64,9 +70,9 @@ class Guided(Wrapper):
         factors = 1 - np.isfinite(anomalies) * trust * narrowing
         return np.asarray(factors * (1 if inner is None else inner), np.float32)
 
-    def notices(self, guidance: Runs | None, issued: Dates) -> list[str]:
+    def notices(self, record: Record, issued: Dates) -> list[str]:
         """What a forecast from the `issued` dates says of the guidance that it had, or lacked."""
-        alone = f"the forecast is that of {self.name} alone"
+        guidance, alone = record.guidance, f"the forecast is that of {self.name} alone"
         if guidance is None:
             return [f"The model was fitted with guidance, but was given none, so {alone}."]
         if not (is_used := self.weights["weights"].to_numpy()[:, 0] != 0).any():
@@ -79,6 +85,20 @@ class Guided(Wrapper):
             notices.append(f"The guidance has no run for {list_dates(lacking)}, so {alone}.")
         if 0 < (days := covered[:, -1].sum()) < is_used.size:
             notices.append(f"The guidance is used on {days} of the {is_used.size} days ahead.")
+        if covered[:, -1].any():
+            arguments = self, np.searchsorted(record.dates, issued[-1:]), is_used.size
+            offered, used = map_histories(
+                _cells_guided, record, self.needs, *arguments, axes=(0, 0)
+            )
+            if share := np.mean(offered & ~used):
+                notices.append(
+                    f"The guidance for {issued[-1]} lies far from the last map in {share:.0%} of "
+                    "the sea, and is left out there. Check that run and its units."
+                )
+            if offered.mean() < MOST_OF_THE_SEA:
+                notices.append(
+                    f"The guidance covers {offered.mean():.0%} of the sea. Elsewhere, {alone}."
+                )
         if guidance.live is not None:
             notices.append(f"The guidance is from {guidance.issued[-1]}, after the sea's last map.")
         return notices
@@ -103,12 +123,21 @@ class Guided(Wrapper):
                 values[:, day] - past.climatology.on(valid) - self._bias(valid, own_leads[day])
             )
             errors = of_runs[:, leads - day - 1 :][:, : dates.size] - truth
+            errors[self._is_far_off(errors, day + 1)] = np.nan
             terms = np.array([np.nan_to_num(errors), np.isfinite(errors)])
             total, count = window_sums(terms, np.maximum(at + 1 - RECENT_DAYS, 0), at + 1)
             archived = self.weights["archived"].to_numpy()[month_of(valid[at + leads])]
             anomalies[day] = of_runs[:, at + leads] - total / (count + 1 + ARCHIVE_SHARE * archived)
             trust[day] = (count + archived) / (count + archived + HALF_TRUSTED_RUNS)
+        today = past.values[:, issues]
+        is_faulty = [self._is_far_off(own - today, day) for day, own in enumerate(anomalies, 1)]
+        anomalies[:, np.any(is_faulty, axis=0)] = np.nan
         return anomalies, trust
+
+    def _is_far_off(self, departures: Values, lead: int) -> np.ndarray:
+        """For (cell, run) departures from the maps."""
+        usual = self.weights["usual_departure"].to_numpy()[:, None]
+        return np.asarray(np.abs(departures) > FAR_OFF * np.sqrt(lead) * usual)
 
     def _bias(self, valid: Dates, leads: np.ndarray) -> Values:
         """The fitted bias as (cell, date), for runs that reach each date at its own lead."""
@@ -120,3 +149,11 @@ class Guided(Wrapper):
         for lead in np.unique(leads):
             bias[:, leads == lead] = coefficients[lead - 1] @ terms[:, leads == lead]
         return bias
+
+
+def _cells_guided(tile: History, model: Guided, issue: Days, leads: int) -> list[np.ndarray]:
+    """In which cells the guidance has a run from one issue day, and in which that run is used."""
+    assert tile.guidance is not None
+    offered = np.isfinite(tile.guidance.ahead(tile.dates[issue], leads)[0]).any(axis=(1, 2))
+    offered &= np.isfinite(model.weights["bias"].to_numpy()).any(axis=(0, 2))
+    return [offered, np.isfinite(model._unbiased(tile, issue, leads)[0]).any(axis=(0, 2))]

@@ -41,15 +41,19 @@ def fit_guidance(model: TiledModel, training: TrainingSet) -> xr.Dataset:
     issues = issues[(issues >= needs.history - 1) & (issues < len(record) - 1)]
     sums = np.zeros((PERIODS, training.leads, 3, 3))
     bias = np.full((training.leads, record.grid.size, BIAS_RIDGES.size), np.nan, np.float32)
+    usual = np.full(record.grid.size, np.nan, np.float32)
     if issues.size >= LEAST_RUNS:
         arguments = model, issues, training.leads
-        sums, bias = map_histories(_tile_fit, record, needs, *arguments, axes=(None, 1), small=True)
+        sums, bias, usual = map_histories(
+            _tile_fit, record, needs, *arguments, axes=(None, 1, 0), small=True
+        )
     both, error_factor = _supported_weights(sums, issues.size)
     alone, _ = _supported_weights(sums[..., ::2, ::2], issues.size)
     by_month = np.bincount(month_of(record.dates[issues]), minlength=12)
     return xr.Dataset(
         {
             "bias": (("lead", "cell", "bias_term"), bias),
+            "usual_departure": ("cell", usual),
             "weights": (("lead", "difference"), both),
             "weight_alone": ("lead", alone[:, 0]),  # for a run that lacks lead 1
             "error_factor": ("lead", error_factor),
@@ -60,7 +64,10 @@ def fit_guidance(model: TiledModel, training: TrainingSet) -> xr.Dataset:
 
 
 def _tile_fit(tile: History, model: TiledModel, issues: Days, leads: int) -> list[np.ndarray]:
-    """The products of the two differences and the error, by period and lead, and the bias."""
+    """The products of the two differences and the error, by period and lead, and the bias.
+
+    Last comes how far a run's first day usually lies from the issue day's map.
+    """
     assert tile.guidance is not None
     blocks = predict_blocks(model, tile, issues, leads)
     forecasts = np.concatenate([each for _, each in blocks], axis=2)
@@ -77,12 +84,15 @@ def _tile_fit(tile: History, model: TiledModel, issues: Days, leads: int) -> lis
         difference = anomalies - held_out - forecast
         if not lead:
             first_difference = np.nan_to_num(difference)
+            departures = anomalies - held_out - tile.values[:, issues]
         rows = root_area * np.stack([difference, first_difference, truth - forecast])
         rows = np.where(np.isfinite(rows).all(axis=0), rows, 0)
         for number in range(PERIODS):
             flat = rows[..., period == number].reshape(3, -1).astype(float)
             sums[number, lead] = flat @ flat.T
-    return [sums, bias]
+    count = np.isfinite(departures).sum(axis=1)
+    usual = np.sqrt(np.nansum(departures**2, axis=1) / np.where(count > 0, count, np.nan))
+    return [sums, bias, usual.astype(np.float32)]
 
 
 def _fit_bias(errors: Values, dates: Dates, period: np.ndarray) -> tuple[Values, Values]:

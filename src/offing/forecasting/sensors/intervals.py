@@ -5,7 +5,6 @@ The constants are judgements, checked on 2018 and 2019 at two shore stations.
 
 import numpy as np
 
-from offing.forecasting.uncertainty import logistic
 from offing.forecasting.uncertainty.calibration import EXCESS, EXCESS_POWER
 from offing.forecasting.uncertainty.intervals import (
     LARGEST_ERROR,
@@ -13,6 +12,7 @@ from offing.forecasting.uncertainty.intervals import (
     RECENT_PRIOR_DAYS,
     RECENT_SHARE,
 )
+from offing.forecasting.uncertainty.paths import independent_errors
 from offing.forecasting.uncertainty.seasons import CALMEST_SEASON, error_terms
 from offing.io.dates import Dates
 from offing.io.quantities import Values
@@ -86,15 +86,7 @@ def following_errors(scale: Array, errors: Array, is_unseen: np.ndarray) -> Arra
 
 def error_paths(days: int) -> Values:
     """As (path, day): errors in scales, which last from day to day as their growth implies."""
-    from scipy.special import ndtr
-
-    shocks = np.random.default_rng(0).standard_normal((PATHS // 2, days))
-    growth = _growth(np.arange(days + 1))
-    for day in range(1, days):
-        kept = np.exp(-0.5 / GROWTH_DAYS) * growth[day] / growth[day + 1]
-        shocks[:, day] = kept * shocks[:, day - 1] + np.sqrt(1 - kept**2) * shocks[:, day]
-    half = logistic.quantile(ndtr(shocks / np.sqrt(np.mean(shocks**2, axis=0))))
-    return np.concatenate([half, -half]).astype(np.float32)
+    return independent_errors(_growth(np.arange(1, days + 1)), days, 1, PATHS)[..., 0]
 
 
 def _growth(leads: np.ndarray | int) -> Array:

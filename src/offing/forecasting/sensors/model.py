@@ -8,6 +8,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.forecasting.forecaster import Forecaster
+from offing.forecasting.products import Threshold
 from offing.forecasting.sensors import intervals
 from offing.forecasting.sensors.cells import CellSeries
 from offing.forecasting.sensors.offset import SHARED_ANOMALY, fit_offset, offset_on
@@ -65,12 +66,10 @@ class SensorForecast(NamedTuple):
         errors = intervals.error_paths(self.value.shape[1])[:, None]
         return np.maximum(self.value + self.scale * errors, self.floor, dtype=np.float32)
 
-    def probabilities_above(self, threshold: float) -> tuple[Values, Values]:
-        """The probability of passing a threshold on each day, and on any day up to it."""
-        margin = self.value - (threshold if threshold >= self.floor else -np.inf)
-        daily = logistic.probability_above(margin, self.scale.astype(np.float32))
-        passed = np.logical_or.accumulate(self.paths() > threshold, axis=2).mean(axis=0)
-        return daily, np.maximum(passed, np.maximum.accumulate(daily, axis=1))
+    def probability(self, threshold: Threshold) -> Values:
+        """The probability of an event on each day."""
+        margin = self.value - (threshold.value if threshold.value >= self.floor else -np.inf)
+        return threshold.from_above(logistic.probability_above(margin, self.scale.astype("f4")))
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,15 +63,16 @@ def forecast_sensors(
 ) -> dict[str, SensorForecast]:
     """Forecast at some sites, each with its cell, its model and any readings.
 
-    A live forecast also uses the readings that are newer than the last map. Any other reads none
-    after its issue date.
+    A live forecast also uses the readings of up to `LIVE_DAYS` after the last map. Any other
+    reads none after its issue date.
     """
     cells = [cell for cell, _, _ in sites.values()]
     all_series = cell_series(forecaster, record, cells, issued[0] - FOLLOWED_CELL_DAYS * DAY)
     forecasts = {}
     for (name, (_, model, sensor)), series in zip(sites.items(), all_series, strict=True):
+        sensor = sensor and sensor.until(issued[-1] + LIVE_DAYS * DAY)
         newest = max(sensor.days_with_readings, default=issued[-1]) if sensor else issued[-1]
-        if is_live and 0 < (newer := int((newest - issued[-1]) // DAY)) <= LIVE_DAYS:
+        if is_live and (newer := int((newest - issued[-1]) // DAY)) > 0:
             later = model.forecast(sensor, series.filled_to(newest), np.append(issued, newest))
             forecasts[name] = _from_earlier_day(later, newer)
         else:

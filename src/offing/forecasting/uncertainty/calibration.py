@@ -16,7 +16,7 @@ from offing.forecasting.uncertainty.intervals import (
     region_misses,
     weather_horizons,
 )
-from offing.forecasting.uncertainty.paths import SEQUENCES
+from offing.forecasting.uncertainty.pattern import measure_pattern
 from offing.forecasting.uncertainty.seasons import measure_difficulty
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
@@ -24,14 +24,9 @@ from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
 from offing.models.baselines import Damped
-from offing.preprocessing.anomalies import Days, valid_pairs
+from offing.preprocessing.anomalies import valid_pairs
 from offing.preprocessing.floor import Floor
 from offing.preprocessing.record import Record
-
-# Where there is room, sequences start at least this many days before the record ends: the longest
-# forecast, and the days past it. They then start on the same days whatever the leads, and so give
-# the same probabilities.
-SEQUENCE_ROOM = 36
 
 # On new days, the errors of `damped` exceed the difficulty by EXCESS × (lead / days) ** the power.
 # The second EXCESS is for a smooth record, or one whose climatology is not yet trusted. All three
@@ -58,8 +53,7 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
     record, first = training.validation_record(model.needs.lookback + RECENT_DAYS)
     leads, tested = training.leads, _testable_leads(record[first:], training.leads)
     past_weather = replace(record, weather=record.weather and record.weather.without_forecasts())
-    sampled = _sampled_days(record, first, tested)
-    errors = relative_errors(model, floor, training, past_weather, first, sampled=sampled)
+    errors = relative_errors(model, floor, training, past_weather, first)
 
     difficulty = training.once(measure_difficulty)
     scale = validation_scale = np.full_like(difficulty, np.nan)
@@ -85,7 +79,7 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
         horizon=horizon,
         misses=np.zeros((2, leads, 0), np.float32),
         end=record.dates[start - 1],
-        sequences=errors.sequences,
+        pattern=training.once(measure_pattern).sized(scale[..., 0], difficulty[..., 0]),
         fading=training.once(fading_past_last_lead),
     )
     misses = region_misses(model, floor, calibration, record, np.arange(start, len(record)))
@@ -107,13 +101,6 @@ def _testable_leads(validation: Record, leads: int) -> int:
         if valid_pairs(observed, observed, issues, lead)[1].sum(axis=1).max() < MIN_ISSUES:
             return lead - 1
     return leads
-
-
-def _sampled_days(record: Record, first: int, leads: int) -> Days:
-    """Evenly spaced validation days whose truth is in the record at every lead that is tested."""
-    room = max(leads, min(SEQUENCE_ROOM, (len(record) - first) // 4))
-    days = first + np.flatnonzero(record.has_map[first : len(record) - room])
-    return days[np.linspace(0, days.size - 1, SEQUENCES).astype(int)] if days.size else days
 
 
 def _pooled_ratios(totals: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from offing.executor.parallel import thread_map
 from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.uncertainty.logistic import HALF_WIDTH, LEVEL, quantile
+from offing.forecasting.uncertainty.pattern import Pattern
 from offing.forecasting.uncertainty.seasons import error_terms, on_dates
 from offing.io.dates import DAY
 from offing.io.quantities import Values
@@ -45,11 +46,11 @@ class Calibration:
     horizon: int  # the days that such forecasts covered
     misses: Values  # (missed or counted, lead, day): shares of the region, on the days up to `end`
     end: np.datetime64  # after this day, a model's errors are on days that it never saw
-    sequences: NDArray[np.int8]  # (sample, day, cell): the past errors that paths are made from
+    pattern: Pattern  # how the errors go together in space and time
     fading: Values  # the share of the last lead's anomaly that a path keeps on each day past it
 
     def of_cells(self, cells: Cells) -> Calibration:
-        return replace(self, scale=self.scale[:, cells], sequences=self.sequences[..., cells])
+        return replace(self, scale=self.scale[:, cells])
 
 
 class Block(NamedTuple):

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from offing.io.quantities import Values
 
 LEVEL = 0.9  # of `lower` and `upper`
+BOUNDS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 MEAN_SIZE = float(2 * np.log(2))  # the mean absolute value of a standard logistic variable
 NEGLIGIBLE_EXPONENT = 30  # exp(-x) is clipped here, before it becomes a slow subnormal number
 
@@ -20,6 +21,21 @@ def quantile(probability: ArrayLike) -> np.ndarray:
 
 
 HALF_WIDTH = float(quantile((1 + LEVEL) / 2))
+
+
+DEVIATION = float(np.pi / np.sqrt(3) / MEAN_SIZE)  # the standard deviation, in scales
+
+
+def from_normal(normal: Values, out: Values) -> Values:
+    """Turn standard normal values into errors in scales that have the same probabilities.
+
+    This cubic is that of Bowling and others (2009). Its probabilities are within 0.0002.
+    """
+    np.multiply(normal, normal, out=out)
+    out *= np.float32(0.07056 / MEAN_SIZE)
+    out += np.float32(1.5976 / MEAN_SIZE)
+    out *= normal
+    return out
 
 
 def probability_above(margin: np.ndarray, scale: Values) -> Values:

@@ -18,7 +18,7 @@ from offing.preprocessing.climatology import YEAR, season_terms
 from offing.preprocessing.record import Record
 
 # The constants of this module are judgements.
-MEASURED_LEADS = np.array([1, 3, 7, 15, 30])  # the others are interpolated
+MEASURED_LEADS = np.array([1, 3, 7, 15, 30, 42])  # the others are interpolated
 ERROR_HARMONICS = 2
 REGION_YEARS = 3  # a cell's seasons are pooled with the region's, which count as so many years
 HALF_SEASONS_YEARS = 2  # on a record this long, the seasonal cycle of the errors is halved

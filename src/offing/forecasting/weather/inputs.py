@@ -20,7 +20,7 @@ from offing.preprocessing.climatology import Climatology, season_terms
 # issue day. Future spans count back from the day forecast, and start with the day after it, since a
 # satellite's map draws on that day too. The spans are judgements, and lengthen with their age.
 PAST_SPANS = ((0, 0), (1, 1), (2, 2), (3, 7), (8, 30))
-FUTURE_SPANS = ((-1, -1), (0, 0), (1, 1), (2, 2), (3, 6), (7, 14), (15, 30))
+FUTURE_SPANS = ((-1, -1), (0, 0), (1, 1), (2, 2), (3, 6), (7, 14), (15, 42))
 PAST_DAYS = PAST_SPANS[-1][1] + 1
 
 SEA_LAGS = (0, 1, 2, 3, 6)  # the days between which the sea's own changes are inputs too

@@ -32,7 +32,7 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
             f"The model needs {', '.join(names)}; the weather has {', '.join(weather.names)}."
         )
     if lacking := [name for name in names if name not in given]:
-        notices.append(f"The weather lacks {', '.join(lacking)}, which is taken as average.")
+        notices.append(f"The weather lacks {', '.join(lacking)}; that is taken as average.")
     notices += _source_notices(response, WeatherInputs.of(response, weather), issued[-1:])
     observed = weather.select(given, response["block"].to_numpy())
     notices += _gap_notices(observed, issued, "is taken as average")
@@ -40,7 +40,10 @@ def weather_notices(forecaster: Forecaster, weather: Weather | None, issued: Dat
     if np.abs(response["to_past"]).max() < NO_EFFECT:
         notices.append("Past weather did not help on the validation days, and is left out.")
     if (newest := weather.newest_live_run) is not None:
-        notices.append(f"The weather forecast is from {newest}, after the sea's last map.")
+        notices.append(
+            f"The weather up to {newest}, after the sea's last map, is used. To replay a past day, "
+            "give --end."
+        )
     if not weather.horizons(issued[-1:], leads + 1)[0]:
         missing = f"No weather forecast covers the days after {issued[-1]}."
         return [*notices, f"{missing} The model uses past weather alone."]

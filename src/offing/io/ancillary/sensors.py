@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -12,12 +13,23 @@ from offing.errors import InputError, NoSuchData
 from offing.io.dates import Dates, Period, dates_of, list_dates
 from offing.io.field import as_field, assemble
 from offing.io.files.finding import Inputs
+from offing.io.files.gathering import UNPLACED
 from offing.io.grids.axes import find_axis
 from offing.io.grids.file_slice import FileSlice, Recipe, read_slice
+from offing.io.grids.values import UNITS_ADVICE
 from offing.io.quality.sensor_faults import days_in_air, stuck_days, unconfirmed_jumps
 from offing.io.quantities import QUANTITIES, SEA_LEVELS, Values, identify
 from offing.io.reader import read_slices
 from offing.io.runs import find
+from offing.io.weather.variables import VARIABLES, standard_name
+
+# The options --units and --var are for the maps, so a sensor gets other advice.
+ADVICE = {
+    UNITS_ADVICE: "state the true units in the column's name, as in Temp (°F)",
+    "choose one with --var": "choose one as PATH#COLUMN",
+    "Choose one with --var": "Choose one as PATH#COLUMN",
+    "Cannot use the array: ": "",
+}
 
 SensorsLike = Mapping[str, Inputs | xr.DataArray]
 
@@ -78,12 +90,17 @@ def read_sensors(sensors: SensorsLike, field: xr.DataArray) -> dict[str, Sensor]
         try:
             read[str(name).strip()] = _read_sensor(inputs, field)
         except InputError as error:
-            raise InputError(f"The sensor of {name}: {error}".rstrip(".") + ".") from None
+            message = f"The sensor of {name}: {error}".rstrip(".") + "."
+            for of_maps, of_sensor in ADVICE.items():
+                message = message.replace(of_maps, of_sensor)
+            raise InputError(message) from None
     return read
 
 
 def _read_sensor(inputs: Inputs | xr.DataArray, field: xr.DataArray) -> Sensor:
-    slices = _slices(inputs, field)
+    slices = [_without_map_notices(part) for part in _slices(inputs, field)]
+    if any(standard_name(str(part.name), {})[0] in VARIABLES for part in slices):
+        raise InputError(f"it holds {slices[0].name}, which is weather, and not the water")
     if any(part.lat.size * part.lon.size > 1 for part in slices):
         raise InputError("it holds maps. A sensor is a series at one point")
     series = assemble(slices, Period())
@@ -105,14 +122,31 @@ def _read_sensor(inputs: Inputs | xr.DataArray, field: xr.DataArray) -> Sensor:
             is_faulty = find_days(values)
             faults[fault], values[is_faulty] = dates[is_faulty], np.nan
     if not np.isfinite(values).any():
-        raise InputError("it has no day that its readings cover half of")
+        raise InputError("it has no day with sound readings over half of its hours")
     position = float(series["lat"][0]), float(series["lon"][0])
     return Sensor(dates, values, faults, position if any(position) else None)
+
+
+def _without_map_notices(part: FileSlice) -> FileSlice:
+    """A sensor needs no position of its own."""
+    kept = [text for text in part.notices if not text.startswith(UNPLACED)]
+    return replace(part, notices=[text.partition("; --var")[0] for text in kept])
+
+
+def _with_column(inputs: object) -> tuple[list[str], str] | None:
+    """The paths and the column, if each path is written as PATH#COLUMN."""
+    texts = list(map(str, inputs if isinstance(inputs, list | tuple) else [inputs]))
+    parts = [text.rpartition("#") for text in texts if not Path(text).expanduser().exists()]
+    if len(parts) < len(texts) or not (parts and all(path for path, _, _ in parts)):
+        return None
+    return [path for path, _, _ in parts], parts[0][2]
 
 
 def _slices(inputs: Inputs | xr.DataArray, field: xr.DataArray) -> list[FileSlice]:
     """The readings as they are stored, before any daily mean."""
     if not isinstance(inputs, xr.DataArray):
+        if named := _with_column(inputs):
+            return read_slices(*named, None, Period(), None)
         try:
             return read_slices(inputs, str(field.name), None, Period(), None)
         except NoSuchData:  # a logger's one column may have any name

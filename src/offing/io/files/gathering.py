@@ -38,6 +38,9 @@ class TooLargeError(Exception):
     """The files hold more values than are kept in memory."""
 
 
+UNPLACED = "The table gives no position"  # starts a notice
+
+
 @dataclass
 class Archive:
     """An input's files, and the options of `open_field` that they are read with."""
@@ -154,9 +157,7 @@ def _place_in_region(
     west, east, south, north = region or (0, 0, 0, 0)
     lat, lon = (south + north) / 2, west + (east - west) % 360 / 2
     advice = "" if region else " Give it with --region: a short record then forecasts better."
-    notices.append(
-        f"The table gives no position, and is placed at lat {lat:g}, lon {lon:g}.{advice}"
-    )
+    notices.append(f"{UNPLACED}, and is placed at lat {lat:g}, lon {lon:g}.{advice}")
     return series.assign_coords(lat=[lat], lon=[lon])
 
 

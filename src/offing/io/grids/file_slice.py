@@ -203,6 +203,12 @@ def provenance(source: xr.DataArray | xr.Dataset, notices: Sequence[str] = ()) -
     return attrs | {"notices": text} if text else attrs
 
 
+def with_cautions(attrs: Mapping[Any, Any], cautions: str) -> dict[Any, Any]:
+    """Put some lines of cautions before those that the attributes hold already."""
+    lines = dict.fromkeys([*cautions.splitlines(), *attrs.get("cautions", "").splitlines()])
+    return {**attrs, "cautions": "\n".join(lines)} if lines else dict(attrs)
+
+
 def joined_credit(first: Mapping[Any, Any], second: Mapping[Any, Any]) -> dict[str, str]:
     """The attribute `credit` of a result made from two sources, given their attributes."""
     lines = [line for attrs in (first, second) for line in attrs.get("credit", "").splitlines()]

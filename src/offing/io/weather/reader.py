@@ -29,6 +29,7 @@ from offing.io.weather.daily import (
 from offing.io.weather.grib import readings_in_grib
 from offing.io.weather.readings import DOWNLOAD, SUMMARY, Readings, readings_in
 from offing.io.weather.units import Converted, in_standard_units
+from offing.io.weather.variables import VARIABLES, implied_units
 from offing.progress import notice
 
 WeatherLike = Inputs | xr.Dataset | Sequence[xr.Dataset]
@@ -149,7 +150,7 @@ def _joined(pieces: Iterable[Readings]) -> list[Readings]:
     for piece in pieces:
         alike[piece.stored_name, *_storage(piece.attrs, piece.values)].append(piece)
     joined = []
-    for parts in alike.values():
+    for parts in (group for same in alike.values() for group in _by_implied_units(same)):
         keys = pd.concat([part.keys for part in parts], ignore_index=True)
         values = np.concatenate([part.values for part in parts])
         if len(parts) > 1 and (repeated := keys.duplicated(keep=False)).any():
@@ -161,6 +162,18 @@ def _joined(pieces: Iterable[Readings]) -> list[Readings]:
             keys, values = keys[kept].reset_index(drop=True), values[kept]
         joined.append(replace(parts[0], keys=keys, values=values))
     return joined
+
+
+def _by_implied_units(parts: list[Readings]) -> list[list[Readings]]:
+    """With no units, a part that can only be in °F is kept apart from others that are in °C."""
+    if parts[0].attrs.get("units") or (variable := VARIABLES.get(parts[0].name)) is None:
+        return [parts]
+    if implied_units(variable, np.concatenate([part.values for part in parts])) != "degC":
+        return [parts]
+    groups = defaultdict[bool, list[Readings]](list)
+    for part in parts:
+        groups[implied_units(variable, part.values) == "degF"].append(part)
+    return list(groups.values())
 
 
 def _storage(attrs: Mapping[Any, Any], values: np.ndarray) -> tuple[str, ...]:

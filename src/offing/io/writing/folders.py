@@ -31,6 +31,7 @@ SCORE_TABLES = (
     *("scores.csv", "levels.csv"),
     *("storm_scores.csv", "eddy_scores.csv", "probability_scores.csv"),
     *("pair_scores.csv", "seed_scores.csv", "source_scores.csv", "site_scores.csv"),
+    "outlook_scores.csv",
 )
 SCORES_HEADER = re.compile(r"\A(\w+,)*model,(\w+,)*lead,")
 
@@ -46,6 +47,8 @@ SIGNATURES = {
     "heatwaves.csv": "category,cut_at_start,cut_at_end,",
     "heatwave_years.csv": "year,events,days,intensity,days_with_data,",
     "sites.csv": "site,lat,lon,cell_lat,cell_lon,moved_km,",
+    "cold_spells.csv": "category,cut_at_start,cut_at_end,",
+    "cold_spell_years.csv": "year,events,days,intensity,days_with_data,",
     "tuning.json": f'"{OUTPUT_MARK}": "tuning"',
 }
 
@@ -59,6 +62,10 @@ KINDS = {
     "reconstruction.nc": "reconstruction",
     "currents.nc": "set of currents",
     "heatwaves.nc": "set of heatwave maps",
+    "cold_spells.nc": "set of cold spell maps",
+    "daily_currents.nc": "set of currents",
+    "weekly.nc": "set of weekly means",
+    "heat_stress.nc": "set of heat stress maps",
     "simulated_sea.nc": "field",
 }
 
@@ -161,7 +168,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any user's name that a spreadsheet would run as a formula."""
     named = {
         key: table[key].replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
-        for key in ("site", "model", "baseline", "other", "tied_with")
+        for key in ("site", "model", "baseline", "other", "tied_with", "area", "place", "name")
         if key in table
     }
     return table.assign(**named)

@@ -14,7 +14,7 @@ from offing.preprocessing.anomalies import Anomalies
 from offing.preprocessing.atlas import has_atlas
 from offing.preprocessing.record import Record
 
-MAX_LEADS = 30
+MAX_LEADS = 42
 MIN_TRAINING_DAYS = 35  # with data; 85% of two months, with a third of them missing
 
 # The last days are held out for validation: this share of them, and at least so many, but never

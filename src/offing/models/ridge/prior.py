@@ -41,7 +41,8 @@ def prior_weights(grid: Grid, leads: int) -> Array:
     weights = table["weights"]
     if overlap.max() > OVERLAP:
         weights = table["weights_without"].isel(sea=overlap.argmax())
-    return np.asarray(weights.to_numpy()[:, :leads], float)
+    learned = np.minimum(np.arange(leads), weights.shape[1] - 1)  # later leads take the last one's
+    return np.asarray(weights.to_numpy()[:, learned], float)
 
 
 @cache

@@ -9,13 +9,14 @@ from offing.report.section import Section
 
 
 class HeatwavesAhead(Section):
-    """`heatwaves.csv` and `heatwaves.nc`, for the days from the issue date on."""
+    """`heatwaves.csv`, `heatwaves.nc` and any `cold_spells.csv`, from the issue date on."""
 
-    optional_files = ("heatwaves.csv", "heatwaves.nc")
+    optional_files = ("heatwaves.csv", "heatwaves.nc", "cold_spells.csv")
 
     def files(self, report: Results) -> dict[str, pd.DataFrame | xr.Dataset]:
         if (found := report.heatwaves) is None:
             return {}
         days = found.maps[["category"]].sel(time=slice(found.maps["issued"], None))
         maps = days.assign(found.thresholds_on(days["time"]))
-        return {"heatwaves.csv": event_table(found), "heatwaves.nc": maps}
+        cold = {name: own for name, own in report.outlooks.items() if name == "cold_spells.csv"}
+        return {"heatwaves.csv": event_table(found), "heatwaves.nc": maps} | cold

@@ -92,7 +92,11 @@ def forecast_explorer(latest: xr.Dataset, history: xr.Dataset | None = None) -> 
     note = "The width of the 90% interval."
     layers.append(Layer.scaled("Interval width", note, high - low, units, "error"))
     for event, probability in event_probabilities(latest).items():
-        name = event.replace("a marine heatwave", "Heatwave chance").replace("being", "Chance")
+        name = (
+            event.replace("a marine heatwave", "Heatwave chance")
+            .replace("a cold spell", "Cold spell chance")
+            .replace("being", "Chance")
+        )
         note = f"The chance of {event}."
         layers.append(Layer(name, note, 100 * probability.values, "%", "probability", (0, 100)))
 

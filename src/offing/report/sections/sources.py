@@ -12,13 +12,13 @@ from offing.report.section import Section
 from offing.report.wording import (
     axis_label,
     capitalised,
-    formatted,
     key_leads,
     percent,
     rounded,
     with_units,
 )
 from offing.verification.sensors import CELL, ROWS, SENSOR
+from offing.verification.significance import TIE
 
 ORDER_NOTE = (
     "Each figure is the fall in RMSE when that source is added to those above it, on the same test "
@@ -56,15 +56,16 @@ class Sources(Section):
         for source, rows in _source_scores(report).groupby("source", sort=False):
             kind = "guidance" if source == "guidance" else "weather"
             label = "SIMULATED " * (f"simulated_{kind}" in attrs)
+            rows = rows[rows.lead <= max(rows.lead[rows.gain.abs() > TIE], default=rows.lead.max())]
             changes = [
                 _change(row.rmse_without, row.rmse, row.lead, report.units) for row in _ends(rows)
             ]
-            lines.append(f"The {label}{source} changed the RMSE by {' and '.join(changes)}.")
+            lines.append(f"With the {label}{source}, the RMSE was {' and '.join(changes)}.")
         for site, rows in _site_scores(report).groupby("site", sort=False):
             cell = rows[rows.model == CELL].set_index("lead").rmse
             ends = _ends(rows[rows.model == SENSOR])
             changes = [_change(cell[row.lead], row.rmse, row.lead, report.units) for row in ends]
-            lines.append(f"At {site}, the sensor changed the RMSE by {' and '.join(changes)}.")
+            lines.append(f"With the sensor at {site}, the RMSE was {' and '.join(changes)}.")
         return lines
 
 
@@ -89,8 +90,10 @@ def _ends(rows: pd.DataFrame) -> list[Any]:
 
 
 def _change(before: float, after: float, lead: int, units: str) -> str:
-    size = f"{'+' * bool(after > before)}{with_units(after - before, units, 2)}"
-    return f"{size} ({formatted(after / before - 1 if before else np.nan, '+z.1%')}) at day {lead}"
+    if not before or abs(gain := 1 - after / before) < TIE:
+        return f"unchanged at day {lead}"
+    size = with_units(abs(before - after), units, 2)
+    return f"{size} ({percent(abs(gain))}) {'lower' if gain > 0 else 'higher'} at day {lead}"
 
 
 def _source_table(scores: pd.DataFrame, units: str) -> Table:
@@ -99,9 +102,9 @@ def _source_table(scores: pd.DataFrame, units: str) -> Table:
     for source, own in scores[scores.lead.isin(leads)].groupby("source", sort=False):
         cells = [
             Cell(
-                with_units(row["reduction"], units, 2),
+                with_units(row["reduction"] * (abs(row["gain"]) > TIE), units, 2),
                 f"({percent(row['gain'])})",
-                row["gain_low"] > 0,
+                row["gain_low"] > 0 and row["gain"] > TIE,
             )
             for row in own.to_dict("records")
         ]

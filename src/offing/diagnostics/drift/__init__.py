@@ -1,0 +1,1 @@
+"""Drifters carried by geostrophic currents."""

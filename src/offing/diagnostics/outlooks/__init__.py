@@ -1,0 +1,1 @@
+"""What people decide on, as functions over the paths of an ensemble."""

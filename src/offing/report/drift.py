@@ -1,0 +1,73 @@
+"""Drifters in words and files, and the page of `offing drift`."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+
+from offing.diagnostics.drift.drifters import CONE
+from offing.diagnostics.ellipses import Ellipses, offsets_km
+from offing.io.writing.folders import Content
+from offing.io.writing.geojson import write_geojson
+from offing.report.blocks import caution_paragraphs, finding_paragraphs, notice_paragraphs
+from offing.report.explorers import field_explorer, recent_days
+from offing.report.page import Page, Part, render_page
+from offing.report.verdict import cautions_in
+from offing.report.wording import chance, counted, place_name, unchecked_mark
+
+DESCRIBED = 5  # drifters, in sentences; a judgement
+
+
+def drift_files(tracks: pd.DataFrame) -> dict[str, Content]:
+    """The table, and GeoJSON with a line for each track and a polygon for each day of its cone."""
+    table = tracks.assign(simulated="simulated" in tracks.attrs)
+    last = table.drop_duplicates("name", keep="last")
+    points = table[["lon", "lat"]].to_numpy().reshape(len(last), -1, 2)
+    lines = shapely.linestrings(points if points.shape[1] > 1 else points.repeat(2, axis=1))
+    features = [last.assign(kind="track", outline=lines)]
+    if f"{CONE}_lat" in table:
+        days = table.dropna(subset=f"{CONE}_lat")
+        features.append(days.assign(kind=CONE, outline=Ellipses.in_table(days, CONE).polygons()))
+    return {
+        "drift.csv": table,
+        "drift.geojson": partial(write_geojson, pd.concat(features), "drift"),
+    }
+
+
+def describe_drift(tracks: pd.DataFrame) -> list[str]:
+    """Say where the first few drifters end."""
+    first, last = (tracks.drop_duplicates("name", keep=end) for end in ("first", "last"))  # type: ignore[arg-type]
+    moved = np.hypot(
+        *offsets_km(*first[["lat", "lon"]].to_numpy().T, *last[["lat", "lon"]].to_numpy().T)
+    )
+    lines = []
+    for row, km in zip(last[:DESCRIBED].to_dict("records"), moved, strict=False):
+        state = {"drifting": "is at", "stranded": "is stranded at"}.get(
+            row["state"], "has left the maps at"
+        )
+        text = (
+            f"On {row['time']:%Y-%m-%d}{unchecked_mark(row.get('checked', True))}, {row['name']} "
+            f"{state} {place_name(row['lat'], row['lon'])}, {km:.0f} km from its start."
+        )
+        if np.isfinite(major := row.get(f"{CONE}_major_km", np.nan)):
+            text += (
+                f" Its 90% ellipse is {2 * major:.0f} by {2 * row[f'{CONE}_minor_km']:.0f} km, "
+                f"and its chance of stranding is {chance(row['probability_stranded'])}."
+            )
+        lines.append(text)
+    if hidden := len(last) - len(lines):
+        lines.append(f"The files have {counted(hidden, 'more drifter')}.")
+    return lines
+
+
+def drift_page(tracks: pd.DataFrame, timeline: xr.DataArray) -> Page:
+    """Render the page of `offing drift`."""
+    overview = [
+        *finding_paragraphs(describe_drift(tracks)),
+        *caution_paragraphs(cautions_in(tracks.attrs)),
+        *notice_paragraphs(tracks.attrs),
+    ]
+    parts: list[Part] = [("", overview), ("Where they go", [field_explorer(recent_days(timeline))])]
+    return render_page("Drift", parts, timeline)

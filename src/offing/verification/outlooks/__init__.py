@@ -1,0 +1,1 @@
+"""Scores of the outlooks, each beside the best of its free baselines."""
