@@ -23,10 +23,10 @@ class Ellipses(NamedTuple):
     bearing: Array  # of the major axis, in degrees clockwise from north, under 180
 
     @classmethod
-    def around(cls, lat: Array, lon: Array, least_km: float) -> Ellipses:
+    def around(cls, lat: Array, lon: Array, least_km: float | Array) -> Ellipses:
         """From (path, ...) positions with NaN where a path has none.
 
-        Each position is taken to be uncertain by `least_km` too, which the grid cannot resolve.
+        Each position is taken to be uncertain by `least_km` too, which the paths do not show.
         """
         known = np.isfinite(lat)
         count = known.sum(axis=0)
@@ -40,8 +40,8 @@ class Ellipses(NamedTuple):
         east, north = offsets_km(*centre, lat, lon)
         xx, yy, xy = mean(east**2) + least_km**2, mean(north**2) + least_km**2, mean(east * north)
         half_gap = np.hypot((xx - yy) / 2, xy)
-        axes = (np.sqrt((xx + yy) / 2 + sign * half_gap) for sign in (1, -1))
-        unit = cls(*centre, *axes, np.rad2deg(np.arctan2(2 * xy, yy - xx) / 2) % 180)
+        major, minor = (np.sqrt((xx + yy) / 2 + sign * half_gap) for sign in (1, -1))
+        unit = cls(*centre, major, minor, np.rad2deg(np.arctan2(2 * xy, yy - xx) / 2) % 180)
         # A new position lies within the k-th nearest of n others with a probability of k / (n + 1).
         rank = np.minimum(np.ceil(LEVEL * (count + 1)).astype(int), count) - 1
         radius = np.take_along_axis(np.sort(unit.radii(lat, lon), axis=0), rank[None], axis=0)[0]

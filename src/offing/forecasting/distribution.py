@@ -124,7 +124,7 @@ class PredictiveDistribution:
 def counted_days(period: Period, valid: Dates) -> np.ndarray:
     """Which of the (issue, lead) dates lie in the period of the chances on any day."""
     first, last = valid.min(), valid.max()
-    if period.start is not None and not (period.holds(valid).any() and period.end <= last):
+    if period.end is not None and not first <= period.end <= last:
         raise InputError(
             f"The period {period} is not within the forecast, which covers {first} to {last}."
         )

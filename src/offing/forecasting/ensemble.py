@@ -1,8 +1,9 @@
 """The ensemble: sampled paths of a forecast. Each outlook is a small function over them."""
 
+import math
 import tempfile
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -85,28 +86,28 @@ class Ensemble:
         """The (path, lead, cell) paths from one issue date, given one group of `errors`."""
         paths = self.scale[issue][:, cells] * errors[:, : self.leads]
         paths += self.value[issue][:, cells]
-        return np.maximum(paths, self.floor[issue][:, cells], out=paths)
+        np.maximum(paths, self.floor[issue][:, cells], out=paths)
+        return np.asarray(paths)
 
-    def maps(self, count: int, issues: slice = slice(None)) -> Values:
-        """The first paths, as (path, issue, lead, lat, lon). Many are kept in a temporary file."""
-        chosen = range(self.issued.size)[issues]
-        check_size(count * len(chosen) * self.leads, *self.grid.sea.shape)
-        shape = count, len(chosen), self.leads, *self.grid.sea.shape
-        maps = np.empty(shape, np.float32) if not is_large(np.prod(shape)) else _on_disk(shape)
-        maps[..., ~self.grid.sea] = np.nan
-        for cells, errors in self.errors():
-            rows, columns = (axis[cells] for axis in self.grid.positions)
-            for number, issue in enumerate(chosen):
-                maps[:, number][..., rows, columns] = self.paths(issue, cells, errors[:count])
-        return maps
+    def maps(self, count: int, errors: Iterable[tuple[Cells, Values]] | None = None) -> Values:
+        """The first paths, as (path, issue, lead, lat, lon). Many are kept in a temporary file.
+
+        The `errors` may be given, if another issue date of the same model has made them already.
+        """
+        check_size(count * self.valid.size, *self.grid.sea.shape)
+        shape = count, *self.valid.shape, self.grid.sea.size
+        maps = _on_disk(shape) if is_large(math.prod(shape)) else np.empty(shape, np.float32)
+        maps[:], places = np.nan, np.flatnonzero(self.grid.sea)
+        for cells, own in errors or self.errors():
+            for issue in range(self.issued.size):
+                maps[:, issue][..., places[cells]] = self.paths(issue, cells, own[:count])
+        return maps.reshape(*shape[:3], *self.grid.sea.shape)
 
     def cut_to(self, rows: slice, columns: slice) -> Self:
         """The ensemble of a part of the grid. Its paths are others, with the same distribution."""
         cells = self.grid.cells_in((rows, columns))
-        arrays = (array[..., cells] for array in (self.value, self.scale, self.floor))
-        return type(self)(
-            self.grid[rows, columns], self.issued, *arrays, self.pattern, self.seed, self.size
-        )
+        value, scale, floor = (array[..., cells] for array in (self.value, self.scale, self.floor))
+        return replace(self, grid=self.grid[rows, columns], value=value, scale=scale, floor=floor)
 
 
 def size_for(paths: int) -> int:

@@ -8,6 +8,7 @@ import xarray as xr
 from offing.forecasting.uncertainty.paths import DAYS_PAST
 from offing.forecasting.uncertainty.pattern import Pattern
 from offing.forecasting.uncertainty.seasons import MEASURED_LEADS
+from offing.forecasting.uncertainty.variograms import Variograms
 from offing.forecasting.weather.calibration import (
     BIAS_HARMONICS,
     SLOPE_TERMS,
@@ -63,7 +64,7 @@ def _calibration(calibration: xr.Dataset, model: xr.Dataset) -> xr.Dataset:
     leads = MEASURED_LEADS[: np.searchsorted(MEASURED_LEADS, len(scale), "right")]
     errors = [sequences[:, lead - 1] * np.nan_to_num(scale[lead - 1], nan=1) for lead in leads]
     grid = Grid(*(model[key].to_numpy() for key in ("lat", "lon", "sea")))
-    pattern = Pattern.of(errors, leads, grid, len(sequences)).sized(
+    pattern = Pattern.of(Variograms.of(errors, leads, grid, len(sequences))).sized(
         scale, np.full_like(scale, np.inf)
     )
     rates = typical_rate(len(scale) + np.arange(DAYS_PAST + 1))

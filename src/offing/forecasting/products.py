@@ -151,7 +151,7 @@ def _period(given: Dated) -> Period:
     if given is None:
         return Period()
     dates = given.split(",") if isinstance(given, str) else given
-    if np.shape(dates) != (2,):  # type: ignore[arg-type]
+    if np.ndim(np.asarray(dates)) != 1 or len(dates) != 2:
         raise InputError(f"Give the period as its first and last date, not {given!r}.")
     return Period.parse(*dates)
 

@@ -55,7 +55,8 @@ def parse_region(region: RegionLike) -> Region:
     if isinstance(region, str) and (name := region.strip().lower()) in NAMED_REGIONS:
         return NAMED_REGIONS[name]
     try:
-        box = Region(*map(float, region.split(",") if isinstance(region, str) else region))  # type: ignore[misc]
+        parts = str(region).split(",") if isinstance(region, str | Path) else region
+        box = Region(*map(float, parts))
     except TypeError, ValueError:
         raise InputError(
             f"Unknown region {region!r}. Give west,east,south,north in degrees, "

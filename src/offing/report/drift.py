@@ -38,7 +38,7 @@ def drift_files(tracks: pd.DataFrame) -> dict[str, Content]:
 
 def describe_drift(tracks: pd.DataFrame) -> list[str]:
     """Say where the first few drifters end."""
-    first, last = (tracks.drop_duplicates("name", keep=end) for end in ("first", "last"))  # type: ignore[arg-type]
+    first, last = (tracks.drop_duplicates("name", keep=end) for end in ("first", "last"))
     moved = np.hypot(
         *offsets_km(*first[["lat", "lon"]].to_numpy().T, *last[["lat", "lon"]].to_numpy().T)
     )

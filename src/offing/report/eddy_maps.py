@@ -16,7 +16,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from offing.diagnostics.currents import currents_of, kind_of_flow
-from offing.diagnostics.eddies.finding import Finder
+from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE, Finder
 from offing.diagnostics.eddies.survey import Survey
 from offing.executor.disk import each_block
 from offing.io.dates import date_of, mapped_days
@@ -25,7 +25,6 @@ from offing.report.explorers import leads_of
 from offing.report.page import stamp_of
 from offing.report.plotting import UserAxes, map_panels, panels_of, stamped
 from offing.report.wording import axis_label, key_leads, name_frame
-from offing.verification.eddies import COUNTED_AMPLITUDE
 from offing.verification.eddy_events import SHOWN_DAYS, Panel
 
 ARROWS_ACROSS = 60  # the whole figure

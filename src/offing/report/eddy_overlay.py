@@ -7,10 +7,10 @@ import pandas as pd
 import shapely
 
 from offing.diagnostics.currents import currents_of, kind_of_flow
+from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE
 from offing.diagnostics.eddies.survey import Survey
 from offing.io.dates import DAY
 from offing.report.shapes import Overlay
-from offing.verification.eddies import COUNTED_AMPLITUDE
 
 COLOURS = {"anticyclonic": "#8c1515", "cyclonic": "#0a2f73"}
 

@@ -27,7 +27,7 @@ MAX_CHARTED_DAYS = 3000  # before a chart is thinned; a judgement
 
 def stress_by_day(stress: xr.Dataset) -> pd.DataFrame:
     """The table of `heat_stress_by_day.csv`: the region's mean and greatest stress, and alerts."""
-    area, tables = np.cos(np.deg2rad(stress["lat"])), []
+    area, tables = stress["lat"].copy(data=np.cos(np.deg2rad(stress["lat"].values))), []
     for days in day_blocks(stress["dhw"].shape):
         dhw, level = (stress[name][days].compute() for name in ("dhw", "alert_level"))
         shares = {

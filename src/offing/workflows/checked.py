@@ -193,7 +193,7 @@ class CheckedModel:
             notice(text)
         places = chosen.located(self.forecaster, self.forecaster.grid.sea)
         products.check_sites(chosen.positions)
-        flows = {}
+        flows: dict[str, xr.Dataset] = {}
         if cells := [s for s in places if not s.has_sensor or data.field.name in SEA_LEVELS]:
             in_cells, flows = self._in_cells(data, issued, products, cells)
             forecasts = in_cells | forecasts
@@ -412,8 +412,8 @@ class CheckedModel:
         chosen = self.sites.chosen(sites, data.sensors)
         places = chosen.located(self.forecaster, last["lower"][0].notnull().to_numpy())
         is_live = not has_map(field.sel(time=slice(issued, None)))[1:].any()
-        asked, areas = Products.in_forecast(forecast), self.thresholds.get("areas", {"area": []})
-        asked.check_sites([*chosen.positions, *np.asarray(areas["area"]).tolist()])
+        asked, areas = Products.in_forecast(forecast), self.thresholds.get("areas")
+        asked.check_sites([*chosen.positions, *(areas["area"].values if areas else ())])
         sensors = self._sensor_outlook(chosen).forecast(data, None if is_live else issued, asked)
         sensors = {name: each.sel(lead=forecast["lead"].values) for name, each in sensors.items()}
         scorecard = self.backtest.up_to(forecast.sizes["lead"])

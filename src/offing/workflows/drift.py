@@ -38,5 +38,6 @@ def run_drift(
     timeline = drift_days(only(sea_levels(maps, forecast)), release, days)
     page = drift_page(tracks, timeline)
     currents = for_particle_trackers(currents_of(timeline))
-    files = drift_files(tracks) | {"daily_currents.nc": currents, "report.html": page.html}
+    files = drift_files(tracks)
+    files["daily_currents.nc"], files["report.html"] = currents, page.html
     return tracks, write_outputs("drift", Output(out, files), figure_output(figures, "drift", page))

@@ -223,7 +223,7 @@ class SensorOutlook:
                     any_day(inside) + 0 * threshold
                 )
         past = forecast.issued[-1:] + np.arange(1 - SHOWN_DAYS, 1) * DAY
-        coords = {
+        coords: dict[str, Any] = {
             "issued": forecast.issued.astype("M8[ns]"),
             "lead": lead_axis(leads),
             "valid": (("issued", "lead"), valid.astype("M8[ns]")),
@@ -232,7 +232,7 @@ class SensorOutlook:
             "lon": grid.lon[site.column],
             "time": past.astype("M8[ns]"),
             "quantile": products.quantiles,
-            **{side: [each.value for each in products.on_side(side)] for side in SIDES},
+            **{str(side): [each.value for each in products.on_side(side)] for side in SIDES},
         }
         return xr.Dataset(variables | {"observed": ("time", forecast.sensor.on(past))}, coords)
 

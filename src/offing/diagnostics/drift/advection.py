@@ -4,7 +4,7 @@ The currents are interpolated linearly in space and in time. Near a coast, only 
 count. A drifter stops where its next step would end in a cell with no current, or off the grid.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -36,6 +36,9 @@ class Tracks(NamedTuple):
     lon: Array
     state: NDArray[np.int8]  # a position in `STATES`
 
+    def at(self, index: Any) -> Tracks:
+        return Tracks(self.lat[index], self.lon[index], self.state[index])
+
     @classmethod
     def starting_at(cls, lat: Array, lon: Array) -> Tracks:
         return cls(lat[None], lon[None], np.zeros((1, lat.size), np.int8))
@@ -47,12 +50,11 @@ def advect(u: Values, v: Values, days: np.ndarray, lat: Array, lon: Array, start
     `u` and `v` are (map, lat, lon) currents in m/s. `days` gives each map's day, as rising whole
     numbers. The result has every day from the first to the last.
     """
-    rates = np.stack([u / np.cos(np.deg2rad(lat), dtype=np.float32)[:, None], v], axis=-1)
-    rates *= np.float32(DEGREES_A_DAY)
-    rates[np.isnan(rates).any(axis=-1)] = np.nan
+    east = u * (DEGREES_A_DAY / np.cos(np.deg2rad(lat))).astype(np.float32)[:, None]
+    rates = np.stack([east + 0 * v, v * np.float32(DEGREES_A_DAY)], axis=1)
     if is_global := circles_globe(lon):
-        rates, lon = np.concatenate([rates, rates[:, :, :1]], axis=2), np.append(lon, lon[0] + 360)
-    fastest = np.fmax.reduce(np.abs(rates).reshape(-1, 2), axis=0, initial=0)
+        rates, lon = np.concatenate([rates, rates[..., :1]], axis=3), np.append(lon, lon[0] + 360)
+    fastest = np.fmax.reduce(np.abs(rates).reshape(len(u), 2, -1), axis=2, initial=0).max(axis=0)
     crossings = max(fastest / [np.diff(lon).min(), np.diff(lat).min()])
     steps = int(np.clip(np.ceil(crossings / COURANT), FEWEST_STEPS, MOST_STEPS))
     bounds = np.array([edges(axis)[[0, -1]] for axis in (lat, lon)])
@@ -125,9 +127,9 @@ def _rate(
     at_sea = False
     for i in range(2):
         for j in range(2):
-            u0, u1 = pair[0, row + i, column + j, 0], pair[1, row + i, column + j, 0]
+            u0, u1 = pair[0, 0, row + i, column + j], pair[1, 0, row + i, column + j]
             if not np.isnan(u0 + u1):
-                v0, v1 = pair[0, row + i, column + j, 1], pair[1, row + i, column + j, 1]
+                v0, v1 = pair[0, 1, row + i, column + j], pair[1, 1, row + i, column + j]
                 weight = (up if i else 1 - up) * (right if j else 1 - right)
                 u += weight * (u0 + later * (u1 - u0))
                 v += weight * (v0 + later * (v1 - v0))

@@ -38,7 +38,7 @@ MOST_DRIFTERS, MOST_ROWS = 1_000_000, 50_000_000
 CONE_VALUES = 20_000_000  # positions of the ensemble's drifters that are held at once
 
 CONE = "cone"  # starts the names of its columns
-UNRESOLVED_CELLS = 0.03  # the least uncertainty of a drifter's position. A judgement
+UNRESOLVED_CELLS = 0.001  # the least uncertainty of a drifter's position. A judgement
 
 
 def drift(
@@ -105,7 +105,7 @@ def carry_drifters(
     table.insert(0, "name", pd.Index(list(positions)).repeat(len(labels)))
     table.insert(2, "lat", tracks.lat.T.ravel())
     table.insert(3, "lon", tracks.lon.T.ravel())
-    table.insert(4, "state", pd.Categorical.from_codes(tracks.state.T.ravel(), pd.Index(STATES)))
+    table.insert(4, "state", pd.Index(STATES).take(tracks.state.T.ravel()))
     source = maps if forecast is None else forecast
     if has_ensemble(source) and (leads := labels["lead"].to_numpy()).any():
         assert isinstance(source, xr.Dataset)
@@ -140,7 +140,7 @@ def carried(timeline: xr.DataArray, start: Tracks) -> Tracks:
         days = mapped[batch.start : batch.stop + 1]
         heights = timeline.variable[days[0] : days[-1] + 1].to_numpy()[days - days[0]]
         tracks = through(heights, days, timeline, parts[-1])
-        parts.append(Tracks(*(array[1:] for array in tracks)))
+        parts.append(tracks.at(np.s_[1:]))
     return Tracks(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -166,13 +166,13 @@ def _cone_columns(
 ) -> dict[str, Array]:
     """The paths part from the track on the last day that was observed, or else on the first day."""
     step("Carrying the drifters through the ensemble")
-    first = max(np.count_nonzero(leads == 0) - 1, 0)
+    first = max(int((leads == 0).sum()) - 1, 0)
     observed = timeline[first : first + int(leads[0] == 0)].to_numpy()
     columns: dict[str, Array] = {}
     for drifters in batches(
         tracks.lat.shape[1], CONE_VALUES // (len(paths) * (leads.size - first))
     ):
-        start = Tracks(*(array[first : first + 1, drifters] for array in tracks))
+        start = tracks.at(np.s_[first : first + 1, drifters])
         heights = (np.concatenate([observed, path[leads[leads > 0] - 1]]) for path in paths)
         ellipses, state = cones(heights, timeline, start)
         found = {f"{CONE}_{name}": values for name, values in ellipses._asdict().items()}

@@ -137,7 +137,7 @@ def find_heatwaves(
         issued = found.line["issued"].to_numpy()
         tables.append(found.events[found.events["end"] >= issued].assign(path=number))
         if len(tables) == 1:  # the other paths need neither the thresholds nor the early days again
-            start = tables[0]["start"].to_numpy().min(initial=issued) - PATH_HISTORY * DAY
+            start = np.append(tables[0]["start"], issued).min() - PATH_HISTORY * DAY
             field, baseline, thresholds = field.sel(time=slice(start, None)), None, found.maps
     return pd.concat(tables, ignore_index=True)
 

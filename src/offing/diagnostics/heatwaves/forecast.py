@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,10 @@ class SpellCounter:
     forecast: PredictiveDistribution
     thresholds: xr.Dataset
 
+    @cached_property
+    def ice(self) -> Values:
+        return ice_temperature(self.thresholds)
+
     def in_spell(self, issue: int, cells: Cells, errors: Values) -> tuple[np.ndarray, np.ndarray]:
         """Which (path, lead, cell) are in a spell, and at which (lead, cell) that can be known.
 
@@ -61,10 +66,9 @@ class SpellCounter:
         paths = scale * errors[:, : len(scale)]
         paths += anomaly
         if sign < 0:  # water cannot be colder than its freezing point
-            paths = np.maximum(paths, ensemble.floor[issue][:, cells] - climatology)
-        ice = ice_temperature(self.thresholds.isel(lat=slice(rows[0], rows[-1] + 1)))
+            np.maximum(paths, ensemble.floor[issue][:, cells] - climatology, out=paths)
         inside = paths_in_heatwave(
-            recent, paths, climatology, threshold, ice[rows - rows[0], columns], sign
+            recent, paths, climatology, threshold, self.ice[rows, columns], sign
         )
         return inside & known, known
 

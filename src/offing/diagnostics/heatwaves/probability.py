@@ -37,7 +37,8 @@ def paths_in_heatwave(
     """
     to_pass = path_thresholds(threshold[LOOK_BACK:], ice, recent[-1]) - climatology
     observed = sign * (recent - np.maximum(threshold[:LOOK_BACK], ice))
-    return in_heatwave(observed, anomalies - to_pass if sign > 0 else to_pass - anomalies)
+    is_past = anomalies > to_pass + ROUNDING if sign > 0 else anomalies < to_pass - ROUNDING
+    return in_heatwave(observed, is_past)
 
 
 def in_heatwave(observed: np.ndarray, forecast: np.ndarray) -> NDArray[np.bool_]:
@@ -48,7 +49,8 @@ def in_heatwave(observed: np.ndarray, forecast: np.ndarray) -> NDArray[np.bool_]
     observed
         The excess over the threshold as (day, place), up to the issue day.
     forecast
-        The same as (path, day, place), to `DAYS_PAST` days after the last lead.
+        The same as (path, day, place), to `DAYS_PAST` days after the last lead, or only whether
+        there is any excess.
 
     Returns
     -------
@@ -58,5 +60,5 @@ def in_heatwave(observed: np.ndarray, forecast: np.ndarray) -> NDArray[np.bool_]
     before, (paths, days, places) = len(observed), forecast.shape
     extreme = np.empty((before + days, paths, places), bool)
     extreme[:before] = (observed > ROUNDING)[:, None]
-    np.greater(forecast.swapaxes(0, 1), ROUNDING, out=extreme[before:])
+    extreme[before:] = (forecast if forecast.dtype == bool else forecast > ROUNDING).swapaxes(0, 1)
     return in_spells(extreme)[before:-DAYS_PAST].swapaxes(0, 1)

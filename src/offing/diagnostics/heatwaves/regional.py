@@ -110,9 +110,8 @@ def catalogue(found: Heatwaves) -> Catalogue:
 
     peaks = cells.loc[cells["intensity_max"].abs().groupby(rank).idxmax()].reset_index(drop=True)
     widest = tracks.loc[tracks.groupby("event")["area_km2"].idxmax()].reset_index(drop=True)
-    severest = (
-        pd.Series(pd.Index(CATEGORIES[:-1]).get_indexer(events["category"])).groupby(rank).max()
-    )
+    severity_of = {name: number for number, name in enumerate(CATEGORIES[:-1])}
+    severest = events["category"].map(severity_of).fillna(-1).groupby(rank).max()
     table = pd.DataFrame(
         {
             "event": peaks["event"],
@@ -122,7 +121,7 @@ def catalogue(found: Heatwaves) -> Catalogue:
             **{name: peaks[name] for name in ("intensity_max", "peak")},
             "peak_lat": peaks["lat"],
             "peak_lon": peaks["lon"],
-            "category": np.array(CATEGORIES, object)[severest.to_numpy()],
+            "category": np.array(CATEGORIES, object)[severest.to_numpy(int)],
             "area_max_km2": widest["area_km2"],
             "widest": widest["time"],
             "cells": pd.Series(rows * lon.size + columns).groupby(rank).nunique().to_numpy(),

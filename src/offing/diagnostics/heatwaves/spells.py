@@ -1,5 +1,6 @@
 """Runs of extreme days, in many series at once."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def find_spells(excess: NDArray[np.floating]) -> Spells:
 def in_spells(extreme: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which of the (day, ...) days are in a spell. For short series, it beats `find_spells`."""
     days = len(extreme) - MIN_DAYS + 1
-    starts_run = np.logical_and.reduce([extreme[k : k + days] for k in range(MIN_DAYS)])
+    starts_run = reduce(np.logical_and, (extreme[k : k + days] for k in range(MIN_DAYS)))
     inside = np.zeros_like(extreme)
     for k in range(MIN_DAYS):
         inside[k : k + days] |= starts_run

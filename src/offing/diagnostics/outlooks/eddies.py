@@ -17,7 +17,12 @@ from offing.io.sphere import Array
 from offing.progress import advance
 
 ELLIPSE = "ellipse"  # starts the names of its columns
-UNRESOLVED_CELLS = 0.2  # the least uncertainty of an eddy's centre. A judgement
+
+# The ensemble's errors reshape an eddy, but seldom carry it far. So its centre is uncertain by so
+# many km more, times this power of the lead, and by this share of a cell. They were chosen on three
+# records of sea level, on days before the test days of the benchmark cases.
+TRAVEL_KM, TRAVEL_POWER, UNRESOLVED_CELLS = 0.33, 1.5, 0.02
+
 BATCH_VALUES = 4_000_000  # of the maps whose eddies are held at once. A judgement
 
 
@@ -47,7 +52,8 @@ class Futures(NamedTuple):
 
     def ellipses(self, grid: xr.DataArray | xr.Dataset) -> Ellipses:
         least_km = UNRESOLVED_CELLS * cell_km(grid["lat"].to_numpy(), grid["lon"].to_numpy())[0]
-        return Ellipses.around(self.lat, self.lon, least_km)
+        travel_km = TRAVEL_KM * np.arange(1, self.lat.shape[1] + 1)[:, None] ** TRAVEL_POWER
+        return Ellipses.around(self.lat, self.lon, np.hypot(least_km, travel_km))
 
 
 def follow_eddies(today: pd.DataFrame, paths: Values, lat: Array, lon: Array) -> Futures:
@@ -74,7 +80,7 @@ def follow_eddies(today: pd.DataFrame, paths: Values, lat: Array, lon: Array) ->
         )
         advance((chosen[-1] + 1) / count)
     futures[1] += 360 * np.round((today["lon"].to_numpy() - futures[1]) / 360)
-    return Futures(*futures, pd.concat(anticyclones))
+    return Futures(futures[0], futures[1], futures[2], pd.concat(anticyclones))
 
 
 def eddy_table(today: pd.DataFrame, futures: Futures, forecast: xr.Dataset) -> pd.DataFrame:

@@ -67,7 +67,7 @@ class PlaceOutlooks:
 
     def _map(self, cells: Cells, quantity: Quantity) -> None:
         name, paths, known = quantity
-        grid, found = self.sampler.forecast.ensemble.grid, {}
+        grid, found = self.sampler.forecast.ensemble.grid, dict[str, np.ndarray]()
         if name == VALUE and WEEKLY in self.sampler.thresholds:
             usual = self.sampler.thresholds[WEEKLY]["of_cells"].to_numpy()[:, grid.sea][:, cells]
             found = self._weekly(by_week(paths, 1).mean(axis=2), self._normal[:, cells], usual)
@@ -165,7 +165,11 @@ class PlaceOutlooks:
         return events
 
     def _days(self, *, observed: bool = False) -> dict[str, Any]:
-        first = {"lead": 0, "valid": self.forecast["issued"].to_numpy(), "checked": True}
+        first: dict[str, Any] = {
+            "lead": 0,
+            "valid": self.forecast["issued"].to_numpy(),
+            "checked": True,
+        }
         return {
             name: np.append(value, self.forecast[name].to_numpy())[1 - observed :, None]
             for name, value in first.items()

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from offing.forecasting.uncertainty.errors import (
+    NO_DAYS,
     SAMPLED_CELLS,
+    RelativeErrors,
     fading_past_last_lead,
     relative_errors,
 )
@@ -16,14 +18,16 @@ from offing.forecasting.uncertainty.intervals import (
     region_misses,
     weather_horizons,
 )
-from offing.forecasting.uncertainty.pattern import measure_pattern
+from offing.forecasting.uncertainty.pattern import Pattern
 from offing.forecasting.uncertainty.seasons import measure_difficulty
+from offing.forecasting.uncertainty.variograms import Variograms, sampled_days, variograms_of_damped
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
 from offing.models.baselines import Damped
+from offing.models.registry import BASELINES
 from offing.preprocessing.anomalies import valid_pairs
 from offing.preprocessing.floor import Floor
 from offing.preprocessing.record import Record
@@ -53,7 +57,10 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
     record, first = training.validation_record(model.needs.lookback + RECENT_DAYS)
     leads, tested = training.leads, _testable_leads(record[first:], training.leads)
     past_weather = replace(record, weather=record.weather and record.weather.without_forecasts())
-    errors = relative_errors(model, floor, training, past_weather, first)
+    sampled = NO_DAYS if model.name in BASELINES else sampled_days(record, first)
+    errors = relative_errors(model, floor, training, past_weather, first, sampled=sampled)
+    pattern = _pattern(errors, training) if sampled.size else training.once(_pattern_of_damped)
+    allowance = _allowance(np.arange(1, leads + 1))
 
     difficulty = training.once(measure_difficulty)
     scale = validation_scale = np.full_like(difficulty, np.nan)
@@ -79,7 +86,7 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
         horizon=horizon,
         misses=np.zeros((2, leads, 0), np.float32),
         end=record.dates[start - 1],
-        pattern=training.once(measure_pattern).sized(scale[..., 0], difficulty[..., 0]),
+        pattern=pattern.sized(scale[..., 0], difficulty[..., 0] * allowance[:, None]),
         fading=training.once(fading_past_last_lead),
     )
     misses = region_misses(model, floor, calibration, record, np.arange(start, len(record)))
@@ -129,12 +136,26 @@ def _on_typical_days(ratios: np.ndarray, counts: np.ndarray, training: TrainingS
     independent = np.where(leads <= tested, counts.max(axis=1)[last_tested] / leads, 0)
     weight = independent / (independent + PRIOR_FORECASTS)
     of_damped = measured[last_tested] ** weight * expected ** (1 - weight)
-    of_damped *= 1 + ALLOWANCE * np.sqrt(leads)
+    of_damped *= _allowance(leads)
     relative = (ratios / measured[:, None])[last_tested]
     # Past the last lead tested, an advantage over `damped` fades and a disadvantage grows.
     further = (leads / (last_tested + 1))[:, None]
     relative = np.where(relative < 1, relative ** (1 / further), relative * further**LOSS_POWER)
     return np.asarray(of_damped[:, None] * relative, np.float32)
+
+
+def _pattern(errors: RelativeErrors, training: TrainingSet) -> Pattern:
+    usual, days = training.once(variograms_of_damped), len(training.record) - training.validation
+    own = Variograms.of(list(errors.samples[: usual.leads.size]), usual.leads, usual.grid, days)
+    return Pattern.of(usual.corrected_by(own))
+
+
+def _pattern_of_damped(training: TrainingSet) -> Pattern:
+    return Pattern.of(training.once(variograms_of_damped))
+
+
+def _allowance(leads: np.ndarray) -> np.ndarray:
+    return np.asarray(1 + ALLOWANCE * np.sqrt(leads))
 
 
 def _ratios_of_damped(training: TrainingSet) -> np.ndarray:

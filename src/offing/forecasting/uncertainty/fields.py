@@ -6,13 +6,16 @@ a cell's errors are the same whichever other cells are asked for.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from offing.executor.parallel import batches, thread_map
 from offing.executor.tiles import Cells
 from offing.forecasting.uncertainty.paths import in_scales, lasting_weights
-from offing.forecasting.uncertainty.pattern import Pattern, cell_km, tents
+from offing.forecasting.uncertainty.pattern import Pattern, cell_km
+from offing.forecasting.uncertainty.variograms import tents
 from offing.io.quantities import Values
 from offing.preprocessing.grid import Grid
 
@@ -48,33 +51,31 @@ class ErrorFields:
             tents(pattern.lat, grid.lat[used_rows]),
             tents(in_grid_range, grid.lon[used_columns]),
         )
-        shares = (north.T @ pattern.shares_on(self.days) @ east)[..., row, column]
+        shares = np.moveaxis(north.T @ pattern.shares_on(self.days) @ east, 1, -1)
         amplitudes, spacing = np.sqrt(shares, dtype=np.float32), cell_km(grid.lat, grid.lon)
         lasting, lengths = lasting_weights(pattern.sizes, self.days), [*pattern.lengths_km, np.inf]
 
         def field(number: int) -> Values:
+            """As (row, column, day, path)."""
             (knot_rows, by_row), (knot_columns, by_column) = (
                 _knots(used, lengths[number] / max(km, 1e-9))
                 for used, km in zip((used_rows, used_columns), spacing, strict=True)
             )
-            shocks = np.empty(
-                (knot_rows.size, used_columns.size, self.paths // 2 * self.days), "f4"
-            )
-            for out, knot in zip(shocks, knot_rows, strict=True):
+            shape = self.days, self.paths // 2
+            errors = np.empty((knot_rows.size, used_columns.size, *shape), np.float32)
+            for out, knot in zip(errors, knot_rows, strict=True):
                 random = np.random.default_rng([self.seed, number, knot])
-                drawn = random.standard_normal((knot_columns[-1] + 1, out.shape[1]), np.float32)
-                out[:] = (
-                    drawn[knot_columns] if by_column is None else by_column @ drawn[knot_columns]
-                )
-            if by_row is not None:
-                shocks = np.tensordot(by_row, shocks, 1)
-            errors = shocks[row, column].reshape(-1, self.days) @ lasting.T
-            errors = errors.reshape(rows.size, -1, self.days)
-            errors *= amplitudes[number].T[:, None]
-            return np.asarray(errors)
+                drawn = random.standard_normal((knot_columns[-1] + 1, *shape), np.float32)
+                lasted = lasting @ drawn[knot_columns]
+                out[:] = lasted if by_column is None else np.tensordot(by_column, lasted, 1)
+            errors = errors if by_row is None else np.tensordot(by_row, errors, 1)
+            errors *= amplitudes[number][..., None]
+            return errors
 
-        total = sum(thread_map(field, np.flatnonzero(amplitudes.any(axis=(1, 2)))))
-        return np.ascontiguousarray(np.moveaxis(total, 0, -1))
+        total = reduce(
+            iadd, thread_map(field, np.flatnonzero(amplitudes.any(axis=(1, 2, 3))).tolist())
+        )
+        return np.ascontiguousarray(total[row, column].T)
 
 
 def _knots(cells: Cells, length: float) -> tuple[Cells, Values | None]:

@@ -18,5 +18,7 @@ class HeatwavesAhead(Section):
             return {}
         days = found.maps[["category"]].sel(time=slice(found.maps["issued"], None))
         maps = days.assign(found.thresholds_on(days["time"]))
-        cold = {name: own for name, own in report.outlooks.items() if name == "cold_spells.csv"}
-        return {"heatwaves.csv": event_table(found), "heatwaves.nc": maps} | cold
+        cold: dict[str, pd.DataFrame | xr.Dataset] = {
+            name: own for name, own in report.outlooks.items() if name == "cold_spells.csv"
+        }
+        return {"heatwaves.csv": event_table(found), "heatwaves.nc": maps, **cold}

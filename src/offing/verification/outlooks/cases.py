@@ -22,7 +22,7 @@ class Case(NamedTuple):
     measure: str
     leads: np.ndarray  # of each step, in days
     squared: Mapping[str, Array]  # errors by model, with the one that is tested first
-    covered: Array | None = None  # 1 if its 90% interval or ellipse held the truth
+    covered: np.ndarray | None = None  # 1 if its 90% interval or ellipse held the truth
 
     @classmethod
     def of_chances(
@@ -31,7 +31,7 @@ class Case(NamedTuple):
         place: str,
         leads: np.ndarray,
         chances: Mapping[str, Any],
-        outcomes: Array,
+        outcomes: np.ndarray,
     ) -> Case:
         """From (event, issue, step, item) arrays. How often each event happened is a baseline."""
         known = np.isfinite(outcomes)
@@ -50,14 +50,10 @@ class Case(NamedTuple):
         power = 1 if self.measure == BRIER else 0.5
         errors, steps = ratio(by_issue.sum(axis=1), count) ** power, np.arange(count.size)
         best = 1 + np.nan_to_num(errors[1:]).argmin(axis=0)
-        bounds = [
-            gain_interval(
-                *by_issue[[0, best[n]], :, n][:, known[:, n].any(axis=1)],
-                int(-(-lead // spacing)),
-                seed,
-            )
-            for n, lead in enumerate(self.leads)
-        ]
+        bounds = []
+        for step, lead in enumerate(self.leads):
+            ours, theirs = by_issue[[0, best[step]], :, step][:, known[:, step].any(axis=1)]
+            bounds.append(gain_interval(ours, theirs, int(np.ceil(lead / spacing)), seed))
         low, high = 1 - (1 - np.transpose(bounds)) ** (2 * power)
         skill = 1 - ratio(errors[0], errors[best, steps])
         covered = np.where(known, np.nan if self.covered is None else self.covered, np.nan)

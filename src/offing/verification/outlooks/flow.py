@@ -51,10 +51,15 @@ def flow_cases(backtest: "Backtest", label: str, issues: Days) -> Iterator[Case]
     record, kept, field = backtest.targets.record, backtest.thresholds, backtest.data.field
     truth, leads = field if backtest.data.truth is None else backtest.data.truth, backtest.plan.days
     parts: dict[str, list[Part]] = {}
+    errors: list[tuple[Days, Values]] = []
     for number, issue in enumerate(issues):
         step("Testing the outlooks of the flow", number / issues.size)
         day = issues[number : number + 1]
-        paths = ensemble_from(backtest.tested[label], record, day).maps(TESTED_PATHS)[:, 0]
+        ensemble = ensemble_from(backtest.tested[label], record, day)
+        errors = errors or [
+            (cells, own[:TESTED_PATHS, :leads].copy()) for cells, own in ensemble.errors()
+        ]
+        paths = ensemble.maps(TESTED_PATHS, errors)[:, 0]
         baselines = {name: backtest.tested[name].predict(record, day)[0] for name in BASELINES}
         true = np.where(record.grid.sea, truth.variable[issue + 1 : issue + 1 + leads], np.nan)
         maps = Maps(
@@ -135,7 +140,7 @@ def _of_drift(maps: Maps, label: str) -> Iterator[Part]:
     def carried(ahead: Values) -> Tracks:
         heights = np.concatenate([today, ahead])
         days = np.flatnonzero(np.isfinite(heights).any(axis=(1, 2)))
-        return Tracks(*(each[1:] for each in through(heights[days], days, maps.today, start)))
+        return through(heights[days], days, maps.today, start).at(np.s_[1:])
 
     if not (chosen.size and np.isfinite(maps.true).any()):
         return

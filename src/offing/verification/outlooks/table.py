@@ -15,10 +15,10 @@ from offing.verification.outlooks.cases import Case
 if TYPE_CHECKING:
     from offing.verification.backtest import Backtest
 
-# Each test forecast needs a whole ensemble, so the issue dates are evenly spaced: at least and at
-# most so many, and between those as many as give so many forecast values. These are judgements.
-FEWEST_ISSUES, MOST_ISSUES = 12, 200
-PLACE_VALUES, FLOW_VALUES = 6_000_000, 3_000_000
+# Each test forecast needs a whole ensemble, so the issue dates are evenly spaced. There are as many
+# as give so many forecast values, within these bounds. All are judgements.
+PLACE_VALUES, PLACE_ISSUES = 5_000_000, (12, 150)
+FLOW_VALUES, FLOW_ISSUES = 3_000_000, (12, 60)
 
 
 def outlook_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset | None:
@@ -32,12 +32,12 @@ def outlook_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -
     if kept & {AREAS, WEEKLY, HEAT_STRESS}:
         from offing.verification.outlooks.places import place_cases
 
-        issues = _spaced_issues(backtest, PLACE_VALUES)
+        issues = _spaced_issues(backtest, PLACE_VALUES, PLACE_ISSUES)
         cases += [(case, issues) for case in place_cases(backtest, label, issues)]
     if kept & {EDDIES, DRIFT}:
         from offing.verification.outlooks.flow import flow_cases  # numba is slow to import
 
-        issues = _spaced_issues(backtest, FLOW_VALUES)
+        issues = _spaced_issues(backtest, FLOW_VALUES, FLOW_ISSUES)
         cases += [(case, issues) for case in flow_cases(backtest, label, issues)]
     rows = []
     for case, issues in cases:
@@ -53,8 +53,8 @@ def outlook_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -
     return joined.expand_dims(model=[label])
 
 
-def _spaced_issues(backtest: "Backtest", values: int) -> Days:
+def _spaced_issues(backtest: "Backtest", values: int, bounds: tuple[int, int]) -> Days:
     record, issues = backtest.targets.record, backtest.targets.issues
     issues = issues[record.has_map[issues]]
-    count = np.clip(values // (backtest.plan.days * record.grid.size), FEWEST_ISSUES, MOST_ISSUES)
+    count = np.clip(values // (backtest.plan.days * record.grid.size), *bounds)
     return np.unique(issues[np.linspace(0, issues.size - 1, count).astype(int)])
