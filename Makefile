@@ -29,6 +29,8 @@ bench: $(READY) $(PEERS) $(EDDY_PEER)
 	$(BIN)/python -m bench.weather
 	$(BIN)/python -m bench.sensors
 	$(BIN)/python -m bench.guidance
+	$(BIN)/python -m bench.outlooks
+	$(BIN)/python -m bench.tracking .peers/bin/python
 	$(BIN)/python -m bench.speed .peers/bin/python
 	$(BIN)/python -m bench.cens .peers/bin/python
 	$(BIN)/python -m bench.cens_shortcuts

@@ -19,6 +19,12 @@ def pytest_configure(config):
         os.environ["XDG_CACHE_HOME"] = folder.name
 
 
+@pytest.fixture
+def few_batches(monkeypatch):
+    """For tests of `convnet` that are not about its accuracy."""
+    monkeypatch.setattr("offing.models.neural.convnet.training.MEASURED_BATCHES", 2)
+
+
 @pytest.fixture(scope="session")
 def sea():
     """Four simulated years: enough for seasons in both the backtest and the final fit."""

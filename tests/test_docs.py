@@ -11,6 +11,7 @@ before a block, which readers do not see, changes what is done with it:
 import doctest
 import functools
 import inspect
+import json
 import re
 import shlex
 import shutil
@@ -86,6 +87,8 @@ def inputs(tmp_path_factory):
     pd.DataFrame({"Water Temp (°C)": point}, dates).to_csv(folder / "logger.csv")
     air = point + np.random.default_rng(0).standard_normal(point.size)
     pd.DataFrame({"air_temperature": air}, dates).to_csv(folder / "station.csv")
+    ring = [[-70.2, 42.7], [-69.2, 42.7], [-69.2, 43.6], [-70.2, 42.7]]
+    (folder / "reserve.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
     return folder
 
 

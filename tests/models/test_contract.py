@@ -14,7 +14,7 @@ from offing.models.base.history import History
 from offing.models.registry import BASELINES, MODELS
 from offing.preprocessing.record import Record
 
-pytestmark = pytest.mark.parametrize("name", MODELS)
+pytestmark = [pytest.mark.parametrize("name", MODELS), pytest.mark.usefixtures("few_batches")]
 
 # Settings that make the slow models quick.
 NETWORK = {"window": 6, "hidden": 8, "steps": 200, "learning_rate": 0.01}
@@ -23,7 +23,7 @@ QUICK = {
     "cens": NETWORK | {"error_window": 5, "levels": 2},
     "cnn-lstm": NETWORK | {"groups": 2},
     "eof-ann": {"modes": 3, "delay": 3, "steps": 100},
-    "convnet": {"steps": 20, "channels": 4},
+    "convnet": {"steps": 6, "channels": 4},
     "svr": {"window": 6, "samples": 300},
     "gbdt": {"window": 6, "samples": 1000, "trees": 10},
 }

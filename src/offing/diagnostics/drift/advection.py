@@ -18,10 +18,9 @@ from offing.io.sphere import KM_PER_DEGREE, Array, circles_globe
 STATES = np.array(["drifting", "stranded", "left the maps"])
 DRIFTING, STRANDED, LEFT = range(3)
 
-# A step is at most this share of the time that the fastest current takes to cross a cell. With it,
-# the error of the integration is far under that of the interpolation.
-COURANT = 0.7
-FEWEST_STEPS, MOST_STEPS = 4, 288  # in a day
+# Each day, a drifter takes so many steps for each cell that it would cross at its present speed,
+# within these bounds. The error of the integration is then far under that of the interpolation.
+STEPS_PER_CELL, FEWEST_STEPS, MOST_STEPS = 1.5, 3, 288
 
 DEGREES_A_DAY = 86_400 / (1000 * KM_PER_DEGREE)  # at 1 m/s
 BATCH_DRIFTERS = 512  # for one thread
@@ -54,16 +53,13 @@ def advect(u: Values, v: Values, days: np.ndarray, lat: Array, lon: Array, start
     rates = np.stack([east + 0 * v, v * np.float32(DEGREES_A_DAY)], axis=1)
     if is_global := circles_globe(lon):
         rates, lon = np.concatenate([rates, rates[..., :1]], axis=3), np.append(lon, lon[0] + 360)
-    fastest = np.fmax.reduce(np.abs(rates).reshape(len(u), 2, -1), axis=2, initial=0).max(axis=0)
-    crossings = max(fastest / [np.diff(lon).min(), np.diff(lat).min()])
-    steps = int(np.clip(np.ceil(crossings / COURANT), FEWEST_STEPS, MOST_STEPS))
     bounds = np.array([edges(axis)[[0, -1]] for axis in (lat, lon)])
     shape = days[-1] - days[0] + 1, start.lat.shape[1]
     tracks = Tracks(*(np.broadcast_to(array[-1], shape).copy() for array in start))
     grid = rates, (days - days[0]).astype(np.int64), lat, lon, bounds, is_global
 
     def carry(drifters: slice) -> None:
-        _carry(*grid, steps, *tracks, drifters.start, drifters.stop)
+        _carry(*grid, *tracks, drifters.start, drifters.stop)
 
     thread_map(carry, batches(shape[1], BATCH_DRIFTERS))
     return tracks
@@ -77,7 +73,6 @@ def _carry(
     lon: Array,
     bounds: Array,
     is_global: bool,
-    steps: int,
     north: Array,
     east: Array,
     state: NDArray[np.int8],
@@ -85,14 +80,17 @@ def _carry(
     stop: int,
 ) -> None:
     """Fill in the tracks of the drifters from `first` to `stop`. `rates` are in degrees a day."""
-    dt, before = 1 / steps, 0
+    before, height, width = 0, np.diff(lat).min(), np.diff(lon).min()
     for day in range(len(north) - 1):
         before += day >= days[before + 1]
         pair, span = rates[before : before + 2], days[before + 1] - days[before]
         for drifter in range(first, stop):
             y, x, now = north[day, drifter], east[day, drifter], state[day, drifter]
-            t, h = (day - days[before]) / span, dt / span
+            t = (day - days[before]) / span
             u1, v1, _ = _rate(pair, lat, lon, is_global, t, y, x)
+            crossed = max(abs(u1) / width, abs(v1) / height)
+            steps = min(max(int(STEPS_PER_CELL * crossed) + 1, FEWEST_STEPS), MOST_STEPS)
+            dt, h = 1 / steps, 1 / steps / span
             for _ in range(steps if now == DRIFTING else 0):
                 u2, v2, _ = _rate(
                     pair, lat, lon, is_global, t + h / 2, y + dt / 2 * v1, x + dt / 2 * u1

@@ -21,7 +21,7 @@ ELLIPSE = "ellipse"  # starts the names of its columns
 # The ensemble's errors reshape an eddy, but seldom carry it far. So its centre is uncertain by so
 # many km more, times this power of the lead, and by this share of a cell. They were chosen on three
 # records of sea level, on days before the test days of the benchmark cases.
-TRAVEL_KM, TRAVEL_POWER, UNRESOLVED_CELLS = 0.33, 1.5, 0.02
+TRAVEL_KM, TRAVEL_POWER, UNRESOLVED_CELLS = 0.28, 1.5, 0.005
 
 BATCH_VALUES = 4_000_000  # of the maps whose eddies are held at once. A judgement
 
