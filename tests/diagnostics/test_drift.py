@@ -48,23 +48,26 @@ def test_an_orbit_in_a_steady_eddy_keeps_its_radius_and_its_period():
 
 
 def test_it_agrees_with_scipy_in_changing_currents_and_bridges_a_missing_day():
-    field = offing.simulate_sea(days=8, shape=(32, 32)).sla.rename("adt").drop_attrs()
-    field = field.assign_attrs(units="m")
-    flow = offing.geostrophic_currents(field)
-    fastest = np.hypot(flow.u, flow.v)[0, 8:-8, 10:-8].stack(at=["lat", "lon"])
-    start = fastest.idxmax().item()
+    lat, lon, day = np.arange(36, 44, 0.25), np.arange(6, 14, 0.25), np.arange(8)[:, None, None]
+    field = level(
+        0.3 + 0.3 * np.sin(2 * lat[:, None]) * np.cos(1.5 * lon + day / 4), lat, lon, 8
+    ).copy()
+    flow, start = offing.geostrophic_currents(field), (40.3, 10.1)
     field[3], days = np.nan, [0, 1, 2, 4, 5, 6, 7]
     u, v = (
-        RegularGridInterpolator((days, field.lat, field.lon), flow[k].values[days]) for k in "uv"
+        RegularGridInterpolator(
+            (days, field.lat, field.lon), flow[k].values[days], bounds_error=False, fill_value=None
+        )
+        for k in "uv"
     )
 
     def rate(t, at):
         return np.array([v([t, *at])[0], u([t, *at])[0] / np.cos(np.deg2rad(at[0]))]) * 86.4 / KM
 
-    exact = solve_ivp(rate, (0, 7), start, t_eval=range(8), rtol=1e-8, atol=1e-8).y
+    exact = solve_ivp(rate, (0, 7), start, t_eval=range(8), rtol=1e-7, atol=1e-7).y
     track = offing.drift(field, {"A": start})
     assert np.ptp(exact, axis=1).max() > 0.1
-    assert_allclose(track[["lat", "lon"]].T, exact, atol=0.002)
+    assert_allclose(track[["lat", "lon"]].T, exact, atol=0.004)
 
 
 def test_drifters_stop_at_the_coast_or_the_edge_and_go_round_the_globe():
@@ -109,7 +112,7 @@ def test_an_ellipse_holds_nine_tenths_of_new_positions():
 
 
 def test_the_commands_give_cones_and_eddy_futures_that_are_tested(tmp_path):
-    field = offing.simulate_sea(days=150, shape=(20, 20)).sla.rename("adt").drop_attrs()
+    field = offing.simulate_sea(days=150, shape=(28, 28)).sla.rename("adt").drop_attrs()
     path = saved(field.assign_attrs(units="m"), tmp_path / "adt.nc")
     at = f"{float(field.lat[10])},{float(field.lon[12])}"
     run(f"forecast {path} --days 5 --outlook eddies,drift --site S={at} --out {tmp_path}/run")

@@ -58,7 +58,7 @@ def test_a_planted_shedding_is_a_split_and_in_reverse_a_merge():
 def test_a_track_crosses_the_dateline_and_its_outline_is_cut_there(lon, tmp_path):
     eddies = tracked([bump(LAT, lon, (20, 183 - 0.3 * day), 0.2, 80) for day in range(20)], lon=lon)
     assert list(eddies.track) == [0] * 20
-    write_geojson(eddies, tmp_path / "out")
+    write_geojson(eddies, "eddies", tmp_path / "out")
     features = json.loads((tmp_path / "out").read_text())["features"]
     shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
     assert {shape.geom_type for shape in shapes} == {"Polygon", "MultiPolygon"}

@@ -231,3 +231,10 @@ def test_inspect_says_what_was_understood():
     assert by_name["air_temperature"]["read_from"] == "t2m, with no units, taken as K"
     assert by_name["air_temperature_forecast"]["start"] == "2014-07-09"
     assert "air_temperature_forecast: " in run(f"inspect {files[1]}").stdout
+
+
+def test_a_file_in_fahrenheit_with_no_units_joins_an_archive_in_celsius():
+    earlier = series(pd.date_range(end=DAYS[0], periods=100), air_temperature=20)
+    assert_allclose(
+        read([earlier, series(DAYS[1:], air_temperature=68)], "air_temperature"), 20, 1e-5
+    )

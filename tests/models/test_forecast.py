@@ -103,7 +103,7 @@ def test_dates_that_cannot_be_issued_are_refused(sea, model):
         ({"model": "local", "rigde": 1}, "Unknown setting 'rigde' .* ridge, share"),
         ({"model": "local", "ridge": "much"}, "Bad setting: .*ridge"),
         ({"model": "local", "ridge": np.nan}, "Bad setting: .*ridge"),
-        ({"days": 31}, "from 1 to 30"),
+        ({"days": 43}, "from 1 to 42"),
         ({"days": 2.5}, "whole number"),
         ({"seed": -1}, "seed"),
         ({"test_from": "2030-01-01"}, "no test days"),

@@ -103,8 +103,16 @@ def test_the_commands_take_a_folder_with_a_file_a_run(tmp_path, monkeypatch):
     expected = offing.fit(field, days=4, guidance=archive).forecast(field, guidance=archive)
     assert_allclose(xr.load_dataset("run/forecast.nc").sst, expected.sst, atol=1e-4)
     assert (pd.read_csv("run/source_scores.csv").source == "guidance").all()
-    assert (
-        "The SIMULATED guidance changed the RMSE by" in (tmp_path / "run/report.html").read_text()
-    )
+    assert "With the SIMULATED guidance, the RMSE was" in (tmp_path / "run/report.html").read_text()
     run("backtest sst.nc --days 4 --models damped --against model")
     assert pd.read_csv("backtest/scores.csv").query("model == 'model'").issue_dates.min() == 66
+
+
+def test_a_faulty_run_and_a_part_of_the_sea_are_named(model):
+    day = DAYS[1200]
+    faulty = model.forecast(
+        FIELD, day, guidance=(runs() + 10 * (runs().issued == day)).rename("sst")
+    )
+    assert "lies far from the last map in 100%" in faulty.notices
+    assert_allclose(faulty.sst, model.forecast(FIELD, day).sst, atol=1e-5)
+    assert "covers" in model.forecast(FIELD, day, guidance=runs().where(runs().lat > 10)).notices

@@ -150,7 +150,7 @@ def test_the_backtest_scores_what_a_fit_on_the_earlier_days_forecasts(model):
     )
     scores, table = (
         result.site_scores.set_index("model"),
-        at_farm(model, issued=DAYS[SPLIT:], above=16).dropna(),
+        at_farm(model, issued=DAYS[SPLIT:], above=16).dropna(subset="truth"),
     )
     assert_allclose(scores.rmse["sensor"], rmse(table), 1e-4)
     brier = ((table.probability_above_16 - (table.truth > 16)) ** 2).groupby(table.lead).mean()
@@ -187,9 +187,7 @@ def test_the_commands_with_a_site_in_a_bay_that_the_grid_calls_land(tmp_path, mo
     assert (alert["site"], alert["source"]) == ("Far/m", "sensor")
     table = pd.read_csv("run/sites.csv")
     assert table.sst[0] == pytest.approx(SENSOR[-1].item(), abs=1e-3) and table.checked.all()
-    assert (
-        "At Far/m, the sensor changed the RMSE by −" in (tmp_path / "run/report.html").read_text()
-    )
+    assert "With the sensor at Far/m, the RMSE was 0." in (tmp_path / "run/report.html").read_text()
     assert "without a sensor at 'Other'" in run(f"{line} --sensor Other=job/logger", 2).output
 
 
@@ -224,3 +222,26 @@ def test_a_real_shore_station():
     scores = offing.backtest(field, days=7, test_from="2020", **options).site_scores
     ours = scores.query("model == 'sensor'")
     assert (ours.gain > 0.03).all() and ours.coverage.between(0.85, 0.95).all()
+
+
+def test_a_mistyped_year_does_not_hide_the_newest_readings(model):
+    sensor = SENSOR.sel(time=slice(DAYS[4501]))
+    typo = xr.concat([sensor, sensor[-1:].assign_coords(time=[DAYS[4600]])], "time")
+    assert (at_farm(model, typo, None, FIELD[:4500]).last_reading == DAYS[4501]).all()
+
+
+def test_a_column_is_chosen_and_the_wrong_file_is_refused(model, tmp_path):
+    table = pd.DataFrame({"Temp 1m (C)": SENSOR, "Temp 9m (C)": SENSOR - 2}, SENSOR.indexes["time"])
+    table.to_csv(path := tmp_path / "depths.csv")
+    with pytest.raises(offing.InputError, match="PATH#COLUMN"):
+        model.forecast_sites(FIELD, sensors={"Farm": path})
+    chosen, plain = (
+        model.forecast_sites(FIELD, sensors={"Farm": own})
+        for own in (f"{path}#Temp 1m (C)", SENSOR)
+    )
+    assert_allclose(chosen.sst, plain.sst, atol=1e-4)
+    table.iloc[:, :1].set_axis(["air_temperature"], axis=1).to_csv(path)
+    with pytest.raises(offing.InputError, match="weather"):
+        model.forecast_sites(FIELD, sensors={"Farm": path})
+    with pytest.raises(offing.InputError, match="km from that site"):
+        fitted(SENSOR.assign_coords(lat=12, lon=22))

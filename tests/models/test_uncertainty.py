@@ -109,7 +109,7 @@ def test_auto_follows_a_sea_that_has_settled_off_its_normal():
     assert rmse < 0.65  # the weather alone gives 0.5, and the old level 1.1
 
 
-@pytest.mark.parametrize("wrong", [{"quantiles": 90}, {"above": "warm"}, {"paths": 101}])
+@pytest.mark.parametrize("wrong", [{"quantiles": 90}, {"above": "warm"}, {"paths": 10_001}])
 def test_bad_requests_are_refused(stormy_winters, trained, wrong):
     with pytest.raises(offing.InputError):
         trained.forecast(stormy_winters, **wrong)

@@ -31,9 +31,10 @@ def test_skill_is_over_the_best_reference(cooled):
 
 
 def test_rare_events_are_not_judged(cooled):
-    table = cooled.probability_scores.query("event != 'above 12'")
+    table = cooled.probability_scores.query("not event.str.startswith('above 12')")
     assert table.frequency.max() < 0.01 and not table.enough_events.any()
-    judged, rare, never = ProbabilityScores().remarks(offing.Report(cooled))[:3]
+    remarks = ProbabilityScores().remarks(offing.Report(cooled))
+    judged, rare, never = [line for line in remarks if "any day" not in line][:3]
     assert "Brier skill" in judged
     for line in (rare, never):
         assert "too few events" in line and "Brier skill" not in line

@@ -108,7 +108,7 @@ def test_demo(tmp_path, var):
         ("sst.nc --model magic", "Unknown model"),
         ("sst.nc --set depth=3", "Unknown setting 'depth'"),
         ("sst.nc --set depth", "name=value"),
-        ("sst.nc --days 0", "from 1 to 30"),
+        ("sst.nc --days 0", "from 1 to 42"),
         ("sla.nc --load sea.model.nc", "variable differs"),
         ("sst.nc --load sea.model.nc --region=-44,-43,30,31", "grid differs"),
         ("sst.nc --load sea.model.nc --days 6", "1 to 5 days"),

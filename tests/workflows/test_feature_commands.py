@@ -117,7 +117,8 @@ def test_the_heatwaves_command(warm, tmp_path):
     assert pd.read_csv(tmp_path / "heatwaves.csv").end.max() == "2020-09-20"
     assert set(pd.read_csv(tmp_path / "heatwave_years.csv").baseline) == {"2009-2018"}
     assert "cold spell" in run(f"heatwaves {warm}/sst.nc --cold --out {tmp_path}").stdout
-    assert (pd.read_csv(tmp_path / "heatwaves.csv").intensity_max < 0).all()
+    assert (pd.read_csv(tmp_path / "cold_spells.csv").intensity_max < 0).all()
+    assert not (tmp_path / "heatwaves.csv").exists()
     assert "observed record" in run(f"heatwaves {warm}/run/forecast.nc --out {tmp_path}", 2).stderr
 
 

@@ -22,6 +22,10 @@ from offing.preprocessing.grid import Grid
 BAND_VALUES = 8_000_000  # of the paths that are held at once (32 MB). A judgement
 KNOT_REACH = 2.5  # in lengths: a knot further off has under 0.2% of the nearest one's weight
 
+# An area's mean hangs on the few fields that span this share of the region or more. Their sampling
+# noise does not average out, and so is reduced. A judgement.
+BROAD_SHARE = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class ErrorFields:
@@ -62,11 +66,14 @@ class ErrorFields:
                 for used, km in zip((used_rows, used_columns), spacing, strict=True)
             )
             shape = self.days, self.paths // 2
+            is_broad = lengths[number] >= BROAD_SHARE * max(np.multiply(spacing, grid.sea.shape))
             errors = np.empty((knot_rows.size, used_columns.size, *shape), np.float32)
             for out, knot in zip(errors, knot_rows, strict=True):
                 random = np.random.default_rng([self.seed, number, knot])
                 drawn = random.standard_normal((knot_columns[-1] + 1, *shape), np.float32)
-                lasted = lasting @ drawn[knot_columns]
+                lasted = lasting @ (
+                    _uncorrelated(drawn[knot_columns]) if is_broad else drawn[knot_columns]
+                )
                 out[:] = lasted if by_column is None else np.tensordot(by_column, lasted, 1)
             errors = errors if by_row is None else np.tensordot(by_row, errors, 1)
             errors *= amplitudes[number][..., None]
@@ -76,6 +83,13 @@ class ErrorFields:
             iadd, thread_map(field, np.flatnonzero(amplitudes.any(axis=(1, 2, 3))).tolist())
         )
         return np.ascontiguousarray(total[row, column].T)
+
+
+def _uncorrelated(shocks: Values) -> Values:
+    """Make each knot's (day, path) shocks exactly uncorrelated between days, over the paths."""
+    basis, triangle = np.linalg.qr(shocks.mT)
+    signs = np.sign(np.diagonal(triangle, axis1=1, axis2=2))
+    return np.asarray(basis.mT * signs[..., None] * np.float32(shocks.shape[2] ** 0.5))
 
 
 def _knots(cells: Cells, length: float) -> tuple[Cells, Values | None]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from offing.forecasting.uncertainty.logistic import from_normal
 from offing.io.quantities import Values
+from offing.models.decay import typical_rate
 
 MEMBERS = 100  # the fewest paths that are counted, so a probability comes in steps of 1%
 
@@ -23,9 +24,10 @@ def lasting_weights(sizes: np.ndarray, days: int) -> Values:
     date. What remains after k days has the variance that the error gains from lead k to k + 1. So
     the errors' `sizes` by lead also give their correlation in time.
     """
-    variance = np.maximum.accumulate(np.nan_to_num(sizes, nan=1).astype(float) ** 2) + 1e-30
+    sizes = np.append(sizes, sizes[-1] * _growth_past(sizes.size))[:days]
+    variance = np.maximum.accumulate(np.nan_to_num(sizes, nan=1) ** 2) + 1e-30
     gained = np.maximum(np.diff(variance, prepend=0), LEAST_GROWTH * variance[0])
-    remaining = np.sqrt(np.pad(gained, (0, max(days - gained.size, 0)), mode="edge"))
+    remaining = np.sqrt(gained)
     age = np.subtract.outer(np.arange(days), np.arange(days))
     weights = np.where(age >= 0, remaining[np.abs(age)], 0)
     return np.asarray(weights / np.linalg.norm(weights, axis=1, keepdims=True), np.float32)
@@ -52,4 +54,10 @@ def independent_errors(sizes: np.ndarray, days: int, places: int, paths: int = M
 def continued(anomaly: Values, scale: Values, fading: Values) -> tuple[Values, Values]:
     """Let (lead, place) anomalies and their scales go on for `DAYS_PAST` days."""
     anomaly = np.vstack([anomaly, np.outer(fading, anomaly[-1])])
-    return anomaly, np.pad(scale, ((0, DAYS_PAST), (0, 0)), mode="edge")
+    return anomaly, np.vstack([scale, np.outer(_growth_past(len(scale)), scale[-1])])
+
+
+def _growth_past(leads: int) -> Values:
+    """How the errors typically grow on each day after the last lead, relative to that lead's."""
+    sizes = np.sqrt(1 - np.exp(-2 * typical_rate(leads + np.arange(DAYS_PAST + 1))))
+    return np.asarray(sizes[1:] / sizes[0], np.float32)

@@ -50,7 +50,7 @@ class Pattern:
             lengths = np.append(0, max(spacing) * 2.0 ** np.arange(powers))
             curves = 1 - np.exp(-0.5 * (km / np.maximum(lengths[:, None], 1e-9)) ** 2)
             shares = _fit_shares(curves, measured.values, measured.evidence > 0).round(DECIMALS)
-        return cls(measured.leads, lengths, lat, lon, shares, np.ones(1), np.ones(1))
+        return cls(measured.leads.astype(float), lengths, lat, lon, shares, np.ones(1), np.ones(1))
 
     def sized(self, scale: Values, measured: Values) -> Self:
         """Add the sizes of a model's errors. Both arguments are (lead, cell) mean errors."""

@@ -31,7 +31,7 @@ _WRITTEN = {
     "forecast": ("forecast.nc forecast.gif", _FORECAST),
     "demo": ("simulated_sea.nc", f"{_FORECAST} simulated_sea.nc"),
     "heatwaves": (
-        "heatwaves.* heatwave_years.csv map_heatwave.* map_cold_spell.*",
+        "heatwaves.* heatwave_*.csv map_heatwave.* map_cold_spell.*",
         "report.html heatwaves.* heatwave_years.csv map_anomaly.* map_heatwave.* map_cold_spell.* "
         "days_by_year.* days_by_cell.* widest.* greatest_event.* map_sea_surface_temperature.*",
     ),
