@@ -13,8 +13,12 @@ import numpy as np
 import xarray as xr
 
 FINAL, PRELIMINARY = "ncdcOisst21Agg_LonPM180", "ncdcOisst21NrtAgg_LonPM180"
-SLA = "noaacwBLENDEDsshDaily"
+SLA, CRW, MUR = "noaacwBLENDEDsshDaily", "NOAA_DHW", "jplMURSST41"
 LAT, LON = np.arange(-89.875, 90, 0.25), np.arange(-179.875, 180, 0.25)
+FINE_AXES = {  # Coral Reef Watch's latitudes descend, and MUR's cells lie on multiples of 0.01°
+    CRW: (np.arange(1799.5, -1800, -1) / 20, np.arange(-3599.5, 3600) / 20),
+    MUR: (np.arange(-8999, 9000) / 100, np.arange(-17999, 18001) / 100),
+}
 MINUTES = np.arange(-5400, 5401) / 60, np.arange(-10800, 10801) / 60
 
 REFUSALS = {
@@ -63,7 +67,8 @@ class Services(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.held = {name: days("2020-01-01", "2020-03-31") for name in (FINAL, SLA)}
+        self.held = {name: days("2020-01-01", "2020-03-31") for name in (FINAL, SLA, CRW, MUR)}
+        self.truth, self.posted, self.refuses_posts = truth, [], False
         self.held[PRELIMINARY] = days("2020-03-20", "2020-04-10")
         self.listed = {}  # a time axis that is out of date
         self.ncei = {}  # day -> whether its file is preliminary
@@ -87,6 +92,8 @@ class Services(ThreadingHTTPServer):
             return (self.faults.pop(0) if self.faults else None) or self._weather(path)
         if self.down:
             return error(self.down)
+        if path.startswith("/erddap/tabledap/cwwcNDBCMet.csv?"):
+            return self._station(unquote(path))
         dataset, kind, query = re.fullmatch(r"/erddap/griddap/(\w+)\.(\w+)\?(.*)", path).groups()
         if "[" in query:
             return error(400)
@@ -135,15 +142,26 @@ class Services(ThreadingHTTPServer):
         ]
         return 200, json.dumps(places if places[1:] else places[0]).encode()
 
+    def _station(self, path):
+        """Buoy 44013 reads twice an hour, from 2020 until today: 10 plus a tenth of the date."""
+        station, first, stop = re.search(r'station="(\w+)"&time>=(.*)&time<(.*)', path).groups()
+        first, stop = max(first, "2020-01-01"), min(stop, str(self.today))
+        times = np.arange(first, stop, np.timedelta64(30, "m"), "M8[s]")
+        if station != "44013" or not times.size:
+            return error(404, "Not Found: Your query produced no matching results.")
+        rows = [f"{time}Z,42.346,-70.651,{10 + int(str(time)[8:10]) / 10}" for time in times]
+        head = ["time,latitude,longitude,wtmp", "UTC,degrees_north,degrees_east,degree_C"]
+        return 200, "\n".join([*head, *rows]).encode()
+
     def _stamps(self, dates, dataset):
-        return dates.astype("M8[s]") + np.timedelta64(0 if dataset == SLA else 12, "h")
+        return dates.astype("M8[s]") + np.timedelta64({SLA: 0, MUR: 9}.get(dataset, 12), "h")
 
     def _box(self, dataset, query):
         name, brackets = query.split("[")[0], re.findall(r"\[(.*?)\]", query)
         axes = dict(
             zip(
                 ("latitude", "longitude"),
-                MINUTES if name == "altitude" else (LAT, LON),
+                MINUTES if name == "altitude" else FINE_AXES.get(dataset, (LAT, LON)),
                 strict=True,
             )
         )
@@ -164,11 +182,11 @@ class Services(ThreadingHTTPServer):
             values = (-100 * cut["latitude"][:, None] - cut["longitude"] % 360).astype("i2")
             reply = xr.Dataset({name: (list(cut), values, {"units": "m"})}, cut)
             return 200, netcdf(reply, format="NETCDF3_CLASSIC")
-        values = truth(
+        values = self.truth(
             cut["time"].astype("M8[s]"), cut["latitude"], cut["longitude"], dataset == PRELIMINARY
         )
-        values = values[:, None] if name == "sst" else values / 100
-        units = {"units": "degree_C" if name == "sst" else "m"}
+        values = {"sst": values[:, None], "sla": values / 100}.get(name, values)
+        units = {"units": "m" if name == "sla" else "degree_C"}
         reply = xr.Dataset(
             {name: (list(cut), values.astype("f4"), units)}, cut, {"id": PRELIMINARY}
         )
@@ -190,8 +208,8 @@ def _snapped(axis, text):
         np.datetime64(end[:-1]).astype(float) if end.endswith("Z") else float(end)
         for end in re.findall(r"\((.*?)\)", text)
     ]
-    slack = np.diff(axis).mean() / 2 if axis.size > 1 else 0
-    if min(ends) < axis[0] - slack or max(ends) > axis[-1] + slack:
+    slack = abs(np.diff(axis).mean()) / 2 if axis.size > 1 else 0
+    if min(ends) < axis.min() - slack or max(ends) > axis.max() + slack:
         return None
     places = sorted(axis.size - 1 - np.abs(axis[::-1] - end).argmin() for end in ends)
     stride = re.search(r"\):(\d+):\(", text)
@@ -223,6 +241,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Last-Modified", self.server.modified)
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if isinstance(body, Broken) else body)
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.server.refuses_posts:
+            self.server.posted.append(message["message"])
+        self.send_response(500 if self.server.refuses_posts else 200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
 
     def log_message(self, *arguments):
         pass

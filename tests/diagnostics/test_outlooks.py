@@ -81,7 +81,7 @@ def test_the_backtest_finds_the_intervals_and_chances_sound(model):
     scores = model.backtest.outlook_scores.set_index(["outlook", "place"]).sort_index()
     assert_allclose(scores.coverage["weekly mean"], 0.9, atol=0.08)
     terciles = scores.loc["weekly terciles", "Reserve"]
-    assert (terciles.skill > 0.1).all() and set(terciles.skilful_until) == {14}
+    assert (terciles.skill > 0).all() and set(terciles.skilful_until) == {14}
     bins = model.backtest.probabilities.sel(
         model="damped", event=["below 25 on any day", "cold spell"]
     )

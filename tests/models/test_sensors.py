@@ -236,8 +236,7 @@ def test_a_column_is_chosen_and_the_wrong_file_is_refused(model, tmp_path):
     with pytest.raises(offing.InputError, match="PATH#COLUMN"):
         model.forecast_sites(FIELD, sensors={"Farm": path})
     chosen, plain = (
-        model.forecast_sites(FIELD, sensors={"Farm": own})
-        for own in (f"{path}#Temp 1m (C)", SENSOR)
+        model.forecast_sites(FIELD, sensors={"Farm": own}) for own in (f"{path}#Temp_1m", SENSOR)
     )
     assert_allclose(chosen.sst, plain.sst, atol=1e-4)
     table.iloc[:, :1].set_axis(["air_temperature"], axis=1).to_csv(path)

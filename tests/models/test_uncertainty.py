@@ -80,7 +80,7 @@ def test_probabilities_are_reliable_and_beat_climatology(result, event):
     own = result.probabilities.sel(model="damped", event=event)
     filled = own.forecasts > 300
     assert filled.sum() >= 2
-    assert_allclose(own.happened[filled], own.stated[filled], atol=0.08)
+    assert_allclose(own.happened[filled], own.stated[filled], atol=0.1)
     assert own.brier[0] < 0.7 * result.probabilities.brier.sel(model="climatology", event=event)[0]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import offing
-from offing.cli import data, experiments, features
+from offing.cli import data, experiments, features, service
 from offing.cli import options as o
 from offing.cli.command import command
 from offing.cli.printing import print_findings, print_outcome
@@ -50,12 +50,12 @@ def forecast(
     model: o.Model = None,
     baseline: o.Baseline = None,
     load: Annotated[Path | None, o.option("FILE", "Use a saved model, and fit none.")] = None,
-    quantiles: Annotated[str | None, o.option("P,P", "Further quantiles, as 0.25,0.75.")] = None,
+    quantiles: o.Quantiles = None,
     alert: Annotated[
         float | None, o.option("P", "Exit with 3 if a site's probability reaches this.")
     ] = None,
-    max_age: Annotated[int | None, o.option("DAYS", "Exit with 4 if the data is older.")] = None,
-    paths: Annotated[int, o.option("N", "Sampled paths to keep.")] = 0,
+    max_age: o.MaxAge = None,
+    paths: o.Paths = 0,
     period: Annotated[
         str | None, o.option("DATE,DATE", "The days that any-day chances cover.")
     ] = None,
@@ -212,6 +212,7 @@ def demo(
     print_outcome(outcome, json)
 
 
+app.add_typer(service.app)
 app.add_typer(data.app)
 app.add_typer(features.app)
 app.add_typer(experiments.app)

@@ -16,7 +16,7 @@ from offing import progress
 from offing.cli.config import read_config
 from offing.cli.terminal import reporting
 
-MANY_VALUED = ("--against", "--guidance", "--storms", "--truth", "--weather")
+MANY_VALUED = ("--against", "--guidance", "--input", "--storms", "--truth", "--weather")
 
 CONFIG = inspect.Parameter(
     "config",
@@ -33,7 +33,15 @@ class _Command(TyperCommand):
         for word in args:
             continues = not word.startswith("-") and len(spread) > 1 and spread[-2] in MANY_VALUED
             spread += [spread[-2], word] if continues else [word]
-        if path := self.make_parser(ctx).parse_args(list(spread))[0].get("config"):
+        given = self.make_parser(ctx).parse_args(list(spread))[0]
+        path = given.get("config")
+        if (
+            self.name == "run"
+            and isinstance(given.get("folder"), str)
+            and not (path or given.get("help"))
+        ):
+            path = Path(given["folder"], "offing.toml")
+        if path:
             with reporting():
                 commands = {str(self.name), *ctx.find_root().command.list_commands(ctx)}
                 ctx.default_map = read_config(Path(path), self, commands)

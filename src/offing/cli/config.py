@@ -9,6 +9,7 @@ from offing.errors import InputError
 # Options that name files. In a settings file, they are relative to its own folder.
 PATHS = {
     "inputs",
+    "input",
     "out",
     "load",
     "figures",
@@ -21,6 +22,7 @@ PATHS = {
     "guidance",
 }
 NAMED = {"site", "set", "sensor", "area", "from", "above", "below"}  # tables of NAME=VALUE
+OF_ONE_RUN = {"out", "load", "figures"}  # a service chooses these itself
 NAMED_PATHS = {"sensor", "area"}
 
 
@@ -29,6 +31,8 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
+        if command.name == "run" and not path.exists():
+            raise InputError(f"There is no {path}. Make it with offing init.") from None
         raise InputError(f"Cannot read the settings in {path}: {error}") from None
     siblings = {key: own for key, own in table.items() if key in commands and isinstance(own, dict)}
     options = {key: own for key, own in table.items() if key not in siblings}
@@ -39,7 +43,15 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
         for name in own.secondary_opts
     }
     defaults = {}
-    for key, value in (options | siblings.get(command.name, {})).items():
+    options |= siblings.get(command.name, {})
+    if command.name in ("init", "run"):  # a service does what `train` and `forecast` did by hand
+        options = siblings.get("train", {}) | siblings.get("forecast", {}) | options
+        options = {
+            "input" if k == "inputs" else k: own
+            for k, own in options.items()
+            if k not in OF_ONE_RUN
+        }
+    for key, value in options.items():
         if (key := key.replace("_", "-")) in opposites:  # as no-clean is to clean
             if not isinstance(value, bool):
                 raise InputError(f"{path} must set {key} to true or false.")
@@ -61,14 +73,17 @@ def read_config(path: Path, command: Any, commands: set[str]) -> dict[str, Any]:
             value = [f"{name}={_text(own)}" for name, own in pairs]
         texts = list(map(_text, value if many and isinstance(value, list) else [value]))
         if key in PATHS or (key == "region" and texts[0].lower().endswith("json")):
-            texts = [str(path.parent / Path(text).expanduser()) for text in texts]
+            texts = [_beside(path, text) for text in texts]
         if key in NAMED_PATHS:
             parts = (text.partition("=") if "=" in text else ("", "", text) for text in texts)
-            texts = [
-                f"{name}{sign}{path.parent / Path(own).expanduser()}" for name, sign, own in parts
-            ]
+            texts = [name + sign + _beside(path, own) for name, sign, own in parts]
         defaults[parameters[key].name] = texts if many else texts[0]
     return defaults
+
+
+def _beside(settings: Path, text: str) -> str:
+    """A path that is relative to the settings file. A station's id is no path."""
+    return text if text.startswith("ndbc:") else str(settings.parent / Path(text).expanduser())
 
 
 def _text(value: object) -> str:

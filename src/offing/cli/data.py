@@ -1,16 +1,18 @@
 """The commands that download, inspect and convert data."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import offing
 from offing.cli import options as o
 from offing.cli.command import command
-from offing.cli.printing import print_fetched, print_findings, print_summary
-from offing.cli.terminal import reporting
+from offing.cli.printing import print_checks, print_fetched, print_findings, print_summary
+from offing.cli.terminal import asking_first, reporting
+from offing.errors import InputError
 from offing.sources.registry import PRODUCTS
 
 app = typer.Typer()
@@ -18,7 +20,7 @@ app = typer.Typer()
 
 @command(app)
 def fetch(
-    product: Annotated[str, typer.Argument(help=f"One of: {', '.join(PRODUCTS)}.")],
+    product: Annotated[str | None, typer.Argument(help=f"One of: {', '.join(PRODUCTS)}.")] = None,
     *,
     out: Annotated[
         Path | None, o.option("DIR", "The folder.  [default: the product's name]")
@@ -26,18 +28,37 @@ def fetch(
     region: o.Box = None,
     start: Annotated[str | None, o.option("DATE", "The first day, as YYYY-MM-DD.")] = None,
     end: Annotated[str | None, o.option("DATE", "The last day.  [default: the newest]")] = None,
-    server: Annotated[str | None, o.option("URL", "A mirror of the product's server.")] = None,
-    ncei: Annotated[str | None, o.option("URL", "A mirror of NCEI's daily OISST files.")] = None,
+    station: Annotated[str | None, o.option("ID", "For ndbc: the station, such as 44013.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only try this service, or all, with tiny requests.")
+    ] = False,
+    yes: o.Yes = False,
+    server: o.Server = None,
+    ncei: o.Ncei = None,
     datasets: Annotated[str | None, o.option("ID,ID", "Copernicus Marine's dataset ids.")] = None,
-    pause: Annotated[float, o.option("SECONDS", "The wait between requests.")] = 2,
+    pause: o.Pause = 2,
     json: o.Json = False,
 ) -> None:
     """Download a region. Run it again to resume or to update."""
-    folder, ids = out or product, datasets.split(",") if datasets else None
+    mirrors: Any = {
+        "server": server,
+        "ncei": ncei,
+        "datasets": datasets.split(",") if datasets else None,
+    }
+    if check:
+        from offing.workflows.check_services import check_services
+
+        with reporting():
+            checks = list(check_services([product] if product else (), pause, **mirrors))
+        print_checks(checks, json)
+        raise typer.Exit(int(any(each.result == "failed" for each in checks)))
     with reporting():
-        fetched = offing.fetch(
-            product, folder, region, start, end, server=server, ncei=ncei, datasets=ids, pause=pause
+        if product is None:
+            raise InputError(f"Give the product to fetch: {', '.join(PRODUCTS)}.")
+        download = partial(
+            offing.fetch, product, out or product, region, start, end, station=station, pause=pause
         )
+        fetched = asking_first(lambda large: download(large=large, **mirrors), yes)
     print_fetched(fetched, json)
 
 

@@ -54,6 +54,17 @@ Sites = Annotated[
 MonthlyMaximum = Annotated[
     float | None, option("DEGREES", "The warmest month's usual mean, for heat stress.")
 ]
+Title = Annotated[str | None, option("TEXT", "The name of the place, for the page.")]
+Quantiles = Annotated[str | None, option("P,P", "Further quantiles, as 0.25,0.75.")]
+Paths = Annotated[int, option("N", "Sampled paths to keep.")]
+MaxAge = Annotated[int | None, option("DAYS", "Exit with 4 if the data is older.")]
+Sensors = Annotated[
+    list[str] | None, option("NAME=PATH", "A site's own readings. May be repeated.")
+]
+Server = Annotated[str | None, option("URL", "A mirror of the product's server.")]
+Ncei = Annotated[str | None, option("URL", "A mirror of NCEI's daily OISST files.")]
+Pause = Annotated[float, option("SECONDS", "The wait between requests.")]
+Yes = Annotated[bool, Option("--yes", help="Download over 5 GB without asking.")]
 Cluster = Annotated[str | None, option("ADDRESS", "Run on Dask: local, or a scheduler.")]
 Figures = Annotated[Path | None, option("DIR", "Also save the figures and LaTeX tables there.")]
 Folder = Annotated[Path, option("DIR", "The folder for the results.")]
@@ -104,9 +115,7 @@ class Outside:
     guidance: Annotated[
         list[str] | None, option("FILE...", "Another model's forecasts, to blend in.")
     ] = None
-    sensor: Annotated[
-        list[str] | None, option("NAME=PATH", "A site's own readings. May be repeated.")
-    ] = None
+    sensor: Sensors = None
 
 
 @dataclass(frozen=True)

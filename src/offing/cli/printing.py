@@ -11,9 +11,11 @@ import msgspec
 import typer
 
 if TYPE_CHECKING:
+    from offing.workflows.check_services import Check
     from offing.workflows.fetch import Fetched
     from offing.workflows.papers.cens_experiment import CensExperiment
     from offing.workflows.runs import Outcome
+    from offing.workflows.service.morning import Morning
     from offing.workflows.tune import Tuning
 
 LISTED_GAPS = 6  # as many dates as fit on a line
@@ -129,6 +131,43 @@ def print_fetched(fetched: "Fetched", as_json: bool) -> None:
     return typer.echo(f"{fetched.path} {state}\n{fetched.credit}")
 
 
+def print_checks(checks: Sequence["Check"], as_json: bool) -> None:
+    """Print how each service answered."""
+    if as_json:
+        return _print_json([check._asdict() for check in checks])
+    return typer.echo(
+        "\n".join(f"{each.product:<10}{each.result:<9}{each.detail}" for each in checks)
+    )
+
+
+def print_morning(morning: "Morning", as_json: bool) -> None:
+    """Print what `offing run` did, with the state of each alert."""
+    from offing.report.live import describe_alert
+    from offing.report.summary import summarise_forecast, summary_facts
+
+    report = morning.report
+    if as_json:
+        facts = (
+            summary_facts(report)
+            if report
+            else {"issued": str(morning.issued), "age_days": morning.age_days}
+        )
+        own = {name: getattr(morning, name) for name in ("alerts", "stored", "failures")}
+        return _print_json(facts | own | {"page": str(morning.page)})
+    lines = [describe_alert(alert, morning.units) for alert in morning.alerts]
+    lines += (
+        summarise_forecast(report)
+        if report
+        else [f"The forecast from {morning.issued} is stored already."]
+    )
+    stored = f"Stored {', '.join(morning.stored)}. " if morning.stored else ""
+    return typer.echo(
+        "\n".join(
+            [*(" ".join(line.split()) for line in lines), f"{stored}The page is {morning.page}."]
+        )
+    )
+
+
 def print_findings(
     attrs: dict[Any, Any], lines: list[str], paths: list[Path], as_json: bool, **facts: object
 ) -> None:
@@ -143,7 +182,7 @@ def print_findings(
 
 
 def _print_lines(lines: Sequence[str], written: Sequence[Path | str]) -> None:
-    typer.echo("\n".join([*lines, f"Wrote {', '.join(map(str, written))}"]))
+    typer.echo("\n".join([*lines, *[f"Wrote {', '.join(map(str, written))}"] * bool(written)]))
 
 
 def _print_json(result: object) -> None:

@@ -2,7 +2,8 @@
 
 import logging
 import signal
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 import typer
@@ -71,3 +72,17 @@ def reporting(cluster: str | None = None) -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous_handler)
         logger.removeHandler(display)
         logger.setLevel(level)
+
+
+def asking_first[Result](work: Callable[[bool], Result], yes: bool) -> Result:
+    """Call `work(large)`. If it meets a large download that is not allowed yet, ask the user."""
+    from offing.sources.base import LargeDownload
+
+    try:
+        return work(yes)
+    except LargeDownload as size:
+        if sys.stdin.isatty() and typer.confirm(f"{size} Go on?", err=True):
+            return work(True)
+        raise InputError(
+            f"{size} Give --yes to go on, or narrow it with --region or --start."
+        ) from None

@@ -1,5 +1,6 @@
 """A forecast's predictive distribution, laid out as the variables of `forecast.nc`."""
 
+import json
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from offing.io.grids.file_slice import PROVENANCE
 from offing.io.quantities import Values
 
 DIMS = ("issued", "lead", "lat", "lon")
+WIDENING = "live_widening"  # the attribute that holds `Forecaster.widening`
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +96,8 @@ class PredictiveDistribution:
             variables["paths"] = xr.Variable(("path", *DIMS), ensemble.maps(products.paths), labels)
         attrs = {"Conventions": "CF-1.8", OUTPUT_MARK: "forecast", **self.forecaster.description()}
         attrs |= self.attrs | products.attrs | {PATTERN: ensemble.pattern.to_json()}
+        if (widening := self.forecaster.widening) is not None:
+            attrs[WIDENING] = json.dumps([round(float(factor), 3) for factor in widening])
         return xr.Dataset(variables, coords, attrs)
 
     def _probabilities(self, products: Products, cells: Cells | None) -> tuple[Values, Values]:

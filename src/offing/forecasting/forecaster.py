@@ -51,6 +51,7 @@ class Forecaster:
     attrs: Mapping[str, Any]  # of the field that it was fitted on
     seed: int
     last_days: Values  # (day, cell): the last training days, to complete a short input
+    widening: np.ndarray | None = None  # by lead: what a live record says its intervals need
 
     @property
     def leads(self) -> int:

@@ -77,6 +77,8 @@ def ensemble_from(forecaster: Forecaster, record: Record, issues: Days) -> Ensem
     anomaly, scale, floor = forecaster.map_forecasts(
         _forecast_tile, record, last_observed, issues, ByCell(age, 1), axes=(2, 2, 2)
     )
+    if forecaster.widening is not None:
+        scale *= forecaster.widening[:, None].astype(np.float32)
     issued = record.dates[issues]
     days, at = np.unique(
         issued[:, None] + np.arange(1, forecaster.leads + 1) * DAY, return_inverse=True

@@ -24,6 +24,7 @@ SIDES: tuple[Side, Side] = ("above", "below")
 MOST_NUMBERS = 99  # quantiles or thresholds in one forecast: every percentile
 MOST_PATHS = 10_000  # a judgement, far above the size of any operational ensemble
 
+ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
 OWNERS = "site_thresholds"  # the attribute of a forecast that holds `Products.owners`
 
 
@@ -109,6 +110,15 @@ class Products:
                     f"The threshold {threshold} is for {unknown[0]!r}, which is not a site or an "
                     f"area. Those are: {', '.join(names) or 'none'}."
                 )
+
+
+def events_in(columns: Iterable[Any]) -> dict[str, str]:
+    """Map each event, such as "above 18", to the column with its chance on any day so far."""
+    return {
+        column.removesuffix(ANY_DAY).replace("probability", "").replace("_", " ").strip(): column
+        for column in map(str, columns)
+        if column.endswith(ANY_DAY)
+    }
 
 
 def owners_in(attrs: Mapping[Any, Any]) -> dict[str, list[str]]:

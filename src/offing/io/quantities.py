@@ -89,7 +89,7 @@ SST = Quantity(
     name="sst",
     title="sea surface temperature",
     units="degC",
-    names="sst(_(deg_?)?c)?|analysed_sst|tos|thetao|sosstsst|votemper|temp|temperature|wte?mp"
+    names="sst(_(deg_?)?c)?|analysed_sst|crw_sst|tos|thetao|sosstsst|votemper|temp|temperature|wte?mp"
     "|((sea|water|surface|ocean)_?)+temp(erature)?(_(deg_?)?c)?",
     standard_names="sea_surface_temperature|sea_surface_(foundation|skin|subskin)_temperature"
     "|sea_water_(potential_|conservative_)?temperature",

@@ -22,13 +22,27 @@ class Paragraph(NamedTuple):
     """A paragraph that stands out as a finding or a caution, or recedes as a footnote."""
 
     text: str
-    style: Literal["plain", "finding", "caution", "quiet"] = "plain"
+    style: Literal["plain", "finding", "caution", "alert", "quiet"] = "plain"
 
 
 class Heading(NamedTuple):
     """A heading inside a section."""
 
     text: str
+
+
+class Links(NamedTuple):
+    """A labelled line of links to other pages of the same folder, each as its text and path."""
+
+    label: str
+    links: Sequence[tuple[str, str]]
+
+
+class Slot(NamedTuple):
+    """A place on the page that a service fills in later. What lies inside is shown until then."""
+
+    name: str
+    closes: bool = False
 
 
 class Answer(NamedTuple):
@@ -113,7 +127,19 @@ class Plot:
     half_width: bool = False
 
 
-Block = str | pd.DataFrame | Paragraph | Heading | Table | Plot | Explorer | Answers | StaleWarning
+Block = (
+    str
+    | pd.DataFrame
+    | Paragraph
+    | Heading
+    | Table
+    | Plot
+    | Explorer
+    | Answers
+    | StaleWarning
+    | Links
+    | Slot
+)
 
 
 def caution_paragraphs(cautions: Sequence[str]) -> list[Paragraph]:

@@ -93,13 +93,8 @@ def render_page(
     `subject` gives the page its grid, its dates and the attributes that its foot lists.
     `backtest_attrs` are the attributes of the scores, on a page that has any.
     """
-    page, shown = Page(stamp_of(subject)), []
-    for heading, content in parts:
-        page.heading = heading or title
-        if isinstance(content, Block):  # a single paragraph must not be read letter by letter
-            content = [content]
-        if blocks := [_template_data(block, page) for block in content]:
-            shown.append({"title": heading, "id": _slug(heading), "blocks": blocks})
+    page = Page(stamp_of(subject))
+    shown = _sections(parts, page, title)
     page.html = _templates.get_template("page.html").render(
         generator=GENERATOR,
         title=title,
@@ -110,6 +105,29 @@ def render_page(
         command=command.get(),
     )
     return page
+
+
+def with_slots_filled(html: str, slots: Mapping[str, Iterable[Part]], subject: xr.DataArray) -> str:
+    """Put some parts into each named slot of a page that was rendered earlier."""
+    page = Page(stamp_of(subject))
+    for name, parts in slots.items():
+        sections = _templates.get_template("sections.html").render(
+            sections=_sections(parts, page, ""), stamp=page.stamp
+        )
+        before, _, rest = html.partition(f"<!--{name}-->")
+        html = before + sections + rest.partition(f"<!--/{name}-->")[2] if rest else html
+    return html
+
+
+def _sections(parts: Iterable[Part], page: Page, title: str) -> list[dict[str, Any]]:
+    shown = []
+    for heading, content in parts:
+        page.heading = heading or title
+        if isinstance(content, Block):  # a single paragraph must not be read letter by letter
+            content = [content]
+        if blocks := [_template_data(block, page) for block in content]:
+            shown.append({"title": heading, "id": _slug(heading), "blocks": blocks})
+    return shown
 
 
 def stamp_of(subject: xr.Dataset | xr.DataArray) -> str:

@@ -1,6 +1,5 @@
 """What the sections of a report on a backtest or a forecast are given."""
 
-import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -147,9 +146,10 @@ class Results:
 
     @property
     def age_days(self) -> int:
-        """The number of days from the issue date to today."""
-        today = np.datetime64(datetime.datetime.now(datetime.UTC).date())
-        return int((today - self.issued).astype(int))
+        """The number of days from the issue date to today, or to the day that it was made for."""
+        return int(
+            (np.datetime64(self.attrs.get("made_for", "now"), "D") - self.issued).astype(int)
+        )
 
     @cached_property
     def checked_scores(self) -> dict[str, pd.DataFrame]:

@@ -1,17 +1,16 @@
 """The table of `sites.csv`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from offing.forecasting.products import owners_in
+from offing.forecasting.products import ANY_DAY, events_in, owners_in
 from offing.io.grids.run_axes import flattened
 from offing.report.sites import Site
 
-ANY_DAY = "_any_day"  # ends the name of a probability that is for any day up to the lead
 FIRST_DAY = "likely_first_day_"  # starts the name of the column with an event's likely first day
 LEAST_CHANCE = 0.05  # of an event, for it to be given a first day. A judgement
 
@@ -41,15 +40,6 @@ def site_table(
     ]
     columns = max((table.columns for table in tables), key=len)
     return pd.concat(tables, ignore_index=True)[columns]
-
-
-def site_events(table: Iterable[Any]) -> dict[str, str]:
-    """Map each event, such as "above 18", to the column with its probability on any day so far."""
-    return {
-        column.removesuffix(ANY_DAY).replace("probability", "").replace("_", " ").strip(): column
-        for column in map(str, table)
-        if column.endswith(ANY_DAY)
-    }
 
 
 def _site_rows(
@@ -89,7 +79,7 @@ def _site_rows(
         **split(f"probability_below{ANY_DAY}", "below", "probability_below_{:g}" + ANY_DAY),
         **{name: flat(values) for name, values in flow.items()},
     }
-    for event, column in site_events(columns).items():
+    for event, column in events_in(columns).items():
         if site.name not in owners.get(event, [site.name]):
             columns[column] = columns[column.removesuffix(ANY_DAY)] = np.nan * columns[column]
         chances = columns[column].reshape(forecast.sizes["issued"], -1)

@@ -1,5 +1,6 @@
 """The `Source` protocol, and the parts that sources share. See docs/adding-a-source.md."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,11 @@ from offing.progress import notice
 from offing.sources.store import MapStore, Product, stored_request
 from offing.sources.web import Web
 
-ASSUMED_RESOLUTION = 0.25  # degrees, as in OISST; it serves only to refuse an enormous download
+LARGE_BYTES = 5 * 10**9  # a larger download must be confirmed. A judgement
+
+
+class LargeDownload(InputError):
+    """A download that the user has yet to confirm."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,9 @@ class Request:
     server: str | None = None
     ncei: str | None = None
     datasets: Sequence[str] | None = None
+    station: str | None = None
+    large: bool = False  # whether a download of any size is confirmed
+    is_check: bool = False  # then a fault is raised, and no other service makes up for it
 
     def days_from(self, start: np.datetime64) -> Dates:
         """Every day from `start` to the end of the period, but none after today."""
@@ -101,7 +109,10 @@ class MapSource(ABC):
         store.request_attrs = {"region": str(region), "start": str(start)}
         days = request.days_from(max(start, self.product.first_day))
         spans = region.north - region.south, width_in_degrees(region)
-        check_size(days.size, *(round(span / ASSUMED_RESOLUTION) for span in spans))
+        check_size(days.size, *(round(span / self.product.step) for span in spans))
+        size = download_size(self.product, region, store.lacking(days).size)
+        if size > LARGE_BYTES and not request.large:
+            raise LargeDownload(f"This download is about {size / 1e9:,.0f} GB.")
 
         incomplete_before = store.incomplete
         if store.lacking(days, final=True).size:
@@ -141,6 +152,12 @@ class StoredFile:
         self.dataset = dataset.assign_attrs(region=str(self.region))
         write_dataset(self.path, self.kind, self.dataset)
         return self.dataset
+
+
+def download_size(product: Product, region: Region, days: int) -> int:
+    """About how many bytes the maps of so many days take, land included."""
+    spans = region.north - region.south, width_in_degrees(region)
+    return 4 * days * math.prod(max(round(span / product.step), 1) for span in spans)
 
 
 def width_in_degrees(region: Region) -> float:

@@ -14,6 +14,7 @@ from offing.io.regions import Region
 from offing.progress import step
 from offing.sources.base import Fetched, Request, StoredFile
 from offing.sources.copernicus import Dataset, import_toolbox
+from offing.sources.registry import MAP_PRODUCTS
 from offing.sources.store import MONTH_FILES
 from offing.sources.web import TransientError
 
@@ -23,7 +24,7 @@ DATASETS = {  # by the variable
     "thetao": "cmems_mod_glo_phy-thetao_anfc_0.083deg_P1D-m",
     "zos": "cmems_mod_glo_phy_anfc_0.083deg_P1D-m",
 }
-FOR_PRODUCT = {"oisst": "thetao", "duacs": "zos", "noaa-sla": "zos"}
+FOR_PRODUCT = {name: "thetao" if held == "sst" else "zos" for name, held in MAP_PRODUCTS.items()}
 TOP_LEVEL = {"thetao": {"maximum_depth": 1}, "zos": {}}  # in metres; the top level is at 0.49
 
 # The days before today that are kept, by which the newest map may lag, and the days forecast.

@@ -26,21 +26,24 @@ class GridBox(NamedTuple):
     lon: Array
 
     @classmethod
-    def of(cls, region: Region, step: float = 0.25) -> GridBox:
-        """The cells of a global grid whose edges lie on multiples of `step` degrees."""
-        lat, lon = (np.arange(-limit + step / 2, limit, step) for limit in (90, 180))
+    def of(cls, region: Region, step: float = 0.25, *, centred: bool = False) -> GridBox:
+        """The cells of a global grid whose edges, or centres, are multiples of `step` degrees."""
+        first = 1 if centred else 0.5
+        lat, lon = ((np.arange(round(2 * end / step)) + first) * step - end for end in (90, 180))
+        lat, lon = lat[lat < 90 - step / 4].round(6), lon.round(6)
         rows, columns = select_cells(lat, lon, region)
         return cls(rows.degrees, columns.degrees)
 
     def split_at_dateline(self) -> list[GridBox]:
         """One or two boxes with longitudes from -180 to 180. ERDDAP does not wrap around."""
-        lon = (self.lon + 180) % 360 - 180
+        lon = 180 - (180 - self.lon) % 360
         parts = np.split(lon, np.flatnonzero(np.diff(lon) < 0) + 1)
         return [GridBox(self.lat, part) for part in parts]
 
-    def query(self, stride: int = 1) -> str:
+    def query(self, stride: int = 1, *, north_first: bool = False) -> str:
         """The box in ERDDAP's notation, taking every `stride`th point."""
-        return "".join(f"[({axis[0]:.7g}):{stride}:({axis[-1]:.7g})]" for axis in self)
+        axes = self.lat[::-1] if north_first else self.lat, self.lon
+        return "".join(f"[({axis[0]:.7g}):{stride}:({axis[-1]:.7g})]" for axis in axes)
 
     def check_grid(self, reply: xr.DataArray) -> None:
         """Raise a `TransientError` unless a reply has exactly these cells."""
@@ -83,6 +86,7 @@ class Griddap:
     box: GridBox
     level: str = ""  # the query for a vertical axis, such as "[(0.0)]"
     days_per_request: int = 30  # as ERDDAP's documentation suggests
+    north_first: bool = False  # whether its latitudes descend
 
     def available_days(self) -> Dates:
         """The days on the time axis. ERDDAP answers for any other day with the nearest of these."""
@@ -94,7 +98,8 @@ class Griddap:
         first, last = self._times[np.searchsorted(self._times, days[[0, -1]])]
         parts = []
         for box in self.box.split_at_dateline():
-            query = f"{self.variable}[({first}Z):1:({last}Z)]{self.level}{box.query()}"
+            place = self.level + box.query(north_first=self.north_first)
+            query = f"{self.variable}[({first}Z):1:({last}Z)]{place}"
             reply = self.web.download(griddap_url(self.server, self.dataset, ".nc", query))
             parts.append(read_reply(reply.path, self.variable, box))
         maps = xr.concat(parts, "lon", join="inner") if len(parts) > 1 else parts[0]

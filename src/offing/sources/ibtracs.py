@@ -39,7 +39,7 @@ class Ibtracs:
         needed_from = start
         if file.attrs.get("start") == str(start) and "winds" in file.attrs:
             needed_from = np.datetime64(file.attrs["fetched"])
-        name = _shortest_list(needed_from, request.today)
+        name = "ACTIVE" if request.is_check else _shortest_list(needed_from, request.today)
         is_same_list = needed_from != start and file.attrs["list"] == name
 
         step("Fetching the storm tracks")

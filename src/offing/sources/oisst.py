@@ -53,7 +53,10 @@ class Oisst(MapSource):
             if store.empty_maps and not store.maps:
                 return  # the region is all land
         except ServiceError as error:
-            if store.lacking(days[days <= last_final], final=True).size > MAX_FALLBACK_DAYS:
+            if (
+                request.is_check
+                or store.lacking(days[days <= last_final], final=True).size > MAX_FALLBACK_DAYS
+            ):
                 raise
             failure = error
 

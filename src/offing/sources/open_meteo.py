@@ -21,6 +21,10 @@ CREDIT = (
     "Weather data by Open-Meteo.com (CC BY 4.0). Contains modified Copernicus Climate Change "
     "Service information; neither the European Commission nor ECMWF is responsible for its use."
 )
+TERMS = (
+    "Open-Meteo's data is under CC BY 4.0, and its free service is for non-commercial use only. "
+    "For a business, set OPEN_METEO_API_KEY to a paid key, or set fetch-weather = false."
+)
 ARCHIVE_REFUSED = (
     "With a key, Open-Meteo's archive needs the Professional plan. Only the forecast and the two "
     "weeks before it are fetched."
@@ -144,6 +148,8 @@ def _update_archive(client: Client, file: StoredFile, days: Dates, attrs: dict[s
         try:
             archived = client.previous_runs(np.arange(part[0], part[-1] + DAY))
         except ServiceError as error:
+            if client.request.is_check:
+                raise
             notice(f"{error} The forecasts from {part[0]} on are left for a later fetch.")
             return
         file.write(_merge_runs(file.dataset, archived, attrs))

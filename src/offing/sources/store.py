@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.io.dates import Dates, dates_of
+from offing.io.dates import DAY, Dates, dates_of
 from offing.io.field import grid_coords, same_grid
 from offing.io.files.finding import OUTPUT_MARK
 from offing.io.files.formats import open_file
@@ -36,6 +36,7 @@ class Product(NamedTuple):
     provisional_name: str = "preliminary"
     first_day: np.datetime64 = np.datetime64("1840-01-01")  # by default, before any daily maps
     ice_gaps: bool = False  # whether it has no values under sea ice
+    step: float = 0.25  # degrees between its cells
 
     def stream_name(self, final: bool) -> str:
         """What the provider calls the final stream, or else the provisional one."""
@@ -168,6 +169,19 @@ def stored_request(folder: Path) -> dict[str, str]:
             if month.attrs.get(OUTPUT_MARK) == KIND:
                 return {key: month.attrs[key] for key in REQUEST_ATTRS}
     return {}
+
+
+def provisional_days(folder: Path, last: np.datetime64) -> list[str]:
+    """The days of a date's month and the one before, up to that date, whose maps are not final."""
+    days = []
+    for month in np.unique(np.array([last - 28 * DAY, last], "M8[M]")):
+        for path in folder.glob(f"*_{month}.nc"):
+            with open_file(path) as maps:
+                infos = _map_infos(maps, last)
+            days += [
+                str(day) for day, info in infos.items() if day <= last and not info.final_stream
+            ]
+    return sorted(days)
 
 
 def _map_infos(month: xr.Dataset, today: np.datetime64) -> dict[np.datetime64, MapInfo]:

@@ -65,13 +65,13 @@ class Reply(NamedTuple):
 class Web:
     """An HTTP client that paces and counts its requests, and saves replies in `scratch`."""
 
-    def __init__(self, scratch: Path, pause: float = PAUSE) -> None:
+    def __init__(self, scratch: Path, pause: float = PAUSE, most_attempts: int = ATTEMPTS) -> None:
         if not 0 <= pause <= MAX_WAIT:
             raise InputError(f"The pause must be 0 to {MAX_WAIT} seconds, not {pause}.")
         headers = {"User-Agent": f"offing/{__version__} (sea surface forecasts; Python)"}
         self.client = httpx.Client(headers=headers, timeout=TIMEOUT, follow_redirects=True)
         self.scratch, self.pause, self.requests = scratch, pause, 0
-        self._next_request_at = 0.0
+        self.most_attempts, self._next_request_at = most_attempts, 0.0
         self._hosts_reached: set[str] = set()
 
     def retry(self, action: Callable[[], Result], *, splittable: bool = False) -> Result:
@@ -83,7 +83,9 @@ class Web:
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(TransientError)
             & tenacity.retry_if_not_exception_type(never_repeated),
-            stop=lambda state: state.attempt_number >= _last_error(state).attempts,
+            stop=lambda state: (
+                state.attempt_number >= min(_last_error(state).attempts, self.most_attempts)
+            ),
             wait=tenacity.wait_exponential(2 * self.pause, MAX_WAIT),
             before_sleep=lambda state: step(f"Waiting to try again: {_last_error(state)}"),
             reraise=True,

@@ -105,7 +105,9 @@ def _tile_sums(
             offset = pattern[cells, lead : lead + count]
             array = np.empty((COUNT, *forecast.shape), np.float32)
             points = Statistics(*array)
-            _fill(points, forecast, scale, truth.values[cells, later], offset, scored[cells])
+            fill_statistics(
+                points, forecast, scale, truth.values[cells, later], offset, scored[cells]
+            )
             near = targets.near_storm
             near_storm = False if near is None else near[cells, start + lead + 1 :][:, :count]
             np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
@@ -126,7 +128,7 @@ def _tile_sums(
     return [by_cell, by_date[:, 0], by_date[:, 1], *event_sums]
 
 
-def _fill(
+def fill_statistics(
     points: Statistics, forecast: Values, scale: Values, truth: Values, offset: Values, scored: Mask
 ) -> None:
     """Compute the statistics in place. `offset` turns an anomaly into a value of the map."""

@@ -1,11 +1,11 @@
 """A fitted model together with its backtest: what `fit` returns, and what a model file holds."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from html import escape
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -319,17 +319,40 @@ class CheckedModel:
         >>> field = offing.simulate_sea(days=200, shape=(4, 5)).sst
         >>> offing.fit(field, "local", days=3).save("local.model.nc")
         """
+        write_model_file(path, self.forecaster.description(), self.to_groups())
+
+    def to_groups(self) -> dict[str, xr.Dataset]:
+        """The groups of its file, by name."""
         groups = to_groups(self.forecaster) | self.backtest.to_groups() | self.sites.to_groups()
-        groups |= {THRESHOLDS_PREFIX + name: group for name, group in self.thresholds.items()}
-        write_model_file(path, self.forecaster.description(), groups)
+        return groups | {THRESHOLDS_PREFIX + name: own for name, own in self.thresholds.items()}
+
+    @classmethod
+    def from_groups(cls, groups: Mapping[str, xr.Dataset], model: Model | None = None) -> Self:
+        """The model that `to_groups` stored. A user's own needs an unfitted `model` too."""
+        thresholds = {
+            name.removeprefix(THRESHOLDS_PREFIX): group
+            for name, group in groups.items()
+            if name.startswith(THRESHOLDS_PREFIX)
+        }
+        fitted, scorecard = from_groups(groups, model), Scorecard.from_groups(groups)
+        return cls(fitted, scorecard, thresholds, Sites.from_groups(groups))
 
     def issue_report(
-        self, data: Data, products: Products, days: int, sites: PositionsLike
+        self,
+        data: Data,
+        products: Products,
+        days: int,
+        sites: PositionsLike,
+        attrs: Mapping[str, str] = {},
     ) -> Report:
-        """Forecast so many days from the last day of valid data, and report on that."""
+        """Forecast so many days from the last day of valid data, and report on that.
+
+        The forecast gets any further `attrs`, such as its `title` or more `cautions`.
+        """
         data = replace(data, field=data.field[-self.days_read :])
         forecast = self._forecast(data, None, products).isel(lead=slice(days))
-        return self._report(data, forecast, sites)
+        forecast = forecast.assign_attrs({k: text for k, text in attrs.items() if k != "cautions"})
+        return self._report(data, forecast, sites, attrs.get("cautions", "").splitlines())
 
     def _data(
         self,
@@ -398,7 +421,9 @@ class CheckedModel:
         checked = self.backtest.by_lead["checked"].to_numpy()[0]
         return forecast.assign_coords(checked=("lead", checked, label))
 
-    def _report(self, data: Data, forecast: xr.Dataset, sites: PositionsLike) -> Report:
+    def _report(
+        self, data: Data, forecast: xr.Dataset, sites: PositionsLike, cautions: Sequence[str] = ()
+    ) -> Report:
         field, grid, last = data.field, self.forecaster.grid, forecast.isel(issued=-1)
         issued = last["issued"].to_numpy().astype("M8[D]")
         days = issued + np.arange(1 - SHOWN_DAYS, forecast.sizes["lead"] + 1) * DAY
@@ -417,7 +442,11 @@ class CheckedModel:
         sensors = self._sensor_outlook(chosen).forecast(data, None if is_live else issued, asked)
         sensors = {name: each.sel(lead=forecast["lead"].values) for name, each in sensors.items()}
         scorecard = self.backtest.up_to(forecast.sizes["lead"])
-        of_sites = [*sensor_cautions(sensors), *site_cautions(places, grid.lat, grid.lon)]
+        of_sites = [
+            *cautions,
+            *sensor_cautions(sensors),
+            *site_cautions(places, grid.lat, grid.lon),
+        ]
         forecast = _with_cautions(forecast, scorecard, field, of_sites)
         features = find_features(field, forecast, self.thresholds)
         survey = None if isinstance(features, Heatwaves) else features
@@ -472,14 +501,7 @@ def load(path: PathLike, model: Model | None = None) -> CheckedModel:
     3
     """
     try:
-        groups = read_model_file(path)
-        thresholds = {
-            name.removeprefix(THRESHOLDS_PREFIX): group
-            for name, group in groups.items()
-            if name.startswith(THRESHOLDS_PREFIX)
-        }
-        fitted, scorecard = from_groups(groups, model), Scorecard.from_groups(groups)
-        return CheckedModel(fitted, scorecard, thresholds, Sites.from_groups(groups))
+        return CheckedModel.from_groups(read_model_file(path), model)
     except InputError:
         raise
     except (OSError, RuntimeError, KeyError, ValueError, TypeError, AttributeError) as error:

@@ -31,7 +31,9 @@ def fetch(
     server: str | None = None,
     ncei: str | None = None,
     datasets: Sequence[str] | None = None,
+    station: str | None = None,
     pause: float = PAUSE,
+    large: bool = False,
 ) -> Fetched:
     """Download a product for a region, or bring an earlier download up to date.
 
@@ -41,8 +43,9 @@ def fetch(
     Parameters
     ----------
     product : str or Source
-        "oisst" for temperature, "duacs" or "noaa-sla" for sea level, "weather", "guidance",
-        "depth" or "storms". It can also be an instance of a source class that you wrote.
+        "oisst", "crw", "mur" or "ostia" for temperature, "duacs" or "noaa-sla" for sea level,
+        "weather", "guidance", "ndbc", "depth" or "storms". It can also be an instance of a source
+        class that you wrote.
     out : path
         The folder. It holds one region of one product of daily maps, and any of the others.
     region : str or four numbers, optional
@@ -58,8 +61,12 @@ def fetch(
     datasets : sequence of str, optional
         For "duacs", the ids of the delayed-time and the near-real-time dataset. For
         "guidance", those of the temperature and the sea level, as far as they are fetched.
+    station : str, optional
+        For "ndbc", the station's id, such as "44013".
     pause : float
         The seconds to wait between requests.
+    large : bool, default False
+        Whether to allow a download of over 5 GB, which is otherwise refused with its size.
 
     Returns
     -------
@@ -94,12 +101,14 @@ def fetch(
     >>> fetched.added, fetched.last
     (15, '2020-09-15')
     """
-    source = _create_source(product) if isinstance(product, str) else product
+    source = create_source(product) if isinstance(product, str) else product
     folder, period = Path(out).expanduser(), Period.parse(start, end)
     box = None if region is None else parse_region(region)
     web = Web(folder / f"{SCRATCH}fetch", pause)
     with web.client, _locked(folder, web.scratch):
-        return source.update(Request(folder, box, period, today(), web, server, ncei, datasets))
+        return source.update(
+            Request(folder, box, period, today(), web, server, ncei, datasets, station, large)
+        )
 
 
 def today() -> np.datetime64:
@@ -107,7 +116,8 @@ def today() -> np.datetime64:
     return np.datetime64("now", "D")
 
 
-def _create_source(product: str) -> Source:
+def create_source(product: str) -> Source:
+    """The source of a product, by its name."""
     if product not in PRODUCTS:
         raise InputError(f"Cannot fetch {product!r}. Choose one of: {', '.join(PRODUCTS)}.")
     source: Source = pkgutil.resolve_name(PRODUCTS[product])()

@@ -61,6 +61,10 @@ class Source:
         is_replay = bool(self.cut.get("end"))
         return data.until(parse_date(self.cut["end"], last=True)) if is_replay else data
 
+    def without_outside(self) -> Source:
+        """With no weather, guidance or sensors."""
+        return replace(self, weather=(), guidance=(), sensors={})
+
     def read_with_forecast(self) -> tuple[Maps, xr.Dataset | None]:
         """The observed maps and the one input that is a forecast; or either, first and alone.
 

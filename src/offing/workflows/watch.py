@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from offing.errors import InputError
+from offing.forecasting.products import events_in
 from offing.report.results import Results
-from offing.report.site_table import FIRST_DAY, site_events
+from offing.report.site_table import FIRST_DAY
 
 ALERT, STALE = 3, 4  # exit statuses
 
@@ -29,28 +30,14 @@ class Watch:
         """Refuse results that hold no probability to watch."""
         if self.alert is not None and results.sites.empty:
             raise InputError(NO_SITE)
-        if self.alert is not None and not site_events(results.sites):
+        if self.alert is not None and not events_in(results.sites):
             raise InputError(
                 "--alert needs a chance to watch: give --above or --below, or ten years of sst."
             )
 
     def alerts(self, results: Results) -> list[dict[str, Any]]:
         """List each site and event whose probability on any day reaches the limit, and when."""
-        if self.alert is None:
-            return []
-        table = results.sites
-        return [
-            {
-                "site": site,
-                "source": rows["source"].iloc[0],
-                "event": event,
-                "first": f"{rows['valid'].min():%Y-%m-%d}",
-                "likely_first_day": _date(rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]),
-                "probability": round(float(rows[column].max()), 3),
-            }
-            for event, column in site_events(table).items()
-            for site, rows in table[table[column] >= self.alert].groupby("site", sort=False)
-        ]
+        return [] if self.alert is None else alerts_in(results.sites, self.alert)
 
     def status(self, results: Results, alerts: list[dict[str, Any]]) -> int:
         """Return the command's exit status. Old data comes before an alert."""
@@ -59,5 +46,21 @@ class Watch:
         return ALERT if alerts else 0
 
 
+def alerts_in(sites: pd.DataFrame, limit: float) -> list[dict[str, Any]]:
+    """As `Watch.alerts`, for the table of `sites.csv`."""
+    return [
+        {
+            "site": site,
+            "source": rows["source"].iloc[0],
+            "event": event,
+            "first": _date(rows["valid"].min()),
+            "likely_first_day": _date(rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]),
+            "probability": round(float(rows[column].max()), 3),
+        }
+        for event, column in events_in(sites).items()
+        for site, rows in sites[sites[column] >= limit].groupby("site", sort=False)
+    ]
+
+
 def _date(stamp: Any) -> str | None:
-    return None if pd.isna(stamp) else f"{stamp:%Y-%m-%d}"
+    return None if pd.isna(stamp) else str(stamp)[:10]

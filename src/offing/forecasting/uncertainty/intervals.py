@@ -169,9 +169,7 @@ class IntervalPass:
         """For each day, the factor that would have given 90% coverage on the days known by then."""
         window, starts = self.misses[:, lead - 1, days[0] : days[-1] + MISS_DAYS], days - days[0]
         missed, counted = window_sums(window, starts, starts + MISS_DAYS + 1 - lead)
-        prior = MISS_PRIOR_DAYS + MISS_PRIOR_PER_LEAD * lead
-        coverage = 1 - (missed + prior * (1 - LEVEL)) / (counted + prior)
-        return np.asarray(HALF_WIDTH / quantile((1 + coverage) / 2), np.float32)
+        return coverage_factor(missed, counted, lead)
 
     def _errors(self, days: Days, forecast: Values, lead: int) -> tuple[Values, NDArray[np.bool_]]:
         """Absolute errors as (cell, issue), and where they are known. Elsewhere they are zero."""
@@ -181,6 +179,13 @@ class IntervalPass:
         known[inside] = valid
         np.multiply(np.abs(forecast[inside] - targets), valid, out=size[inside])
         return size, known
+
+
+def coverage_factor(missed: np.ndarray, counted: np.ndarray, lead: int | np.ndarray) -> Values:
+    """The factor on the intervals that would have held 90%, from sums over days of their shares."""
+    prior = MISS_PRIOR_DAYS + MISS_PRIOR_PER_LEAD * lead
+    coverage = 1 - (missed + prior * (1 - LEVEL)) / (counted + prior)
+    return np.asarray(HALF_WIDTH / quantile((1 + coverage) / 2), np.float32)
 
 
 def weather_horizons(model: TiledModel, days: Record | History, issues: Days, leads: int) -> Days:

@@ -82,6 +82,13 @@ def write_dataset(
         return path
 
 
+def write_text_if_changed(path: Path, text: str) -> None:
+    """Replace a file whole, unless it holds that text already."""
+    if not (path.exists() and path.read_bytes() == text.encode()):
+        with staging(path.parent, {path.name: lambda file: file.write_bytes(text.encode())}):
+            pass
+
+
 @contextmanager
 def staging(folder: Path, writers: Mapping[str, Writer], prefix: str = SCRATCH) -> Iterator[None]:
     """Write files beside their targets, and rename them into place if the block succeeds.
@@ -171,6 +178,8 @@ def _encoding(dataset: xr.Dataset, name: Any, *, in_zarr: bool) -> dict[str, obj
     """How to store a variable. In NetCDF, numbers are either compressed or given a checksum."""
     variable, is_coordinate = dataset.variables[name], name in dataset.coords
     if is_coordinate and variable.dtype.kind == "M":
+        if (variable.values != variable.values.astype("M8[D]")).any():
+            return {"units": "hours since 1970-01-01", "calendar": "standard", "dtype": "float64"}
         return {"units": "days since 1970-01-01", "calendar": "standard", "dtype": "int32"}
     if is_coordinate and variable.ndim < 2:
         return {"_FillValue": None}  # CF forbids a fill value in a coordinate

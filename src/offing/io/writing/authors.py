@@ -32,7 +32,7 @@ _WRITTEN = {
     "demo": ("simulated_sea.nc", f"{_FORECAST} simulated_sea.nc"),
     "heatwaves": (
         "heatwaves.* heatwave_*.csv map_heatwave.* map_cold_spell.*",
-        "report.html heatwaves.* heatwave_years.csv map_anomaly.* map_heatwave.* map_cold_spell.* "
+        "report.html heatwaves.* heatwave_*.csv map_anomaly.* map_heatwave.* map_cold_spell.* "
         "days_by_year.* days_by_cell.* widest.* greatest_event.* map_sea_surface_temperature.*",
     ),
     "eddies": (

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -22,6 +23,8 @@ Content = str | pd.DataFrame | xr.Dataset | Writer
 
 FIGURE_SUFFIXES = (".png", ".svg", ".gif", ".tex")  # of what `--figures` writes
 STAGED = f"{SCRATCH}results-"  # the prefix of a folder of unfinished results
+
+CSV_OPTIONS: dict[str, Any] = {"index": False, "float_format": "%.7g"}
 
 GENERATOR = '<meta name="generator" content="Offing">'  # in the head of every page
 MADE_BY = "Made by Offing"  # in the metadata of every figure
@@ -64,6 +67,7 @@ KINDS = {
     "heatwaves.nc": "set of heatwave maps",
     "cold_spells.nc": "set of cold spell maps",
     "daily_currents.nc": "set of currents",
+    "baselines.nc": "set of baselines",
     "weekly.nc": "set of weekly means",
     "heat_stress.nc": "set of heat stress maps",
     "simulated_sea.nc": "field",
@@ -140,7 +144,7 @@ def _stored_name(name: str, content: Content) -> str:
 
 def _writers(folder: Path, command: str, contents: Mapping[str, Content]) -> dict[str, Writer]:
     manifest = manifest_text(read_authors(folder) | dict.fromkeys(contents, command))
-    return {name: _writer(name, item) for name, item in {MANIFEST: manifest, **contents}.items()}
+    return {name: writer_for(name, item) for name, item in {MANIFEST: manifest, **contents}.items()}
 
 
 def _remove(folder: Path, command: str, names: Iterable[str]) -> None:
@@ -164,8 +168,14 @@ def _is_ours(path: Path) -> bool:
     return atomic.is_ours(path, _kind(name), signature)
 
 
+def table_text(table: pd.DataFrame) -> str:
+    """A table as the text of its CSV file."""
+    return str(_as_text(table).to_csv(**CSV_OPTIONS))
+
+
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Put an apostrophe before any user's name that a spreadsheet would run as a formula."""
+    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
     named = {
         key: table[key].replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
         for key in ("site", "model", "baseline", "other", "tied_with", "area", "place", "name")
@@ -180,10 +190,10 @@ def _kind(name: str) -> str:
     return next((kind for pattern, kind in KINDS.items() if Path(name).match(pattern)), name)
 
 
-def _writer(name: str, content: Content) -> Writer:
+def writer_for(name: str, content: Content) -> Writer:
+    """What writes some content as the result of that name."""
     if isinstance(content, str):
         return lambda path: path.write_text(content, encoding="utf-8")
     if isinstance(content, pd.DataFrame):
-        table = content.reset_index(allow_duplicates=True) if any(content.index.names) else content
-        return lambda path: _as_text(table).to_csv(path, index=False, float_format="%.7g")
+        return lambda path: _as_text(content).to_csv(path, **CSV_OPTIONS)
     return content if callable(content) else atomic.dataset_writer(_kind(name), content)

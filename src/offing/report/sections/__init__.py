@@ -11,6 +11,7 @@ from offing.report.sections import (
     overview,
     probabilities,
     sites,
+    slots,
     sources,
     storms,
     verification,
@@ -18,8 +19,10 @@ from offing.report.sections import (
 
 # In the order of the page.
 SECTIONS = (
+    slots.ServiceSlot("alerts"),
     overview.Overview(),
     sites.Sites(),
+    slots.ServiceSlot("changes"),
     outlooks.Areas(),
     outlooks.Weeks(),
     outlooks.HeatStress(),
@@ -28,6 +31,7 @@ SECTIONS = (
     heatwaves.HeatwavesAhead(),
     eddies.EddiesAhead(),
     outlooks.EddyFutures(),
+    slots.ServiceSlot("record"),
     verification.Verification(),
     outlooks.OutlookScores(),
     sources.Sources(),

@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from offing.forecasting.products import events_in
 from offing.io.dates import dates_of
 from offing.report.blocks import Block, Cell, Plot, Table
 from offing.report.results import Results
 from offing.report.section import Section
 from offing.report.shapes import DASHED, DOTTED, GREY, INK, MEDIUM, ORANGE, THIN, Chart, Line
-from offing.report.site_table import site_events
 from offing.report.wording import (
     axis_label,
     capitalised,
@@ -35,7 +35,7 @@ class Sites(Section):
         return not report.sites.empty
 
     def content(self, report: Results) -> Iterator[Block]:
-        leads, events = key_leads(report.latest["lead"].values), site_events(report.sites)
+        leads, events = key_leads(report.latest["lead"].values), events_in(report.sites)
         header = [
             axis_label("site", report.units) + " (90% interval)",
             *(f"Day {lead}{unchecked_mark(lead in report.checked_leads)}" for lead in leads),
@@ -68,7 +68,7 @@ def describe_sites(report: Results) -> list[str]:
         line = f"{row['site']}'s {row['source']}, {day}: {value}."
         if events := [
             f"{event}: {row[column]:.0%}"
-            for event, column in site_events(report.sites).items()
+            for event, column in events_in(report.sites).items()
             if pd.notna(row[column])
         ]:
             line += f" Chance on any day until then, {'; '.join(events)}."

@@ -1,0 +1,1 @@
+"""Scores of forecasts that were really issued, against what was observed later."""
