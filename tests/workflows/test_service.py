@@ -141,9 +141,7 @@ def test_sixty_mornings(record, services, tmp_path, monkeypatch):
     assert len({each["training_end"] for each in made}) == 2
     assert made[17]["late"] and not made[-1]["late"] and len(made[-1]["provisional_maps"]) == 13
 
-    scores = pd.read_csv(
-        folder / "verification.csv", keep_default_na=False, na_values="", converters={"site": str}
-    )
+    scores = pd.read_csv(folder / "verification.csv").fillna({"site": ""})
     region, site = (
         scores[(scores.model == "auto") & (scores.site == name)] for name in ("", "Casco")
     )
@@ -174,7 +172,8 @@ def own(record, tmp_path):
     """A service on the user's own file."""
     path = saved(record, tmp_path / "sst.nc")
     run(
-        f"init {tmp_path}/own --input {path} --site Casco={SITE['lat']},{SITE['lon']} --days 2 --model damped --above 12"
+        f"init {tmp_path}/own --input {path} --site Casco={SITE['lat']},{SITE['lon']} "
+        "--days 2 --model damped --above 12"
     )
     return tmp_path / "own"
 
@@ -217,14 +216,14 @@ def test_bad_maps_widen_the_intervals_and_bring_a_caution(own, record):
 def test_a_replay_thinning_and_new_settings_keep_what_was_issued(own):
     run(f"run {own} --as-of {FIRST}")
     before = contents(own)
-    run(f"run {own} --as-of {FIRST - 30 * DAY}")
+    run(f"run {own} --as-of {FIRST - 40 * DAY}")
     assert contents(own).items() >= before.items()
-    assert xr.load_dataset(own / f"forecasts/{FIRST - 31 * DAY}/forecast.nc").training_end == str(
-        FIRST - 31 * DAY
+    assert xr.load_dataset(own / f"forecasts/{FIRST - 41 * DAY}/forecast.nc").training_end == str(
+        FIRST - 41 * DAY
     )
     result = run(f"run {own} --as-of {FIRST + 8 * DAY} --keep-maps 1 --days 3")
     assert "Training a model" in result.stderr
-    old = own / f"forecasts/{FIRST - 31 * DAY}"
+    old = own / f"forecasts/{FIRST - 41 * DAY}"
     assert not any(old.glob("*.nc")) and (old / "sites.csv").exists()
     run(f"run {own} --as-of {FIRST + 9 * DAY} --days 3")
     assert pd.read_csv(own / "verification.csv").issue_dates[0] == 10
@@ -234,9 +233,11 @@ def test_it_goes_on_when_the_weather_or_a_station_is_down(services, tmp_path, mo
     for module in ("fetch", "service.setup"):
         monkeypatch.setattr(f"offing.workflows.{module}.today", lambda: services.today)
     monkeypatch.setattr("offing.workflows.service.morning.real_today", lambda: services.today)
-    mirrors = f"--server {services.url}/erddap --ncei {services.url}/ncei --weather-server {services.url} --pause 0"
+    mirrors = f"--server {services.url}/erddap --ncei {services.url}/ncei --pause 0"
+    mirrors += f" --weather-server {services.url}"
     result = run(
-        f"init {tmp_path} --site Buoy=42.346,-70.651 --sensor Buoy=ndbc:44013 --start 2020 --days 3 {mirrors}"
+        f"init {tmp_path} --site Buoy=42.346,-70.651 --sensor Buoy=ndbc:44013 "
+        f"--start 2020 --days 3 {mirrors}"
     )
     assert "non-commercial" in result.stdout and "0 7 * * *" in result.stdout
     facts = json.loads(run(f"run {tmp_path} --json").stdout)
@@ -257,7 +258,8 @@ def test_it_goes_on_when_the_weather_or_a_station_is_down(services, tmp_path, mo
 
 def test_init_reads_the_settings_of_train_and_forecast_and_refuses_faults(tmp_path):
     (config := tmp_path / "farms.toml").write_text(
-        'above = [18, 20]\n[train]\ndays = 6\nout = "m.nc"\n[forecast]\nload = "m.nc"\nalert = 0.3\n'
+        'above = [18, 20]\n[train]\ndays = 6\nout = "m.nc"\n'
+        '[forecast]\nload = "m.nc"\nalert = 0.3\n'
         '[forecast.site]\n"Fiji \\"1\\"" = [-17, 179.9]\nTonga = [-18, -179]\n'
     )
     run(f"init {tmp_path}/a --config {config} --product crw")

@@ -82,7 +82,7 @@ def run_verify(
         )
     content = live_record_blocks(scores, events, str(field.attrs["units"]))
     page = render_page("Verification", [("", content)], field.assign_attrs(record.attrs))
-    files = dict(zip(FILES, (scores, events, page.html), strict=True))
+    files: dict[str, Any] = dict(zip(FILES, (scores, events, page.html), strict=True))
     return record, scores, write_outputs("verify", Output(out, files))
 
 

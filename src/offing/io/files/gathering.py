@@ -26,7 +26,7 @@ from offing.io.tables.reader import NO_POSITION
 from offing.progress import notice, step
 
 # These outputs of Offing's hold observations. Any other is a result, and is not read as an input.
-OBSERVATIONS = ("field", "download")
+OBSERVATIONS = ("field", "download", "set of readings")
 
 # These three are judgements.
 MAX_TEMPLATES = 3  # the latest layouts that a file is compared with

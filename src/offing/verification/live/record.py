@@ -140,7 +140,7 @@ def point_statistics(rows: np.ndarray, true: np.ndarray) -> list[Statistics]:
         np.isfinite(baselines[0]) | ~np.isfinite(baselines[0]).any()
     )
     level = np.float32(true[known].mean() if known.any() else 0)  # keeps the squares small
-    normal = np.nan_to_num(baselines[BASELINES.index("climatology")], nan=level)
+    normal = np.nan_to_num(baselines[BASELINES.index("climatology")], nan=float(level))
     scale, found = np.where(known, (upper - value) / np.float32(HALF_WIDTH), 1).clip(1e-9), []
     for forecast in (value, *baselines):
         array, counts = np.zeros((COUNT, *value.shape), np.float32), known & np.isfinite(forecast)

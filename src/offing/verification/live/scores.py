@@ -96,8 +96,8 @@ def worse_leads(record: xr.Dataset, backtest: Scorecard) -> dict[int, tuple[floa
         *recent["sums"].isel(model=0, weighting=0).transpose("statistic", "lead", "issued").values
     )
     in_season = np.isin(month_of(tested["issued"].values), month_of(recent["issued"].values))
-    usual = tested["rmse"][:, in_season] if in_season.sum() >= LEAST_ISSUES else tested["rmse"]
-    usual = ((usual**2).mean("issued") ** 0.5).reindex(lead=recent["lead"]).to_numpy()
+    rmse = tested["rmse"][:, in_season] if in_season.sum() >= LEAST_ISSUES else tested["rmse"]
+    usual = ((rmse**2).mean("issued") ** 0.5).reindex(lead=recent["lead"]).to_numpy()
     live, leads = (
         np.sqrt(ratio(sums.squared_error.sum(1), sums.weight.sum(1))),
         recent["lead"].values,

@@ -98,8 +98,8 @@ def _around_places(settings: Settings, margin: float) -> Region:
         raise InputError("Say where to forecast: give a --region, a --site or an --area.")
     lat, lon = np.array(corners).T
     lon = lon[0] + (lon - lon[0] + 180) % 360 - 180
-    low, high = (math.floor(10 * (lon.min() - margin)), math.ceil(10 * (lon.max() + margin)))
-    south, north = (math.floor(10 * (lat.min() - margin)), math.ceil(10 * (lat.max() + margin)))
+    low, south = (math.floor(round(10 * (axis.min() - margin), 6)) for axis in (lon, lat))
+    high, north = (math.ceil(round(10 * (axis.max() + margin), 6)) for axis in (lon, lat))
     return Region(low / 10, high / 10, max(south / 10, -90), min(north / 10, 90))
 
 
