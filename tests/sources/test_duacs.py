@@ -36,7 +36,7 @@ def toolbox(monkeypatch, tmp_path):
             if (failure := fake.failures.pop()) is None:
                 return None
             raise failure
-        stream = given["dataset_id"].split("_")[4]
+        stream = "nrt" if "nrt" in given["dataset_id"].lower() else "my"
         start, end = (np.datetime64(given[f"{key}_datetime"]) for key in ("start", "end"))
         if given.get("raise_if_updating") and end > fake.updating.get(stream, end):
             raise copernicusmarine.DatasetUpdating("The dataset is currently being updated.")
@@ -50,7 +50,9 @@ def toolbox(monkeypatch, tmp_path):
         coords = {"time": dates.astype("M8[ns]"), "latitude": lat, "longitude": lon}
         sla = truth(coords["time"], lat, lon) / 100 + fake.bias * (stream == "nrt")
         maps = {"sla": sla, "adt": sla + 0.01 * lat[:, None]}
-        variables = {k: (list(coords), maps[k], {"units": "m"}) for k in given["variables"]}
+        variables = {k: (list(coords), own, {"units": "m"}) for k, own in maps.items()}
+        variables["analysed_sst"] = list(coords), 273.15 + 100 * sla, {"units": "kelvin"}
+        variables = {k: variables[k] for k in given["variables"]}
         return fake.served(xr.Dataset(variables, coords))
 
     fake.open_dataset = open_dataset
@@ -79,6 +81,12 @@ def test_delayed_time_is_joined_to_near_real_time_and_then_replaces_it(toolbox, 
     assert field.stream == "delayed time and near real time"
     assert "Copernicus Marine Service" in field.credit
     assert not any(SECRET.encode() in path.read_bytes() for path in tmp_path.glob("*.nc"))
+
+
+def test_ostia_comes_in_celsius_from_its_two_streams(toolbox, tmp_path):
+    assert offing.fetch("ostia", tmp_path, "120,121,20,21", "2020-01-01", pause=0).provisional == 20
+    field = offing.open_field(tmp_path)
+    assert_allclose(field, truth(field.time, field.lat, field.lon), atol=1e-3)
 
 
 def test_maps_are_opened_for_the_days_that_they_are_read_on(toolbox, tmp_path):

@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -209,11 +209,8 @@ def _to_write(folder: Path, groups: tuple[Any, ...]) -> tuple[dict[str, Any], di
             key = {"inputs": "input", "settings": "set"}.get(
                 option.name, option.name.replace("_", "-")
             )
-            comments[key] = (
-                option.type.__metadata__[0]
-                .help.partition("  [")[0]
-                .removesuffix(" May be repeated.")
-            )  # type: ignore[union-attr]
+            text = get_args(option.type)[1].help.partition("  [")[0]
+            comments[key] = text.removesuffix(" May be repeated.")
             values[key] = _as_setting(key, value, folder)
     return values, comments
 

@@ -132,9 +132,9 @@ def live_record_blocks(scores: pd.DataFrame, events: pd.DataFrame, units: str) -
         region.set_index(["model", "lead"])["rmse"].to_xarray().sel(model=region["model"].unique())
     )
     charts: list[Chart] = [lead_chart(axis_label("RMSE", shown), rmse, 0)]
-    yield Plot(
-        charts, "The live error over the region. Days count from the last map.", "live error"
-    )
+    if len(region):  # a sensor may be newer than any map
+        caption = "The live error over the region. Days count from the last map."
+        yield Plot(charts, caption, "live error")
     if (at_sites := _of_model(scores[scores["site"] != ""])).size:
         rows = at_sites[
             at_sites["lead"].isin(

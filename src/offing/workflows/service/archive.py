@@ -122,4 +122,4 @@ def _outdated(record: xr.Dataset, truth: Truth) -> Dates:
         was = known[..., SITE_COLUMNS.index("truth")]
         is_sensor = known[..., SITE_COLUMNS.index("is_sensor")] > 0
         differs |= is_sensor & ~np.isclose(truth.sensors[name].on(valid), was, 0, 0, True)
-    return issued[(differs & is_forecast).any(axis=1)]
+    return np.compress((differs & is_forecast).any(axis=1), issued)

@@ -105,8 +105,8 @@ class Gatherer:
             paths = [str(folder)] * (kind in self.settings.fetches and any(folder.glob(pattern)))
             if paths := [*paths, *getattr(source, kind)]:
                 with self._optional(f"The {kind} could not be read"):
-                    data = data.with_outside(MAX_LEADS, **{kind: paths}, **options)
-        sensors = {}
+                    data = data.with_outside(MAX_LEADS, **(options | {kind: paths}))
+        sensors: dict[str, Any] = {}
         for name, given in source.sensors.items():
             paths = [
                 str(self._stations / file_name(p.removeprefix(STATION)))

@@ -72,8 +72,8 @@ class _Run:
         self.today, self.earlier = gatherer.today, archive.dates()
         stored = ServiceModel.stored_in(settings.folder)
         stored = stored if stored and stored.digest == settings.digest else None
-        sea = gatherer.read_sea(stored and stored.model.days_read + MOST_MISSED)
-        self.data = gatherer.with_outside(sea, stored and stored.model.forecaster)
+        sea = gatherer.read_sea(stored.model.days_read + MOST_MISSED if stored else None)
+        self.data = gatherer.with_outside(sea, stored.model.forecaster if stored else None)
         self.newest = dates_of(sea.field)[-1]
         self.is_past = bool(self.earlier.size and self.newest < self.earlier[-1])
         self.missed = self._missed_days()
@@ -117,7 +117,7 @@ class _Run:
         if not self.earlier.size:
             return self.earlier
         days = dates_of(self.data.field)[has_map(self.data.field)]
-        return days[(days > self.earlier[-1]) & (days < self.newest)][-MOST_MISSED:]
+        return np.compress((days > self.earlier[-1]) & (days < self.newest), days)[-MOST_MISSED:]
 
     def _model(self, stored: ServiceModel | None) -> ServiceModel:
         """No model learns from a day after the first that it is to forecast from."""

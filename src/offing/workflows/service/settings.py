@@ -86,6 +86,6 @@ class Settings:
             [Path(str(each)).name for each in given],
             {k: [Path(p).name for p in own] for k, own in source.sensors.items()},
         )
-        every = of_model, of_test, sorted(asked.kinds), areas, asked.cold, asked.mmm, cut, files
-        every += self.product, self.fetches, source.min_depth, parse_positions(self.sites)
+        every = [of_model, of_test, sorted(asked.kinds), areas, asked.cold, asked.mmm, cut, files]
+        every += [self.product, self.fetches, source.min_depth, parse_positions(self.sites)]
         return hashlib.sha256(msgspec.json.encode(every)).hexdigest()[:16]
