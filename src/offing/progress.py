@@ -7,6 +7,7 @@ from contextvars import ContextVar
 logger = logging.getLogger("offing")
 
 command = ContextVar("command", default="")  # the command line under way, for its report
+place = ContextVar("place", default="")  # what that command calls its region, if anything
 
 
 def step(description: str, done: float = 0.0) -> None:

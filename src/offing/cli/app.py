@@ -39,7 +39,7 @@ def _root(
     pass
 
 
-@command(app)
+@command(app, titled=True)
 def forecast(
     inputs: o.Inputs,
     *,
@@ -59,6 +59,7 @@ def forecast(
     period: Annotated[
         str | None, o.option("DATE,DATE", "The days that any-day chances cover.")
     ] = None,
+    temperature: o.Temperature = None,
     asking: o.Asking,
     outside: o.Outside,
     reading: o.Reading,
@@ -75,7 +76,7 @@ def forecast(
         source = reading.source(inputs, checking, outside=outside)
         products = asking.products(quantiles, paths, period)
         watch = Watch(alert, max_age)
-        to = Delivery(out, figures, site or (), check=watch.check)
+        to = Delivery(out, figures, site or (), watch.check, alert, source.beside(temperature))
         if alert and not (site or load or outside.sensor):
             raise InputError(NO_SITE)
         of_fitting = model, baseline, *astuple(fitting), *astuple(checking)
@@ -128,7 +129,7 @@ def train(
     print_outcome(outcome, json)
 
 
-@command(app)
+@command(app, titled=True)
 def backtest(
     inputs: o.Inputs,
     *,
@@ -170,7 +171,7 @@ def backtest(
     print_outcome(outcome, json)
 
 
-@command(app)
+@command(app, titled=True)
 def eof(
     inputs: o.Inputs,
     *,

@@ -14,9 +14,19 @@ from typer.core import TyperCommand
 
 from offing import progress
 from offing.cli.config import read_config
+from offing.cli.options import Title
 from offing.cli.terminal import reporting
+from offing.io.region_names import REGION_TITLES
 
-MANY_VALUED = ("--against", "--guidance", "--input", "--storms", "--truth", "--weather")
+MANY_VALUED = (
+    "--against",
+    "--guidance",
+    "--input",
+    "--storms",
+    "--temperature",
+    "--truth",
+    "--weather",
+)
 
 CONFIG = inspect.Parameter(
     "config",
@@ -24,6 +34,9 @@ CONFIG = inspect.Parameter(
     default=None,
     annotation=Annotated[Path | None, typer.Option(metavar="FILE", help="Options, from TOML.")],
 )
+
+
+TITLE = inspect.Parameter("title", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Title)
 
 
 class _Command(TyperCommand):
@@ -51,11 +64,16 @@ class _Command(TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         context = contextvars.copy_context()
         context.run(progress.command.set, ctx.meta["line"])
+        region = REGION_TITLES.get(str(ctx.params.get("region")).strip().lower(), "")
+        context.run(progress.place.set, ctx.params.get("title") or region)
         return context.run(super().invoke, ctx)
 
 
-def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
-    """Register a command. A parameter whose type is a dataclass stands for its fields' options."""
+def command(app: typer.Typer, *, titled: bool = False) -> Callable[[Callable[..., None]], None]:
+    """Register a command. A parameter whose type is a dataclass stands for its fields' options.
+
+    A `titled` command also takes `--title`, for its page.
+    """
 
     def register(function: Callable[..., None]) -> None:
         parameters = inspect.signature(function).parameters.values()
@@ -70,14 +88,14 @@ def command(app: typer.Typer) -> Callable[[Callable[..., None]], None]:
                 name: groups[name](**{key: given.pop(key) for key in own})
                 for name, own in members.items()
             }
-            function(**built, **given)
+            function(**built, **{key: own for key, own in given.items() if key != TITLE.name})
 
         flat = [
             member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
             for parameter in parameters
             for member in members.get(parameter.name, {parameter.name: parameter}).values()
         ]
-        flat.append(CONFIG)
+        flat += [TITLE, CONFIG] if titled else [CONFIG]
         run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
         app.command(cls=_Command)(run)

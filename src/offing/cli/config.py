@@ -13,6 +13,7 @@ PATHS = {
     "out",
     "load",
     "figures",
+    "temperature",
     "depth",
     "mdt",
     "truth",

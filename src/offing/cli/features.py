@@ -18,7 +18,7 @@ Inputs = Annotated[
 ]
 
 
-@command(app)
+@command(app, titled=True)
 def eddies(
     inputs: Inputs,
     *,
@@ -29,6 +29,7 @@ def eddies(
     forecast_contour: Annotated[str | None, o.option("M,M", "The levels on forecast days.")] = None,
     kuroshio_box: Annotated[str | None, o.option("BOX", "[default: 118,121,19,23]")] = None,
     kuroshio_thresholds: Annotated[str | None, o.option("LOW,HIGH", "In m²/s.")] = None,
+    temperature: o.Temperature = None,
     reading: o.Reading,
     cluster: o.Cluster = None,
     json: o.Json = False,
@@ -42,6 +43,7 @@ def eddies(
             reading.source(inputs),
             out,
             figures,
+            temperature,
             scale_km=scale,
             contour=o.numbers(contour),
             forecast_contour=o.numbers(forecast_contour),
@@ -73,7 +75,7 @@ def currents(
     print_findings(flow.attrs, lines, files, json, flow=flow.attrs["flow"])
 
 
-@command(app)
+@command(app, titled=True)
 def heatwaves(
     inputs: Inputs,
     *,
@@ -103,7 +105,7 @@ def heatwaves(
     )
 
 
-@command(app)
+@command(app, titled=True)
 def heat_stress(
     inputs: o.Inputs,
     *,
@@ -122,7 +124,7 @@ def heat_stress(
     print_findings(stress.attrs, [describe_stress(stress)], files, json)
 
 
-@command(app)
+@command(app, titled=True)
 def drift(
     inputs: Inputs,
     *,

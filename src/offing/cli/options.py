@@ -54,6 +54,9 @@ Sites = Annotated[
 MonthlyMaximum = Annotated[
     float | None, option("DEGREES", "The warmest month's usual mean, for heat stress.")
 ]
+Temperature = Annotated[
+    list[str] | None, option("INPUT...", "Maps or a forecast of temperature, to draw eddies over.")
+]
 Title = Annotated[str | None, option("TEXT", "The name of the place, for the page.")]
 Quantiles = Annotated[str | None, option("P,P", "Further quantiles, as 0.25,0.75.")]
 Paths = Annotated[int, option("N", "Sampled paths to keep.")]

@@ -166,7 +166,7 @@ def run(
     raise typer.Exit(STALE if own.max_age is not None and morning.age_days > own.max_age else 0)
 
 
-@command(app)
+@command(app, titled=True)
 def verify(
     forecasts: Annotated[
         list[str], typer.Argument(metavar="FORECASTS...", help="Files, or folders of them.")

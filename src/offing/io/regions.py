@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from offing.errors import InputError
+from offing.io.region_names import REGION_TITLES
 
 # Positions within this many degrees are the same. Rounding to float32 moves one by up to 2e-5.
 TOLERANCE = 1e-4
+
+SAME_REGION = 0.6  # the share of each of two boxes that lies in the other. A judgement
 
 LONE_CELL_DEGREES = 0.25  # the size of the cells of a grid with one row or column: OISST's
 
@@ -144,3 +147,16 @@ def edges(centres: np.ndarray) -> np.ndarray:
         return np.asarray(centres[0] + np.array([-0.5, 0.5]) * LONE_CELL_DEGREES)
     padded = np.pad(centres, 1, "reflect", reflect_type="odd")
     return np.asarray((padded[1:] + padded[:-1]) / 2)
+
+
+def name_of_grid(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> str:
+    """The title of a named region that is nearly the same box as a grid, or an empty string."""
+    west, east, south, north = Region.around(edges(lat), edges(lon))
+    for name, box in NAMED_REGIONS.items():
+        shift = 360 * round((west - box.west) / 360)
+        across = max(min(east, box.east + shift) - max(west, box.west + shift), 0)
+        shared = across * max(min(north, box.north) - max(south, box.south), 0)
+        areas = (east - west) * (north - south), (box.east - box.west) * (box.north - box.south)
+        if shared > SAME_REGION * max(areas):
+            return REGION_TITLES[name]
+    return ""

@@ -26,9 +26,35 @@ class Paragraph(NamedTuple):
 
 
 class Heading(NamedTuple):
-    """A heading inside a section."""
+    """A heading inside a section or, at `level` 2, in place of the section's own."""
 
     text: str
+    level: int = 3
+
+
+class Day(NamedTuple):
+    """One day at a site."""
+
+    date: str
+    value: str
+    interval: str
+    chances: Sequence[str]
+
+
+class Days(NamedTuple):
+    """A row of days, and what their numbers are."""
+
+    days: Sequence[Day]
+    note: str
+
+
+class Card(NamedTuple):
+    """A titled box of other blocks, which the reader can open and close."""
+
+    title: str
+    note: str
+    blocks: Sequence["Block"]
+    is_open: bool = True
 
 
 class Links(NamedTuple):
@@ -75,6 +101,8 @@ class Cell(NamedTuple):
     note: str = ""
     bold: bool = False
     columns: int = 1
+    episode: str | None = None  # the key of the interactive map's episode that a click shows
+    card: int | None = None  # the number of the page's card that a click opens, from 0
 
 
 class Table(NamedTuple):
@@ -84,6 +112,8 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str | Cell]]
     groups: Sequence[Cell] = ()
     published: bool = False  # whether the figures are quoted from a paper, and not from this run
+    sortable: bool = False
+    shown: bool = True  # False if the page has the same in another form, and this is for LaTeX
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Table:
@@ -139,6 +169,8 @@ Block = (
     | StaleWarning
     | Links
     | Slot
+    | Card
+    | Days
 )
 
 

@@ -1,5 +1,6 @@
 """Drifters in words and files, and the page of `offing drift`."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,15 +10,23 @@ import xarray as xr
 
 from offing.diagnostics.drift.drifters import CONE
 from offing.diagnostics.ellipses import Ellipses, offsets_km
+from offing.io.dates import dates_of
 from offing.io.writing.folders import Content
 from offing.io.writing.geojson import write_geojson
-from offing.report.blocks import caution_paragraphs, finding_paragraphs, notice_paragraphs
-from offing.report.explorers import field_explorer, recent_days
-from offing.report.page import Page, Part, render_page
+from offing.report.blocks import (
+    Block,
+    Paragraph,
+    caution_paragraphs,
+    finding_paragraphs,
+    notice_paragraphs,
+)
+from offing.report.explorers import choose_maps, field_explorer
+from offing.report.page import Page, render_page
+from offing.report.shapes import INK, Episode, Track
 from offing.report.verdict import cautions_in
 from offing.report.wording import chance, counted, place_name, unchecked_mark
 
-DESCRIBED = 5  # drifters, in sentences; a judgement
+DESCRIBED, MAPPED = 5, 50  # drifters, in sentences and on the map; judgements
 
 
 def drift_files(tracks: pd.DataFrame) -> dict[str, Content]:
@@ -69,5 +78,23 @@ def drift_page(tracks: pd.DataFrame, timeline: xr.DataArray) -> Page:
         *caution_paragraphs(cautions_in(tracks.attrs)),
         *notice_paragraphs(tracks.attrs),
     ]
-    parts: list[Part] = [("", overview), ("Where they go", [field_explorer(recent_days(timeline))])]
-    return render_page("Drift", parts, timeline)
+    first, last = dates_of(timeline)[[0, -1]]
+    whole = Episode("", f"{first} to {last}", first, last, last)
+    explorer = field_explorer(choose_maps(timeline, [whole])[0], [whole])
+    drifters = list(tracks.groupby("name", sort=False))[:MAPPED]
+    lines = [_track(str(name), rows, explorer.positions) for name, rows in drifters]
+    note = "Each line is a drifter's track up to the day shown, with any 90% ellipse for that day."
+    if hidden := tracks["name"].nunique() - len(lines):
+        note += f" The files have {counted(hidden, 'more drifter')}."
+    blocks: list[Block] = [Paragraph(note, "quiet"), replace(explorer, tracks=lines)]
+    return render_page("Drift", [("", overview), ("Where they go", blocks)], timeline)
+
+
+def _track(name: str, rows: pd.DataFrame, dates: np.ndarray) -> Track:
+    rows, cones = rows[rows["time"].isin(dates)].dropna(subset=["lat", "lon"]), []
+    if f"{CONE}_lat" in rows:
+        known = rows.dropna(subset=f"{CONE}_lat")
+        rings = map(shapely.get_coordinates, Ellipses.in_table(known, CONE).polygons())
+        cones = list(map(dict(zip(known.index, rings, strict=True)).get, rows.index))
+    path = np.unwrap(rows[["lon", "lat"]], period=360, axis=0)
+    return Track(name, INK, rows["time"].to_numpy("M8[D]"), path, cones=cones)

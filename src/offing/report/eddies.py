@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import pandas as pd
+import xarray as xr
 
 from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE
 from offing.diagnostics.eddies.survey import Survey
@@ -22,8 +23,16 @@ from offing.report.blocks import (
     finding_paragraphs,
     notice_paragraphs,
 )
-from offing.report.eddy_overlay import MAX_TRACKS, eddy_overlay
-from offing.report.explorers import field_explorer, recent_days
+from offing.report.eddy_overlay import eddy_overlay
+from offing.report.eddy_tracks import (
+    describe_longest,
+    longest_tracks,
+    track_episodes,
+    track_lines,
+    track_map,
+    track_table,
+)
+from offing.report.explorers import choose_maps, field_explorer, temperature_layer
 from offing.report.page import Page, Part, render_page
 from offing.report.shapes import BLUE, DOTTED, GREY, ORANGE, THIN, Chart, Line
 from offing.report.verdict import cautions_in
@@ -40,28 +49,36 @@ COUNTED = f"{100 * COUNTED_AMPLITUDE:.0f} cm or more"
 LISTED_EDDIES, MAX_CHARTED_DAYS = 10, 3000
 
 
-def eddy_page(survey: Survey) -> Page:
-    """Render the page of `offing eddies`."""
-    attrs, explorer = survey.line.attrs, field_explorer(recent_days(survey.line))
+def eddy_page(survey: Survey, temperature: xr.DataArray | None = None) -> Page:
+    """Render the page of `offing eddies`, with any `temperature` as a layer of its map."""
+    attrs, findings = survey.line.attrs, describe_survey(survey)
+    tracks = longest_tracks(survey)[: None if len(survey.line) > 1 else 0]
+    maps, episodes = choose_maps(survey.line, track_episodes(tracks), 1 + (temperature is not None))
+    explorer, tracks = field_explorer(maps, episodes), tracks[: len(episodes) - 1]
+    layers, lines = list(explorer.layers), track_lines(survey, tracks)
+    if temperature is not None:
+        layers.append(temperature_layer(temperature, maps, explorer.positions))
+    overlay = eddy_overlay(survey, explorer.positions, list(tracks["track"]))
+    listed: list[Block] = []
+    if len(tracks):
+        findings.append(describe_longest(tracks))
+        caption = "Anticyclonic tracks are red and cyclonic ones blue. A dot is a track's end."
+        listed += [
+            f"{describe_tracks(survey)} These are the longest. Pick one to follow it.",
+            track_table(tracks),
+            Plot(track_map(survey, lines), caption, "tracks"),
+        ]
     overview = [
         *caution_paragraphs(cautions_in(attrs)),
-        *finding_paragraphs(describe_survey(survey)),
+        *finding_paragraphs(findings),
         *notice_paragraphs(attrs),
     ]
     parts: list[Part] = [
         ("", overview),
-        ("Where they are", [replace(explorer, overlay=eddy_overlay(survey, explorer.positions))]),
-        ("The strongest", strongest_eddies(survey)),
+        ("Where they are", [replace(explorer, layers=layers, overlay=overlay, tracks=lines)]),
+        ("Where they went", listed),
+        ("", strongest_eddies(survey)),
     ]
-    if len(survey.line) > 1 and len(survey.eddies):
-        from offing.report.eddy_maps import track_map  # matplotlib is slow to import
-
-        caption = (
-            f"Up to {MAX_TRACKS} of the longest tracks, anticyclonic in red and cyclonic in blue. "
-            "A dot is a track's end."
-        )
-        tracks = Plot(track_map(survey), caption, "tracks")
-        parts.append(("Where they went", [describe_tracks(survey), tracks]))
     return render_page("Eddies", parts, survey.line)
 
 
@@ -128,7 +145,7 @@ def strongest_eddies(survey: Survey) -> Iterator[Block]:
             "Vorticity integrated south-west of Taiwan. It is low when the current loops into the "
             "South China Sea, and high when it leaps the strait."
         )
-        yield Heading("The Kuroshio's path")
+        yield Heading("The Kuroshio's path", level=2)
         yield Plot(_kuroshio_chart(survey.kuroshio), caption, "kuroshio")
 
 
@@ -158,7 +175,7 @@ def _eddy_table(eddies: list[dict[Any, Any]]) -> Table:
         ]
         for eddy in eddies
     ]
-    return Table(header, rows)
+    return Table(header, rows, shown=False)  # the interactive map lists those of any day
 
 
 def _kuroshio_chart(table: pd.DataFrame) -> Chart:

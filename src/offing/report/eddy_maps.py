@@ -14,27 +14,25 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
 from offing.diagnostics.currents import currents_of, kind_of_flow
 from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE, Finder
 from offing.diagnostics.eddies.survey import Survey
-from offing.executor.disk import each_block
 from offing.io.dates import date_of, mapped_days
-from offing.report.eddy_overlay import COLOURS, MAX_TRACKS, TRAIL_DAYS, fast_speed, track_path
+from offing.report import eddy_tracks
+from offing.report.eddy_overlay import COLOURS, TRAIL_DAYS, fast_speed, track_path
 from offing.report.explorers import leads_of
 from offing.report.page import stamp_of
-from offing.report.plotting import UserAxes, map_panels, panels_of, stamped
+from offing.report.plotting import UserAxes, draw, map_panels, panels_of, stamped
 from offing.report.wording import axis_label, key_leads, name_frame
 from offing.verification.eddy_events import SHOWN_DAYS, Panel
 
 ARROWS_ACROSS = 60  # the whole figure
 FAST_ARROWS_PER_INCH = 6
 
-# The variability of sea level is estimated from about this many days, or this many values at most.
-SAMPLED_DAYS, MAX_SAMPLED_VALUES = 400, 20_000_000
-
 # A colour scale reaches this far past its data, so that the map is pale enough to draw on.
-LEVEL_HEADROOM, VARIABILITY_HEADROOM = 1.25, 1.5
+LEVEL_HEADROOM = 1.25
 MIN_SCALE = 1e-3  # metres, for a flat sea
 
 # With this many outlines or tracks on a map, their lines and dots are drawn half as large.
@@ -61,15 +59,8 @@ def survey_maps(survey: Survey, *, ax: UserAxes = None) -> Figure:
 
 def track_map(survey: Survey, *, ax: UserAxes = None) -> Figure:
     """Draw the longest tracks over the standard deviation of sea level."""
-    field, longest = survey.line, survey.eddies["track"].value_counts().index[:MAX_TRACKS]
-    stride = 1 + max(len(field) // SAMPLED_DAYS, field.size // MAX_SAMPLED_VALUES)
-    sample = np.concatenate([maps[::stride].copy() for maps in each_block(field)])
-    deviation = np.ma.masked_invalid(sample).std(axis=0).filled(np.nan)
-    scale = Normalize(0, VARIABILITY_HEADROOM * np.nanmax(deviation, initial=MIN_SCALE))
-    label = "Standard deviation of sea level, m"
-    figure = map_panels(field, [deviation], [""], "YlGn", scale, label, ax=ax)
-    _draw_tracks(panels_of(figure, ax)[0], survey.eddies[survey.eddies["track"].isin(longest)])
-    return stamped(figure, stamp_of(field), ax)
+    lines = eddy_tracks.track_lines(survey, eddy_tracks.longest_tracks(survey))
+    return draw(eddy_tracks.track_map(survey, lines), stamp_of(survey.line), ax)
 
 
 def event_maps(panel: Panel, *, ax: UserAxes = None) -> Figure:
@@ -111,8 +102,11 @@ def _current_maps(
     for axes, flow in zip(panels_of(figure, ax), flows, strict=False):
         vectors = (flow.isel(lat=thinned, lon=thinned)[name] for name in ("lon", "lat", "u", "v"))
         arrows = axes.quiver(*vectors, color="0.2", scale=FAST_ARROWS_PER_INCH * speed, **style)
-    key, bottom = f"{speed:g} m/s, {kind_of_flow(first)}", 0.09 / figure.get_figheight()
-    axes.quiverkey(arrows, 0.09, bottom, speed, key, coordinates="figure", labelpos="E")
+    key = f"{speed:g} m/s, {kind_of_flow(first)}"
+    axes.quiverkey(
+        arrows, 0.1, 0.04, speed, key, labelpos="E", fontproperties={"size": 8}, zorder=9
+    )
+    axes.add_patch(Rectangle((0, 0), 1, 0.08, transform=axes.transAxes, color="w", zorder=8))
     return figure
 
 

@@ -1,5 +1,6 @@
 """Eddies, their tracks and the currents, as data for the page's script to draw over a map."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,25 @@ import shapely
 from offing.diagnostics.currents import currents_of, kind_of_flow
 from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE
 from offing.diagnostics.eddies.survey import Survey
-from offing.io.dates import DAY
+from offing.report.packing import base64_of, points
 from offing.report.shapes import Overlay
 
 COLOURS = {"anticyclonic": "#8c1515", "cyclonic": "#0a2f73"}
 
+# An eddy's numbers, in the order that eddies.js reads them, with their factors and decimals.
+NUMBERS = {
+    "lat": (1, 2),
+    "lon": (1, 2),
+    "amplitude_m": (100, 1),
+    "radius_km": (1, 0),
+    "speed_m_s": (1, 2),
+}
+
 # These keep the page small and its map legible. All were chosen by eye.
-TRAIL_DAYS = 60  # of each eddy's track
-MAX_OUTLINES, MAX_TRACKS = 3000, 200  # over all frames; the strongest eddies are kept
+TRAIL_DAYS = 60  # of each eddy's track, in a still
+MAX_OUTLINES = 3000  # over all frames; the strongest eddies are kept
+TRACK_POINTS = 16  # of each eddy's track
+ARROW_STEPS = 32  # the steps in which an arrow's length is stored, for each spacing
 OUTLINE_TOLERANCE = 1 / 4000  # degrees for each km of radius, which is about 3% of the radius
 ARROWS = 36  # along the longer side of the map
 FAST_PERCENTILE = 97  # of the speeds; such a current gets an arrow of FAST_ARROW_LENGTH
@@ -24,33 +36,56 @@ FAST_ARROW_LENGTH = 1.3  # in spacings between arrows
 CALM_SPEED = 0.1  # m/s; sets the scale of the arrows if nothing moves
 
 
-def eddy_overlay(survey: Survey, days: np.ndarray) -> Overlay:
-    """Collect the strongest eddies, their tracks and the currents on each of the `days`."""
-    eddies = survey.eddies[survey.eddies["time"] >= days[0] - TRAIL_DAYS * DAY]
-    shown = eddies[eddies["time"].isin(days) & (eddies["amplitude_m"] >= COUNTED_AMPLITUDE)]
-    shown = shown.sort_values("amplitude_m", ascending=False)
-    shown = shown.groupby("time").head(MAX_OUTLINES // days.size)
+def eddy_overlay(
+    survey: Survey, days: np.ndarray, followed: Collection[int] = (), errors: Sequence[str] = ()
+) -> Overlay:
+    """Collect the strongest eddies, their tracks and the currents on each of the `days`.
+
+    The tracks that are `followed` are there however weak. `errors` describes each day's forecast.
+    """
+    eddies = survey.eddies[survey.eddies["time"].isin(days)]
+    eddies = eddies.sort_values("amplitude_m", ascending=False)
+    is_outlined = eddies.groupby("time").cumcount() < MAX_OUTLINES // days.size
+    is_outlined &= eddies["amplitude_m"] >= COUNTED_AMPLITUDE
+    shown = eddies.assign(is_outlined=is_outlined)[is_outlined | eddies["track"].isin(followed)]
     tolerances = shown["radius_km"].to_numpy() * OUTLINE_TOLERANCE
     outlines = shapely.simplify(shown["outline"].to_numpy(), tolerances)
-    tracked = eddies[eddies["track"].isin(shown["track"].unique()[:MAX_TRACKS])]
+    numbers = zip(
+        days.searchsorted(shown["time"].to_numpy("M8[D]")).tolist(),
+        shown["track"].tolist(),
+        *(
+            np.round(factor * shown[name].to_numpy(float), decimals).tolist()
+            for name, (factor, decimals) in NUMBERS.items()
+        ),
+        strict=True,
+    )
+    tracks = survey.eddies[survey.eddies["track"].isin(shown["track"])].groupby("track")
 
     maps = survey.line.sel(time=days).compute()
     thinned = slice(None, None, -(-max(maps.shape[1:]) // ARROWS))
     flow = currents_of(maps).isel(lat=thinned, lon=thinned)
     spacing_speed = fast_speed(np.hypot(flow["u"].values, flow["v"].values)) / FAST_ARROW_LENGTH
-    currents = {name: _rounded(np.nan_to_num(flow[name])) for name in ("lat", "lon", "u", "v")}
+    steps = np.nan_to_num([flow["u"], flow["v"]]) / spacing_speed * ARROW_STEPS
+    steps /= np.maximum(np.abs(steps).max(axis=0) / 127, 1)
 
-    table = shown[["polarity", "track"]].assign(day=_day_numbers(shown["time"]))
     data = {
         "colours": COLOURS,
-        "trailDays": TRAIL_DAYS,
-        "eddies": table.to_dict("records"),
-        "outlines": [_rounded(shapely.get_coordinates(outline)) for outline in outlines],
-        "tracks": {
-            str(track): {"days": _day_numbers(rows["time"]), "path": _rounded(track_path(rows))}
-            for track, rows in tracked.groupby("track")
+        "errors": list(errors),
+        "eddies": [
+            [
+                *(each if np.isfinite(each) else None for each in row),
+                points(shapely.get_coordinates(outline)) if is_own else None,
+            ]
+            for row, outline, is_own in zip(numbers, outlines, shown["is_outlined"], strict=True)
+        ],
+        "lives": {str(track): _life(survey, rows) for track, rows in tracks},
+        "currents": {
+            "lat": points(flow["lat"].values),
+            "lon": points(flow["lon"].values),
+            "steps": base64_of(steps.round().astype(np.int8)),
+            "stepsPerSpacing": ARROW_STEPS,
+            "spacingSpeed": spacing_speed,
         },
-        "currents": currents | {"spacingSpeed": spacing_speed},
     }
     caption = (
         "Red outlines are anticyclonic eddies and blue ones are cyclonic, each with its track. "
@@ -77,9 +112,18 @@ def track_path(track: pd.DataFrame) -> np.ndarray:
     return np.unwrap(track[["lon", "lat"]], period=360, axis=0)
 
 
-def _day_numbers(times: pd.Series[Any]) -> Any:
-    return times.to_numpy().astype("M8[D]").astype(int).tolist()
+def thinned_track(track: pd.DataFrame, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return at `most` so many dates of one track, with its first and last, and its path then."""
+    kept = np.linspace(0, len(track) - 1, min(most, len(track))).round().astype(int)
+    return track["time"].to_numpy("M8[D]")[kept], track_path(track)[kept]
 
 
-def _rounded(values: np.ndarray) -> Any:
-    return np.round(values.astype(float), 2).tolist()
+def _life(survey: Survey, track: pd.DataFrame) -> dict[str, Any]:
+    dates, path = thinned_track(track, TRACK_POINTS)
+    earlier = " or earlier" * bool(survey.at_start(track["time"][:1]).iloc[0])
+    return {
+        "polarity": track["polarity"].iloc[0],
+        "firstSeen": f"{dates[0]}{earlier}",
+        "dates": dates.astype(int).tolist(),
+        "points": points(path),
+    }

@@ -9,11 +9,11 @@ import xarray as xr
 from offing.diagnostics.heat_stress import ALERT_WEEKS, FIRST_ALERT, LEVELS, WINDOW_DAYS
 from offing.errors import InputError
 from offing.executor.disk import day_blocks
-from offing.io.dates import date_of, mapped_days
+from offing.io.dates import date_of, dates_of, mapped_days
 from offing.report.blocks import Paragraph, Plot, caution_paragraphs, notice_paragraphs
-from offing.report.explorers import MAPPED_DAYS, field_explorer, recent_days
+from offing.report.explorers import choose_maps, field_explorer
 from offing.report.page import Page, Part, render_page
-from offing.report.shapes import DASHED, INK, MEDIUM, ORANGE, THIN, Chart, Layer, Line
+from offing.report.shapes import DASHED, INK, MEDIUM, ORANGE, THIN, Chart, Episode, Layer, Line
 from offing.report.verdict import cautions_in
 
 UNITS = "°C-weeks"
@@ -81,9 +81,14 @@ def heat_stress_page(stress: xr.Dataset, by_day: pd.DataFrame) -> Page:
         Paragraph(DEFINITION, "quiet"),
         *notice_paragraphs(stress.attrs),
     ]
-    recent = recent_days(stress["dhw"]).assign_attrs(units=UNITS)
-    explorer = field_explorer(recent)
-    levels = level_layer(stress["alert_level"].sel(time=recent["time"][-MAPPED_DAYS:]).to_numpy())
+    worst = np.datetime64(by_day["time"][by_day["dhw_mean"].idxmax()], "D")
+    first, last = np.clip(
+        worst + np.array([-1, 1]) * WINDOW_DAYS, *dates_of(stress["dhw"])[[0, -1]]
+    )
+    episode = Episode("worst", f"The worst stress: {first} to {last}", first, last, worst)
+    maps, episodes = choose_maps(stress["dhw"].assign_attrs(units=UNITS), [episode], layers=2)
+    explorer = field_explorer(maps, episodes)
+    levels = level_layer(stress["alert_level"].sel(time=maps["time"]).to_numpy())
     days = by_day[:: 1 + len(by_day) // MAX_CHARTED_DAYS]
     dates = days["time"].to_numpy()
     lines = [
@@ -93,7 +98,7 @@ def heat_stress_page(stress: xr.Dataset, by_day: pd.DataFrame) -> Page:
     chart = Chart(f"Degree heating weeks, {UNITS}", "", [*lines, *alert_lines(dates)], (0, None))
     parts: list[Part] = [
         ("", overview),
-        ("The last days", [replace(explorer, layers=[*explorer.layers, levels])]),
+        ("By day", [replace(explorer, layers=[*explorer.layers, levels])]),
         ("The whole record", [Plot(chart, "Over the region's cells.", "heat stress")]),
     ]
     return render_page("Coral heat stress", parts, stress)

@@ -17,6 +17,7 @@ from offing.io.dates import DAY, date_of, dates_of, mapped_days
 from offing.io.writing.folders import Content
 from offing.report.blocks import (
     Block,
+    Cell,
     Paragraph,
     Plot,
     Table,
@@ -24,7 +25,7 @@ from offing.report.blocks import (
     finding_paragraphs,
     notice_paragraphs,
 )
-from offing.report.explorers import MAPPED_DAYS, field_explorer, recent_days, reference_lines
+from offing.report.explorers import choose_maps, field_explorer, reference_lines
 from offing.report.page import Page, Part, render_page
 from offing.report.shapes import (
     DASHED,
@@ -34,6 +35,7 @@ from offing.report.shapes import (
     ORANGE,
     THIN,
     Chart,
+    Episode,
     Explorer,
     Layer,
     Line,
@@ -44,7 +46,7 @@ from offing.report.verdict import cautions_in
 from offing.report.wording import capitalised, counted, formatted, place_name, unchecked_mark
 
 # All three are judgements.
-LISTED_EVENTS = 10
+LISTED_EVENTS = 50
 DAYS_AROUND_EVENT = 45  # on each side, in its chart
 WHOLE_YEAR_DAYS = 350  # a year with more days of data than this counts as whole
 
@@ -60,11 +62,13 @@ def heatwave_page(found: Heatwaves, regional: Catalogue) -> Page:
         Paragraph(f"An event is {_definition(found)}.", "quiet"),
         *notice_paragraphs(attrs),
     ]
-    parts: list[Part] = [("", overview), ("By day", [heatwave_explorer(found)])]
+    explorer = heatwave_explorer(found, regional)
+    parts: list[Part] = [("", overview), ("By day", [explorer])]
     if len(found.events):
+        listed = regional.events[: len(explorer.episodes) - 1]
         parts += [
+            ("The greatest events", _greatest_events(found, listed)),
             ("By year", _by_year(found)),
-            ("The greatest events", _greatest_events(found, regional)),
         ]
     return render_page(f"{capitalised(attrs['kind'])}s", parts, found.maps)
 
@@ -136,20 +140,30 @@ def category_layer(found: Heatwaves, dates: np.ndarray) -> Layer:
     return Layer(name, note, values, "", kind, (0, len(classes)), classes)
 
 
-def heatwave_explorer(found: Heatwaves) -> Explorer:
-    """Make the interactive map of the last days, with their categories and anomalies."""
-    recent = recent_days(found.line)
-    explorer, seasonal = field_explorer(recent), found.thresholds_on(recent["time"])
+def heatwave_explorer(found: Heatwaves, regional: Catalogue) -> Explorer:
+    """Make the interactive map of the last days and the greatest events."""
+    events = regional.events[:LISTED_EVENTS].to_dict("records")
+    maps, episodes = choose_maps(found.line, list(map(_episode, events)), layers=5)
+    explorer, seasonal = field_explorer(maps, episodes), found.thresholds_on(maps["time"])
     (field,) = explorer.layers
-    anomaly = (recent.values - seasonal["climatology"].values)[-MAPPED_DAYS:]
+    anomaly = maps.values - seasonal["climatology"].values
     note = "The departure from the climatology."
     layers = [
         category_layer(found, explorer.positions),
         Layer.scaled("Anomaly", note, anomaly, field.units, "anomaly"),
         field,
     ]
-    lines = [*explorer.chart.lines, *reference_lines(seasonal.climatology, seasonal.threshold)]
+    lines = [*explorer.chart.lines, *reference_lines(seasonal.climatology, seasonal.threshold, 1)]
     return replace(explorer, layers=layers, chart=replace(explorer.chart, lines=lines))
+
+
+def _episode(event: dict[Any, Any]) -> Episode:
+    first, last, peak = (np.datetime64(event[name], "D") for name in ("start", "end", "peak"))
+    label, place = (
+        f"Event {event['event']}: {first} to {last}",
+        (event["peak_lat"], event["peak_lon"]),
+    )
+    return Episode(str(event["event"]), label, first, last, peak, place)
 
 
 def _by_year(found: Heatwaves) -> Iterator[Block]:
@@ -175,11 +189,12 @@ def _by_year(found: Heatwaves) -> Iterator[Block]:
     yield Plot(means, "Days a year in an event.", "days by cell", half_width=True)
 
 
-def _greatest_events(found: Heatwaves, regional: Catalogue) -> Iterator[Block]:
-    events = regional.events[:LISTED_EVENTS].to_dict("records")
-    header = ["Start", "End", "Days", "Peak, °C", "Where it peaked", "Widest, km²", "Category"]
-    rows = [
+def _greatest_events(found: Heatwaves, listed: pd.DataFrame) -> Iterator[Block]:
+    events = listed.to_dict("records")
+    header = ["Event", "Start", "End", "Days", "Peak, °C", "Where it peaked", "Widest, km²"]
+    rows: list[list[str | Cell]] = [
         [
+            Cell(str(event["event"]), episode=str(event["event"])),
             f"{event['start']:%Y-%m-%d}{' or earlier' * event['cut_at_start']}",
             f"{event['end']:%Y-%m-%d}{' or later' * event['cut_at_end']}"
             + unchecked_mark(event.get("checked", True)),
@@ -191,7 +206,8 @@ def _greatest_events(found: Heatwaves, regional: Catalogue) -> Iterator[Block]:
         ]
         for event in events
     ]
-    yield Table(header, rows)
+    yield "They are ranked by their intensity, summed over area and days. Pick one to map it."
+    yield Table([*header, "Category"], rows, sortable=True)
     yield Plot(
         _event_chart(found, events[0]), "The greatest event, where it peaked.", "greatest event"
     )

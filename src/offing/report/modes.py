@@ -17,6 +17,11 @@ from offing.report.wording import axis_label, pretty_units
 
 SHOWN_PATTERNS, SHOWN_SERIES = 8, 4  # as many as fit on a screen
 
+DEFINITION = (
+    "A mode, or empirical orthogonal function (EOF), is a fixed pattern in which the maps vary. "
+    "Its principal component says how strong that pattern is on each day."
+)
+
 
 def mode_page(eofs: xr.Dataset) -> Page:
     """Render the page of `offing eof`."""
@@ -24,10 +29,11 @@ def mode_page(eofs: xr.Dataset) -> Page:
     blocks: list[Block] = [
         *caution_paragraphs(cautions_in(eofs.attrs)),
         Paragraph(describe_modes(eofs), "finding"),
+        Paragraph(DEFINITION, "quiet"),
         *notice_paragraphs(eofs.attrs),
         Plot(pattern_maps(eofs), caption, "modes"),
-        Plot(component_series(eofs), "The first principal components.", "components"),
-        Plot(variance_shares(eofs), "The variance that the modes explain.", "variance"),
+        Plot(_component_charts(eofs), "The first principal components.", "components"),
+        Plot(_variance_chart(eofs), "The variance that the modes explain.", "variance"),
     ]
     return render_page(f"Modes of {eofs.attrs['long_name']}", [("", blocks)], eofs)
 
@@ -54,21 +60,28 @@ def pattern_maps(eofs: xr.Dataset) -> Maps:
 
 def component_series(eofs: xr.Dataset, *, ax: UserAxes = None) -> Figure:
     """Draw the first principal components through time."""
-    time, units = eofs["time"].values, pretty_units(eofs["pc"].attrs["units"])
-    components = eofs["pc"].isel(mode=slice(SHOWN_SERIES)).T.values
-    charts = [
-        Chart(axis_label(f"PC {mode}", units), "", [Line("", time, component, width=THIN)])
-        for mode, component in zip(eofs["mode"].values, components, strict=False)
-    ]
-    return draw(charts, stamp_of(eofs), ax)
+    return draw(_component_charts(eofs), stamp_of(eofs), ax)
 
 
 def variance_shares(eofs: xr.Dataset, *, ax: UserAxes = None) -> Figure:
     """Draw the variance that each mode explains, and the running total."""
+    return draw(_variance_chart(eofs), stamp_of(eofs), ax)
+
+
+def _component_charts(eofs: xr.Dataset) -> list[Chart]:
+    time, units = eofs["time"].values, pretty_units(eofs["pc"].attrs["units"])
+    components = eofs["pc"].isel(mode=slice(SHOWN_SERIES)).T.values
+    return [
+        Chart(axis_label(f"component {mode}", units), "", [Line("", time, component, width=THIN)])
+        for mode, component in zip(eofs["mode"].values, components, strict=False)
+    ]
+
+
+def _variance_chart(eofs: xr.Dataset) -> Chart:
     modes, explained = eofs["mode"].values, 100 * eofs["share"].values
     bars = Line("each mode", modes, explained, kind="bars")
     total = Line("cumulative", modes, explained.cumsum(), ORANGE, width=MEDIUM)
-    return draw(Chart("Explained variance, %", "Mode", [bars, total], (0, 102)), stamp_of(eofs), ax)
+    return Chart("Explained variance, %", "Mode", [bars, total], (0, 102))
 
 
 def predicted_components(learned: xr.Dataset, leads: list[int], *, ax: UserAxes = None) -> Figure:
@@ -76,6 +89,12 @@ def predicted_components(learned: xr.Dataset, leads: list[int], *, ax: UserAxes 
 
     `learned` is a `backtest.learned["eof-ann"]`.
     """
+    charts = predicted_charts(learned, leads)
+    return stamped(chart_grid(charts, len(leads), ax), stamp_of(learned), ax)
+
+
+def predicted_charts(learned: xr.Dataset, leads: list[int]) -> list[Chart]:
+    """Return the panels of `predicted_components`, row by row."""
     charts = []
     for index, column in np.ndindex(learned.sizes["component"], len(leads)):
         component = learned.isel(component=index).sel(lead=(lead := leads[column]))
@@ -88,5 +107,5 @@ def predicted_components(learned: xr.Dataset, leads: list[int], *, ax: UserAxes 
             Line("observed", valid, observed.values, GREY),
             Line("predicted", valid, predicted.values, BLUE, width=THIN),
         ]
-        charts.append(Chart(f"PC {index + 1}", label, lines))
-    return stamped(chart_grid(charts, len(leads), ax), stamp_of(learned), ax)
+        charts.append(Chart(f"Component {index + 1}", label, lines))
+    return charts

@@ -4,7 +4,7 @@ import base64
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -14,14 +14,15 @@ import xarray as xr
 from offing.errors import InputError
 from offing.io.dates import dates_of
 from offing.io.grids.file_slice import joined_credit
-from offing.io.regions import describe_grid
+from offing.io.regions import describe_grid, name_of_grid
 from offing.io.writing.folders import GENERATOR
-from offing.progress import command
-from offing.report.blocks import Block, Drawing, Heading, Paragraph, Plot, Table
+from offing.progress import command, place
+from offing.report.blocks import Block, Card, Drawing, Heading, Paragraph, Plot, Table
+from offing.report.coasts import CREDIT, locate
 from offing.report.latex import to_latex
 from offing.report.packing import pack_charts, pack_explorer, pack_maps
-from offing.report.shapes import Chart, Explorer, Maps
-from offing.report.wording import counted, percent
+from offing.report.shapes import Chart, Explorer, Maps, with_on_top
+from offing.report.wording import counted, percent, place_name
 from offing.version import __version__
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ class Page:
     explorer: Explorer | None = None
     tables: list[tuple[str, Table]] = field(default_factory=list)  # each with its heading
     heading: str = ""  # the last one so far
+    winner: str = ""  # the model whose lines are drawn on top
 
     def latex(self) -> str:
         """Write the page's tables as LaTeX."""
@@ -87,21 +89,26 @@ def render_page(
     parts: Iterable[Part],
     subject: xr.Dataset | xr.DataArray,
     backtest_attrs: Mapping[Any, Any] | None = None,
+    winner: str = "",
 ) -> Page:
     """Render a page. A part with no blocks is left out.
 
     `subject` gives the page its grid, its dates and the attributes that its foot lists.
-    `backtest_attrs` are the attributes of the scores, on a page that has any.
+    `backtest_attrs` are the attributes of the scores, on a page that has any, and `winner`
+    is then the best model.
     """
-    page = Page(stamp_of(subject))
+    page = Page(stamp_of(subject), winner=winner)
     shown = _sections(parts, page, title)
+    grid = {"Grid": describe_grid(subject["lat"].values, subject["lon"].values)}
     page.html = _templates.get_template("page.html").render(
         generator=GENERATOR,
         title=title,
+        place=_place(subject),
+        locator=locate(subject) if _is_placed(subject) else None,
         subtitle=_subtitle(subject),
         stamp=page.stamp,
         sections=shown,
-        provenance=_provenance(subject.attrs, backtest_attrs or {}),
+        provenance=grid | _provenance(subject.attrs, backtest_attrs or {}),
         command=command.get(),
     )
     return page
@@ -151,13 +158,19 @@ def _template_data(block: Block, page: Page) -> dict[str, Any]:
         page.heading = block.text
     elif isinstance(block, Table):
         page.tables.append((page.heading, block))
+    elif isinstance(block, Card):
+        data["inside"] = [_template_data(inner, page) for inner in block.blocks]
     elif isinstance(block, Explorer):
+        block = replace(block, chart=with_on_top(block.chart, page.winner))
         page.explorer, data["packed"] = block, pack_explorer(block)
     elif isinstance(block, Plot):
         name = _slug(block.name) or f"figure_{len(page.drawings) + 1}"
         if name in page.drawings:
             raise InputError(f"Two figures are named {name!r}. Give each Plot its own name.")
-        page.drawings[name], data["packed"] = block.drawing, _pack(block.drawing, page.stamp)
+        drawing = [block.drawing] if isinstance(block.drawing, Chart) else block.drawing
+        if isinstance(drawing, Sequence):
+            drawing = [with_on_top(chart, page.winner) for chart in drawing]
+        page.drawings[name], data["packed"] = drawing, _pack(drawing, page.stamp)
     return data
 
 
@@ -165,8 +178,8 @@ def _pack(drawing: Drawing, stamp: str) -> dict[str, Any]:
     """Pack maps and charts as data for the page's script, and any other figure as a picture."""
     if isinstance(drawing, Maps):
         return pack_maps(drawing)
-    if isinstance(drawing, Chart | Sequence):
-        return pack_charts([drawing] if isinstance(drawing, Chart) else drawing)
+    if isinstance(drawing, Sequence):
+        return pack_charts(drawing)
     from offing.report.plotting import draw  # matplotlib is slow to import
 
     image = io.BytesIO()
@@ -178,15 +191,28 @@ def _slug(name: str) -> str:
     return re.sub(r"[^\w.]+", "_", name.lower())[:MAX_NAME_LENGTH].strip("_.")
 
 
+def _is_placed(subject: xr.Dataset | xr.DataArray) -> bool:
+    """An input with no position is at 0°N 0°E."""
+    return bool(subject["lat"].values.any() or subject["lon"].values.any())
+
+
+def _place(subject: xr.Dataset | xr.DataArray) -> str:
+    """The user's title, or the name of the region, or else where its middle is."""
+    lat, lon = subject["lat"].values, subject["lon"].values
+    if name := place.get() or subject.attrs.get("title") or name_of_grid(lat, lon):
+        return str(name)
+    middle = place_name(round(lat.mean(), 1), round(lon.mean(), 1))
+    return f"Around {middle}" if _is_placed(subject) else ""
+
+
 def _subtitle(subject: xr.Dataset | xr.DataArray) -> str:
-    grid = describe_grid(subject["lat"].values, subject["lon"].values)
     if "time" in subject.dims:
         first, last = dates_of(subject["time"])[[0, -1]]
-        return f"{first} to {last} · {grid}"
+        return f"{first} to {last}"
     if "issued" in subject.dims:
         issued = subject["issued"].values.astype("M8[D]")[-1]
-        return f"{counted(subject.sizes['lead'], 'day')} from {issued} · {grid}"
-    return grid
+        return f"{counted(subject.sizes['lead'], 'day')} from {issued}"
+    return ""
 
 
 def _provenance(attrs: Mapping[Any, Any], backtest: Mapping[Any, Any]) -> dict[str, Any]:
@@ -202,4 +228,4 @@ def _provenance(attrs: Mapping[Any, Any], backtest: Mapping[Any, Any]) -> dict[s
         gaps = f"{percent(missing)} of the values, with {counted(days, 'whole day')}"
         facts["Tested on"] = f"{backtest['test_start']} to {backtest['test_end']}"
         facts["Gaps"] = gaps if missing or days else "None"
-    return facts | {"Offing": __version__}
+    return facts | {"Coasts": CREDIT, "Offing": __version__}

@@ -6,10 +6,12 @@ The sizes and margins here are in inches or in fractions of a figure, and were c
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import shapely
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import (
@@ -21,6 +23,8 @@ from matplotlib.colors import (
 )
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
@@ -28,11 +32,12 @@ from offing.errors import InputError
 from offing.io.regions import edges
 from offing.io.writing.folders import MADE_BY
 from offing.report.blocks import Drawing
+from offing.report.coasts import Rings, land_around
 from offing.report.shapes import THIN, Chart, Line, Maps, colours_of
 from offing.report.wording import axis_label, degrees
 
 WIDTH, CHART_HEIGHT, STACKED_CHART_HEIGHT = 10, 3.5, 1.9
-LAND = "#cdc8be"
+LAND, COAST, NO_DATA = "#cdc8be", "#4d4a44", "#e9edf0"
 PRINT_DPI = 300  # what journals commonly ask for
 ANIMATION_DPI, FRAME_MILLISECONDS = 110, 350
 MAX_MARKED_POINTS = 15  # a line with no more points than this shows each as a dot
@@ -127,10 +132,12 @@ def map_panels(
     else:
         panels = given_axes(ax)[: len(titles)]
         place = {"ax": panels}
+    land = land_around(grid, np.asarray(maps))
     for axes, values, title in zip(panels, maps, titles, strict=False):
         mesh = axes.pcolorfast(lon, lat, np.asarray(values), cmap=colours, norm=scale)
         axes.set_title(title, fontsize=10, y=1, parse_math=False)
-        axes.set(xlim=lon[[0, -1]], ylim=lat[[0, -1]], facecolor=LAND, aspect=stretch)
+        axes.set(xlim=lon[[0, -1]], ylim=lat[[0, -1]], facecolor=NO_DATA, aspect=stretch)
+        _draw_land(axes, land or [])
         _label_degrees(axes)
         if ax is None:
             axes.label_outer()
@@ -191,13 +198,16 @@ def chart_grid(charts: Sequence[Chart], columns: int, ax: UserAxes = None) -> Fi
 def _draw_line(axes: Axes, line: Line) -> Any:
     if line.low is not None:
         axes.fill_between(line.x, line.low, line.high, color=line.colour, alpha=0.18, linewidth=0)
+        if len(line.x) == 1:
+            axes.vlines(line.x, line.low, line.high, color=line.colour, alpha=0.3, linewidth=8)
     if line.kind == "bars":
         return axes.bar(line.x, line.y, color=line.colour)
     if line.kind == "dots":
         return axes.plot(line.x, line.y, ".", color=line.colour)[0]
     marker = "." if len(line.x) <= MAX_MARKED_POINTS and line.width > THIN else ""
     style = (0, line.dash) if line.dash else "-"
-    return axes.plot(line.x, line.y, color=line.colour, ls=style, lw=line.width, marker=marker)[0]
+    look = {"color": line.colour, "lw": line.width, "zorder": 2 + line.on_top}
+    return axes.plot(line.x, line.y, ls=style, marker=marker, **look)[0]
 
 
 def _draw_maps(maps: Maps, ax: UserAxes) -> Figure:
@@ -205,9 +215,11 @@ def _draw_maps(maps: Maps, ax: UserAxes) -> Figure:
     panels = maps.grid, layer.values, maps.titles
     if not layer.classes:
         ramp = LinearSegmentedColormap.from_list("", colours)
-        return map_panels(
-            *panels, ramp, Normalize(*layer.scale), axis_label(layer.name, layer.units), ax=ax
-        )
+        label = axis_label(layer.name, layer.units)
+        figure = map_panels(*panels, ramp, Normalize(*layer.scale), label, ax=ax)
+        for axes, track in product(panels_of(figure, ax)[: len(maps.titles)], maps.tracks):
+            axes.plot(*track.points.T, color=track.colour, lw=0.9, marker=".", markevery=[-1])
+        return figure
     count = len(layer.classes)
     steps = BoundaryNorm(np.arange(count + 1) - 0.5, count)
     figure = map_panels(*panels, ListedColormap(colours[:count]), steps, "", ax=ax)
@@ -215,8 +227,20 @@ def _draw_maps(maps: Maps, ax: UserAxes) -> Figure:
     return figure
 
 
+def _draw_land(axes: Axes, land: Rings) -> None:
+    """matplotlib leaves a lake empty if its ring runs the other way round than the land's."""
+    polygons, outlines = [shapely.Polygon(ring) for ring in land], []
+    for ring, polygon in zip(land, polygons, strict=True):
+        depth = shapely.contains_xy(polygons, *ring[0]).sum()
+        is_turned = polygon.exterior.is_ccw == bool(depth % 2)
+        outlines.append(Outline(ring[::-1] if is_turned else ring, closed=True))
+    if outlines:
+        whole = Outline.make_compound_path(*outlines)
+        axes.add_artist(PathPatch(whole, facecolor=LAND, edgecolor=COAST, linewidth=0.4))
+
+
 def _label_degrees(axes: Axes) -> None:
-    axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=4, steps=[1, 2, 5, 10], min_n_ticks=3)
     west, east = axes.get_xlim()
     # A label at the very edge would run into the next panel's.
     axes.set_xticks([lon for lon in axes.get_xticks() if west <= lon < east - 0.04 * (east - west)])

@@ -40,6 +40,8 @@ class Results:
     sensors: Mapping[str, xr.Dataset] = field(default_factory=dict)  # their forecasts, by site
     outlooks: Mapping[str, Any] = field(default_factory=dict)  # tables and maps, by file name
     flows: Mapping[str, xr.Dataset] = field(default_factory=dict)  # at the sites, by site
+    alert: float | None = field(default=None, kw_only=True)  # the chance that gets a banner
+    temperature: xr.DataArray | None = field(default=None, kw_only=True)  # to draw eddies over
 
     @property
     def heatwaves(self) -> Heatwaves | None:
@@ -117,6 +119,11 @@ class Results:
     def best_model(self) -> str:
         """The model that the report is mainly about: the best of those that were asked for."""
         return self.scorecard.best_model
+
+    @cached_property
+    def is_comparison(self) -> bool:
+        """Whether this is a backtest that ranks several models."""
+        return self.forecast is None and len(self.models) > 1 and "pair" in self.scorecard.further
 
     @cached_property
     def checked_leads(self) -> np.ndarray:

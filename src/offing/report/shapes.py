@@ -14,6 +14,8 @@ from offing.report.wording import key_leads
 BLUE, ORANGE, GREY, INK = "#0b6e99", "#d55e00", "#77848c", "#1c2a33"
 MODEL_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
 
+THRESHOLD_COLOURS = {"above": "#d7263d", "below": "#7b6fd0"}
+
 # The lengths of dashes and gaps, and the widths of lines, in pixels. All were chosen by eye.
 DASHED, DOTTED = (5, 3), (1, 2.5)
 BASELINE_DASHES = {"persistence": DASHED, "climatology": DOTTED}
@@ -21,14 +23,16 @@ THICK, MEDIUM, THIN = 2.2, 1.5, 1.0
 
 LEAD_AXIS = "Days ahead"
 
-# Viridis and inferno, by van der Walt and Smith; the rest from Brewer's ColorBrewer.
+# Thermal, by Thyng and others (cmocean); viridis, by van der Walt and Smith; the rest from Brewer's
+# ColorBrewer.
 PALETTES = {
-    "temperature": "1b0c41 4a0c6b 781c6d a52c60 cf4446 ed6925 fb9b06 f7d13d fcffa4",
+    "temperature": "042333 19337c 563b9c 83508f b15f82 df7064 f99341 f9c641 e8fa5b",
     "sequential": "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
     "anomaly": "2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b",
     "sea level": "4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d",  # pale, to draw eddies on
     "skill": "8c510a bf812d dfc27d f6e8c3 f5f5f5 c7eae5 80cdc1 35978f 01665e",
     "error": "f7fcfd e0ecf4 bfd3e6 9ebcda 8c96c6 8c6bb1 88419d 810f7c 4d004b",
+    "variability": "ffffe5 f7fcb9 d9f0a3 addd8e 78c679 41ab5d 238443",
     "probability": "fffff0 ffeda0 fed976 feb24c fd8d3c fc4e2a e31a1c bd0026 800026",
     "marine heatwave": "eef4f8 ffc866 ff6900 9e0000 2d0000 8f7bb8",
     "bleaching": "c8fafa fff000 faaa0a f00000 960000 a05024 f000f0 640064",  # Coral Reef Watch's
@@ -57,6 +61,7 @@ class Line:
     low: Any = None
     high: Any = None
     kind: Literal["line", "dots", "bars"] = "line"
+    on_top: bool = False  # of the chart's other lines
 
     @property
     def series(self) -> dict[str, Any]:
@@ -94,6 +99,7 @@ class Layer:
     scale: tuple[float, float]
     classes: Sequence[str] = ()  # names for the values 0, 1, ...
     interval: tuple[np.ndarray, np.ndarray] | None = None  # the 90% interval of the values
+    model: str = ""  # if the reader chooses between the layers of several models
 
     @classmethod
     def scaled(cls, name: str, note: str, values: Any, units: str, palette: str) -> Layer:
@@ -109,6 +115,28 @@ class Layer:
         return cls(name, note, values, units, palette, scale)
 
 
+class Track(NamedTuple):
+    """A path on a map, with a (lon, lat) point for each of some dates."""
+
+    label: str
+    colour: str
+    dates: np.ndarray
+    points: np.ndarray
+    episode: str | None = None  # the key of the episode that it belongs to; None for all
+    cones: Sequence[np.ndarray | None] = ()  # around each point, where it may be instead
+
+
+class Episode(NamedTuple):
+    """A period that an interactive map can show, such as one heatwave or one eddy's life."""
+
+    key: str  # in the page's address
+    label: str
+    first: np.datetime64
+    last: np.datetime64
+    opens_on: np.datetime64
+    place: tuple[float, float] | None = None  # the (lat, lon) of the cell that it opens on
+
+
 @dataclass(frozen=True, eq=False)
 class Maps:
     """A layer's frames, side by side. `grid` is anything with the coordinates `lat` and `lon`."""
@@ -116,6 +144,7 @@ class Maps:
     grid: xr.Dataset | xr.DataArray
     titles: Sequence[str]
     layer: Layer
+    tracks: Sequence[Track] = ()
 
 
 class Overlay(NamedTuple):
@@ -135,25 +164,23 @@ class Explorer:
     layers: Sequence[Layer]
     chart: Chart
     positions: np.ndarray  # of the frames on the chart's x axis
-    first_frame: int = 0  # the one that is shown when the page is opened
     sites: Sequence[tuple[str, int, int]] = ()  # the name, row and column of each
     overlay: Overlay | None = None
+    episodes: Sequence[Episode] = ()  # the page opens on the first; with none, on the first frame
+    tracks: Sequence[Track] = ()
 
     def key_maps(self, layer: Layer, leads: Sequence[int] = ()) -> Maps:
         """Pick a layer's frames at some leads: by default the first, the last and one between."""
-        frames = [lead - 1 for lead in leads or key_leads(np.arange(len(self.frames)) + 1)]
+        start = self.positions.searchsorted(self.episodes[0].first) if self.episodes else 0
+        usual = key_leads(np.arange(len(self.frames) - start) + 1)
+        frames = [start + lead - 1 for lead in leads or usual]
+        tracks = [track for track in self.tracks if track.episode is None]
         titles = [self.frames[frame] for frame in frames]
-        return Maps(self.grid, titles, replace(layer, values=layer.values[frames]))
+        return Maps(self.grid, titles, replace(layer, values=layer.values[frames]), tracks)
 
     def stills(self) -> dict[str, Any]:
-        """Return what it shows as drawings for print, by name: each layer, site and overlay."""
+        """Return what it shows as drawings for print, by name: each layer, and any overlay."""
         stills: dict[str, Any] = {f"map {each.name}": self.key_maps(each) for each in self.layers}
-        for number, (name, row, column) in enumerate(self.sites, 1):
-            lines = [
-                replace(line, **{key: maps[:, row, column] for key, maps in line.series.items()})
-                for line in self.chart.lines
-            ]
-            stills[f"site {number} {name}"] = Chart(self.chart.ylabel, f"The cell of {name}", lines)
         if self.overlay:
             stills["eddies and currents"] = self.overlay.draw_still()
         return stills
@@ -180,6 +207,12 @@ def model_lines(
 def lead_chart(ylabel: str, scores: xr.DataArray, lowest: float | None = None) -> Chart:
     """Chart `scores`, as (model, lead), on a y axis that starts at `lowest` if that is given."""
     return Chart(ylabel, LEAD_AXIS, model_lines(scores["lead"].values, scores), (lowest, None))
+
+
+def with_on_top(chart: Chart, label: str) -> Chart:
+    """Have a chart draw any line of that `label` over the others."""
+    lines = [replace(line, on_top=True) if line.label == label else line for line in chart.lines]
+    return replace(chart, lines=lines)
 
 
 def colours_of(palette: str) -> list[str]:

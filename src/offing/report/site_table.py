@@ -97,3 +97,23 @@ def _likely_first_days(so_far: np.ndarray, valid: np.ndarray) -> np.ndarray:
     return np.where(total >= LEAST_CHANCE, first, np.datetime64("NaT", "ns")).repeat(
         so_far.shape[1]
     )
+
+
+def alerts_in(sites: pd.DataFrame, limit: float) -> list[dict[str, Any]]:
+    """List each site and event of `sites.csv` whose chance on any day reaches a limit, and when."""
+    return [
+        {
+            "site": site,
+            "source": rows["source"].iloc[0],
+            "event": event,
+            "first": _date(rows["valid"].min()),
+            "likely_first_day": _date(rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]),
+            "probability": round(float(rows[column].max()), 3),
+        }
+        for event, column in events_in(sites).items()
+        for site, rows in sites[sites[column] >= limit].groupby("site", sort=False)
+    ]
+
+
+def _date(stamp: Any) -> str | None:
+    return None if pd.isna(stamp) else str(stamp)[:10]

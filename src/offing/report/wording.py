@@ -36,6 +36,12 @@ def chance(probability: float) -> str:
     return "over 99%" if probability > 0.995 else formatted(probability, ".0%")
 
 
+def likelihood(probability: float) -> str:
+    """Put a probability in the words of the IPCC's scale."""
+    words = "very unlikely", "unlikely", "about as likely as not", "likely", "very likely"
+    return words[np.searchsorted([10, 33, 67, 90], round(100 * probability), "right")]
+
+
 def day_and_month(date: object) -> str:
     """Write a date as in "7 Jan"."""
     day = pd.Timestamp(str(date))

@@ -1,5 +1,6 @@
 """The steps of `offing eddies` and `offing currents`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,19 @@ FILES = ("eddies.csv", "eddies.geojson", "tracks.csv", "report.html")
 
 
 def run_eddies(
-    source: Source, out: Path, figures: Path | None, **settings: Any
+    source: Source,
+    out: Path,
+    figures: Path | None,
+    temperature: Sequence[str] | None,
+    **settings: Any,
 ) -> tuple[Survey, list[Path]]:
     """Find and track eddies, and write their files and report. `settings` are those of `survey`."""
     check_folder(out, "eddies", FILES)
     check_figure_folder(figures)
+    background = source.beside(temperature)
     found = survey(*source.read_with_forecast(), **settings)
     step("Writing the report")
-    page = eddy_page(found)
+    page = eddy_page(found, background)
     output = Output(out, survey_files(found) | {"report.html": page.html}, ["kuroshio.csv"])
     return found, write_outputs("eddies", output, figure_output(figures, "eddies", page))
 

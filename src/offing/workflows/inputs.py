@@ -7,7 +7,7 @@ from typing import Any
 
 import xarray as xr
 
-from offing.diagnostics.timeline import Maps, timelines
+from offing.diagnostics.timeline import Maps, only, timelines
 from offing.errors import InputError
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.issuing import check_same_sea
@@ -60,6 +60,16 @@ class Source:
         )
         is_replay = bool(self.cut.get("end"))
         return data.until(parse_date(self.cut["end"], last=True)) if is_replay else data
+
+    def beside(self, temperature: Sequence[str] | None) -> xr.DataArray | None:
+        """Read maps or a forecast of temperature in the same region, if any are given."""
+        if not temperature:
+            return None
+        other = Source(temperature, {"region": self.cut.get("region")})
+        maps = only(timelines(*other.read_with_forecast()))
+        if maps.attrs["units"] != "degC":
+            raise InputError(f"--temperature was given {maps.attrs['long_name']}.")
+        return maps
 
     def without_outside(self) -> Source:
         """With no weather, guidance or sensors."""

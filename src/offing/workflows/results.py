@@ -59,6 +59,10 @@ class Report(Results):
         supplies them.
     sections : sequence of Section, optional
         The parts of the report, in order. By default they are Offing's own.
+    alert : float, optional
+        A chance at a site that reaches this gets a banner at the top of the page.
+    temperature : xarray.DataArray, optional
+        For a forecast of sea level, maps of temperature to draw its eddies and currents over.
 
     Examples
     --------
@@ -78,7 +82,9 @@ class Report(Results):
         """The rendered page. Its `html` is the text of `report.html`."""
         parts = [(section.title, section.content(self)) for section in self._applicable]
         title = f"{capitalised(self.quantity)} {self.command}"
-        return render_page(title, parts, self.subject, self.scorecard.by_lead.attrs)
+        return render_page(
+            title, parts, self.subject, self.scorecard.by_lead.attrs, self.best_model
+        )
 
     @property
     def command(self) -> str:

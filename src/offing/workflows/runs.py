@@ -33,6 +33,8 @@ class Delivery:
     figures: Path | None = None
     sites: Sequence[str] = ()
     check: Callable[[Report], object] | None = None  # may refuse a report before it is written
+    alert: float | None = None  # as in `Report`
+    temperature: xr.DataArray | None = None
 
     def __post_init__(self) -> None:
         parse_positions(self.sites)
@@ -46,6 +48,7 @@ class Delivery:
         """Write `report`, its figures and any `further` files, as the results of `command`."""
         if self.check is not None:
             self.check(report)
+        report = replace(report, alert=self.alert, temperature=self.temperature)
         outputs = report.output(self.out), report.figure_output(self.figures), *further
         return Outcome(write_outputs(command, *outputs), report)
 

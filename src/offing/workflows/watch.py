@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from offing.errors import InputError
 from offing.forecasting.products import events_in
 from offing.report.results import Results
-from offing.report.site_table import FIRST_DAY
+from offing.report.site_table import alerts_in
 
 ALERT, STALE = 3, 4  # exit statuses
 
@@ -44,23 +42,3 @@ class Watch:
         if self.max_age is not None and results.age_days > self.max_age:
             return STALE
         return ALERT if alerts else 0
-
-
-def alerts_in(sites: pd.DataFrame, limit: float) -> list[dict[str, Any]]:
-    """As `Watch.alerts`, for the table of `sites.csv`."""
-    return [
-        {
-            "site": site,
-            "source": rows["source"].iloc[0],
-            "event": event,
-            "first": _date(rows["valid"].min()),
-            "likely_first_day": _date(rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]),
-            "probability": round(float(rows[column].max()), 3),
-        }
-        for event, column in events_in(sites).items()
-        for site, rows in sites[sites[column] >= limit].groupby("site", sort=False)
-    ]
-
-
-def _date(stamp: Any) -> str | None:
-    return None if pd.isna(stamp) else str(stamp)[:10]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # which imports its slow `signal` only when that is used
 
 from offing.executor.tiles import Cells, select_cells
 from offing.forecasting.forecaster import Forecaster
@@ -121,5 +121,5 @@ def _weather_inputs(forecaster: Forecaster, record: Record, dates: Dates, cells:
     coming = np.pad(coming[zones, :, :leads], [(0, 0), (0, 0), (1, 0), (0, 0)])
     today = np.nan_to_num(inputs.anomalies(dates))[zones, :, None]
     fading = today * (MEMORY ** np.arange(leads + 1))[:, None]
-    both = np.concatenate([lfilter([1], [1, -MEMORY], coming, axis=2), fading], axis=1)
+    both = np.concatenate([scipy.signal.lfilter([1], [1, -MEMORY], coming, axis=2), fading], axis=1)
     return np.asarray(both.transpose(0, 3, 2, 1), np.float32)

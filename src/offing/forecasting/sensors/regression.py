@@ -7,7 +7,7 @@ two buoys. A lead here counts from the last reading.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy  # which imports its slow `signal` only when that is used
 
 from offing.forecasting.sensors.cells import CellSeries
 from offing.forecasting.sensors.offset import SHARED_ANOMALY
@@ -150,5 +150,5 @@ def _departure(x: Array, errors: Array, lead: int, least_chi_square: float) -> t
 
 def _recent_mean(series: Values) -> Array:
     memory, known = np.exp(-1 / RECENT_DAYS), np.isfinite(series)
-    total, weight = lfilter([1], [1, -memory], [np.nan_to_num(series), known])
+    total, weight = scipy.signal.lfilter([1], [1, -memory], [np.nan_to_num(series), known])
     return np.asarray(total / np.maximum(weight, 1e-300))

@@ -19,15 +19,18 @@ from offing.report.sections import (
 
 # In the order of the page.
 SECTIONS = (
-    slots.ServiceSlot("alerts"),
+    sites.Alerts(),
+    overview.Cautions(),
+    comparisons.Ranking(),
     overview.Overview(),
     sites.Sites(),
     slots.ServiceSlot("changes"),
+    maps.ForecastMap(),
+    maps.ScoreMap(),
+    overview.OverviewAfterSites(),
     outlooks.Areas(),
     outlooks.Weeks(),
     outlooks.HeatStress(),
-    maps.ForecastMap(),
-    maps.ScoreMap(),
     heatwaves.HeatwavesAhead(),
     eddies.EddiesAhead(),
     outlooks.EddyFutures(),

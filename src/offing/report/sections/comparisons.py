@@ -12,6 +12,23 @@ from offing.report.section import Section
 from offing.report.wording import axis_label, counted, key_leads, percent, rounded
 
 
+class Ranking(Section):
+    """The winner of a comparison, and each model's margin. This comes first on its page."""
+
+    def applies(self, report: Results) -> bool:
+        return report.is_comparison
+
+    def content(self, report: Results) -> Iterator[Block]:
+        best = report.scorecard.ranking.iloc[0]
+        verdict = f"{best.model} has the least error"
+        if not report.scorecard.further["pair"]["enough_days"]:
+            verdict += ", but the test days are too few to be sure"
+        elif best.tied_with:
+            verdict += f", but cannot be told from {best.tied_with}"
+        yield from (Heading(verdict, level=2), _ranking_table(report))
+        yield Paragraph("The error is the RMSE over all leads, on the test days.", "quiet")
+
+
 class HeadToHead(Section):
     """Which models are better than which, and which cannot be told apart."""
 
@@ -22,7 +39,8 @@ class HeadToHead(Section):
 
     def content(self, report: Results) -> Iterator[Block]:
         yield from finding_paragraphs(self.remarks(report))
-        yield _ranking_table(report)
+        if not report.is_comparison:
+            yield _ranking_table(report)
         yield Heading(f"Every two models at day {report.shown_lead}")
         yield _pair_table(report)
         yield Paragraph(
@@ -72,12 +90,19 @@ def _describe_seeds(report: Results) -> list[str]:
 
 
 def _ranking_table(report: Results) -> Table:
+    ranking = report.scorecard.ranking
+    least = ranking["relative_rmse"].min() or np.nan
     rows = [
-        [row["model"], str(row["rank"]), rounded(row["relative_rmse"]), row["tied_with"]]
-        for row in report.scorecard.ranking.to_dict("records")
+        [
+            Cell(f"{row['rank']}. {row['model']}"),
+            percent(row["relative_rmse"] / least - 1),
+            row["tied_with"] if report.scorecard.further["pair"]["enough_days"] else "unknown",
+            rounded(row["relative_rmse"]),
+        ]
+        for row in ranking.to_dict("records")
     ]
     return Table(
-        ["Model", "Rank", "RMSE as a fraction of persistence's", "Cannot be told from"], rows
+        ["Model", "More error than the best", "Tied with", "Error over persistence's"], rows
     )
 
 

@@ -25,7 +25,6 @@ SCORE_LABELS = {
 class EddiesAhead(Section):
     """The strongest eddies and the Kuroshio's path, with their files and `currents.nc`."""
 
-    title = "Eddies and currents"
     optional_files = ("eddies.csv", "eddies.geojson", "tracks.csv", "kuroshio.csv", "currents.nc")
 
     def content(self, report: Results) -> Iterator[Block]:

@@ -102,15 +102,15 @@ class EofModes(_Learned):
     model, title, optional_files = "eof-ann", "What eof-ann learned", ("learned_eof-ann.nc",)
 
     def content(self, report: Results) -> Iterator[Block]:
-        from offing.report.modes import pattern_maps, predicted_components
+        from offing.report.modes import DEFINITION, pattern_maps, predicted_charts
 
         learned = report.scorecard.learned[self.model]
-        yield self.describe(learned)
+        yield from (DEFINITION, self.describe(learned))
         caption = "The first modes of the training days, with the variance that each explains."
         yield Plot(pattern_maps(learned), caption, "modes")
         if report.checked_leads.size:
-            figure = predicted_components(learned, sorted({1, report.shown_lead}))
-            yield Plot(figure, "The first principal components on the test days.", "components")
+            charts = predicted_charts(learned, sorted({1, report.shown_lead}))
+            yield Plot(charts, "The first principal components on the test days.", "components")
 
     def describe(self, learned: xr.Dataset) -> str:
         from offing.report.modes import describe_modes  # matplotlib is slow to import

@@ -7,7 +7,7 @@ import xarray as xr
 
 from offing.io.dates import dates_of
 from offing.report.blocks import Block
-from offing.report.explorers import palette_of, reference_lines
+from offing.report.explorers import palette_of, reference_lines, temperature_layer
 from offing.report.heatwaves import category_layer
 from offing.report.results import Results, event_probabilities
 from offing.report.section import Section
@@ -25,6 +25,8 @@ from offing.report.shapes import (
 from offing.report.wording import axis_label, name_frame, pretty_units, unchecked_mark
 
 COVERAGE_SCALE = (80, 100)  # per cent; centred on the 90% that an interval should hold
+BIAS_NOTE = "The mean of {}'s forecasts minus the observations."
+COVERAGE_NOTE = "Observations inside {}'s 90% interval."
 
 
 class ForecastMap(Section):
@@ -44,7 +46,12 @@ class ForecastMap(Section):
         if report.survey is not None:
             from offing.report.eddy_overlay import eddy_overlay  # numba is slow to import
 
-            overlay = eddy_overlay(report.survey, explorer.positions)
+            errors = _eddy_errors(report)
+            overlay = eddy_overlay(report.survey, explorer.positions, errors=errors)
+            if report.temperature is not None:
+                layers.append(
+                    temperature_layer(report.temperature, report.latest, explorer.positions)
+                )
         sites = [
             (f"{site.name}'s cell" if site.has_sensor else site.name, site.row, site.column)
             for site in report.places
@@ -108,33 +115,51 @@ def forecast_explorer(latest: xr.Dataset, history: xr.Dataset | None = None) -> 
 
 def score_explorer(report: Results) -> Explorer:
     """Make the interactive map of a backtest's scores."""
-    by_cell, model, units = report.scorecard.by_cell, report.best_model, report.units
-    scores, leads = by_cell.sel(model=model), by_cell["lead"].values
-    bias_note = f"The mean of {model}'s forecasts minus the observations."
-    coverage_note = f"Observations inside {model}'s 90% interval."
-    layers = [
-        *_skill_layers(report, leads.size),
-        Layer.scaled("RMSE", f"The error of {model}.", scores["rmse"], units, "error"),
-        Layer.scaled("Bias", bias_note, scores["bias"], units, "anomaly"),
-        Layer(
-            "Coverage", coverage_note, 100 * scores.coverage.values, "%", "skill", COVERAGE_SCALE
-        ),
-    ]
+    by_cell, units = report.scorecard.by_cell, report.units
+    scores, leads = by_cell.sel(model=report.models), by_cell["lead"].values
+    inside = 100 * scores["coverage"].values
+    layers = _skill_layers(report, leads.size)
+    for layer in (
+        Layer.scaled("RMSE", "The error of {}.", scores["rmse"], units, "error"),
+        Layer.scaled("Bias", BIAS_NOTE, scores["bias"], units, "anomaly"),
+        Layer("Coverage", COVERAGE_NOTE, inside, "%", "skill", COVERAGE_SCALE),
+    ):
+        layers += _by_model(report, layer, report.models, plain=report.best_model)
+    layers.sort(key=lambda layer: layer.model != report.best_model)
     chart = lead_chart(axis_label("RMSE", units), by_cell["rmse"], lowest=0)
     return Explorer(by_cell, [f"Day {lead}" for lead in leads], layers, chart, leads)
+
+
+def _eddy_errors(report: Results) -> list[str]:
+    """For each lead, say how well the backtest forecast eddies."""
+    errors = ["Not tested"] * report.latest.sizes["lead"]
+    if report.scorecard.eddies is not None:
+        scores = report.scorecard.eddy_scores.query("hits > 0")
+        for row in scores[scores.model == report.best_model].to_dict("records"):
+            errors[row["lead"] - 1] = (
+                f"{row['centre_distance_km']:.0f} km off; {row['false_alarm_ratio']:.0%} were false"
+            )
+    return errors
 
 
 def _skill_layers(report: Results, days: int) -> list[Layer]:
     models = [model for model in report.models if model != "persistence"]
     skill = report.scorecard.by_cell["skill"].isel(lead=slice(days))
+    note = "How much less error {} had than persistence, on the test days."
+    layer = Layer.scaled("Skill", note, 100 * skill.sel(model=models).clip(-1), "%", "skill")
+    plain = models[0] if len(models) == 1 else ""
+    return _by_model(report, layer, models, plain) if report.checked_leads.size else []
+
+
+def _by_model(report: Results, layer: Layer, models: list[str], plain: str) -> list[Layer]:
+    """Split a layer that is (model, lead, lat, lon). All but the model `plain` are named."""
     return [
-        Layer.scaled(
-            f"Skill of {model}" if len(models) > 1 else "Skill",
-            f"How much less error {model} had than persistence, on the test days.",
-            100 * skill.sel(model=model).clip(-1),
-            "%",
-            "skill",
+        replace(
+            layer,
+            name=layer.name if model == plain else f"{layer.name} of {model}",
+            note=layer.note.format(model),
+            values=values,
+            model=model if len(report.models) > 1 else "",
         )
-        for model in models
-        if report.checked_leads.size
+        for model, values in zip(models, layer.values, strict=True)
     ]

@@ -31,18 +31,36 @@ from offing.verification.significance import TIE
 NEGLIGIBLE_ANOMALY = 0.01
 
 
-class Overview(Section):
-    """The cautions, three answers, and what the forecast holds."""
+class Cautions(Section):
+    """The reasons to trust the page less."""
 
     def content(self, report: Results) -> Iterator[Block]:
-        yield from caution_paragraphs(find_cautions(report))
         if report.forecast is not None and "simulated" not in report.attrs:
             yield StaleWarning(str(report.issued), report.forecast.sizes["lead"], MAX_AGE_DAYS)
+        yield from caution_paragraphs(find_cautions(report))
+
+
+class Overview(Section):
+    """Three answers for the whole region, and what the forecast holds."""
+
+    def applies(self, report: Results) -> bool:
+        return not report.places
+
+    def content(self, report: Results) -> Iterator[Block]:
         yield Answers(find_answers(report))
         yield from finding_paragraphs(describe_features(report) + describe_probabilities(report))
         if len(report.models) > 1:
             yield from finding_paragraphs(find_standings(report))
         yield from notice_paragraphs(report.attrs)
+
+
+class OverviewAfterSites(Overview):
+    """The same, further down, where the region's numbers cannot be taken for a site's."""
+
+    title = "The whole region"
+
+    def applies(self, report: Results) -> bool:
+        return bool(report.places)
 
 
 def find_answers(report: Results) -> list[Answer]:

@@ -14,3 +14,17 @@ if (stale) {
   stale.textContent = `This forecast is stale: its data ends on ${issued}, ${age.toLocaleString("en")} days ago. ${advice}`;
   stale.hidden = age <= Math.min(limit, days);
 }
+
+for (const table of document.querySelectorAll(".sortable table")) makeSortable(table);
+
+for (const button of document.querySelectorAll("[data-card]")) {
+  button.addEventListener("click", () => {
+    const card = document.querySelectorAll(".card")[button.dataset.card];
+    card.open = true;
+    card.scrollIntoView();
+    card.firstElementChild.focus();
+  });
+}
+
+// Paper cannot be clicked, so each caution is printed whole.
+addEventListener("beforeprint", () => document.querySelectorAll("details.caution").forEach((each) => (each.open = true)));

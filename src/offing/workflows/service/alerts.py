@@ -13,8 +13,8 @@ from offing.errors import InputError
 from offing.io.writing.atomic import write_text_if_changed
 from offing.progress import notice
 from offing.report.live import Alert, describe_alert
+from offing.report.site_table import alerts_in
 from offing.workflows.service.archive import Archive
-from offing.workflows.watch import alerts_in
 
 ALERTS_FILE = "alerts.json"
 ADDRESSES = "OFFING_NOTIFY"  # the environment variable with apprise's URLs, which hold keys

@@ -198,6 +198,7 @@ class _Run:
         report = model.issue_report(
             data, products, leads, (), attrs | ({"title": settings.title} if settings.title else {})
         )
+        report = replace(report, alert=settings.watch.alert)
         files: dict[str, Content] = {
             k: own for k, own in report.output("").contents.items() if not k.startswith(OF_BACKTEST)
         }
