@@ -1,11 +1,15 @@
 import re
 
 import numpy as np
+import shapely
 from seas import fading_noise, maps
 
 import offing
 from offing.diagnostics.heatwaves.events import detect
+from offing.diagnostics.heatwaves.regional import catalogue
+from offing.io.regions import Region
 from offing.report import figures
+from offing.report.coasts import land_around, land_in
 from offing.report.heatwaves import heatwave_explorer
 from offing.report.verdict import judge
 from offing.report.wording import name_days, rounded
@@ -109,4 +113,19 @@ def test_the_best_and_worst_are_the_backtests_own(model):
 
 def test_a_heatwave_pages_curves_share_their_dates():
     found = detect(offing.as_field(maps(15 + fading_noise(3700), "2000")), None, None, False, None)
-    assert len({(line.x[0], line.x[-1]) for line in heatwave_explorer(found).chart.lines}) == 1
+    lines = heatwave_explorer(found, catalogue(found)).chart.lines
+    assert len({(line.x[0], line.x[-1]) for line in lines}) == 1
+
+
+def test_the_coasts_put_known_places_on_land_and_at_sea():
+    for (lon, lat), is_land in {
+        (146.5, -42): True,  # Tasmania
+        (146, -39.8): False,  # Bass Strait
+        (-87.5, 47.7): False,  # Lake Superior
+        (185, 67): True,  # Chukotka, past 180°
+        (0, -80): True,
+    }.items():
+        rings = land_in(Region(lon - 3, lon + 3, lat - 3, lat + 3), 1e-3)
+        assert sum(shapely.contains_xy(shapely.Polygon(r), lon, lat) for r in rings) % 2 == is_land
+    in_the_sahara = maps(fading_noise(3, (2, 2)), lat=[20, 21], lon=[10, 11])
+    assert land_around(in_the_sahara, in_the_sahara.values) is None

@@ -14,7 +14,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
 from offing.diagnostics.currents import currents_of, kind_of_flow
 from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE, Finder
@@ -102,11 +101,10 @@ def _current_maps(
     for axes, flow in zip(panels_of(figure, ax), flows, strict=False):
         vectors = (flow.isel(lat=thinned, lon=thinned)[name] for name in ("lon", "lat", "u", "v"))
         arrows = axes.quiver(*vectors, color="0.2", scale=FAST_ARROWS_PER_INCH * speed, **style)
-    key = f"{speed:g} m/s, {kind_of_flow(first)}"
-    axes.quiverkey(
-        arrows, 0.1, 0.04, speed, key, labelpos="E", fontproperties={"size": 8}, zorder=9
-    )
-    axes.add_patch(Rectangle((0, 0), 1, 0.08, transform=axes.transAxes, color="w", zorder=8))
+    # The label is the figure's own text, since a figure is cut to its texts when it is saved.
+    key, bottom = f"{speed:g} m/s, {kind_of_flow(first)}", 0.09 / figure.get_figheight()
+    axes.quiverkey(arrows, 0.1, bottom, speed, "", coordinates="figure")
+    figure.text(0.115, bottom, key, va="center", fontsize=9)
     return figure
 
 

@@ -89,7 +89,8 @@ def eddy_overlay(
     }
     caption = (
         "Red outlines are anticyclonic eddies and blue ones are cyclonic, each with its track. "
-        f"Arrows are the {kind_of_flow(maps)}. One that is as long as their spacing stands for "
+        + "Weaker ones are drawn as circles. " * (not shown["is_outlined"].all())
+        + f"Arrows are the {kind_of_flow(maps)}. One that is as long as their spacing stands for "
         f"{spacing_speed:.2g} m/s."
     )
 

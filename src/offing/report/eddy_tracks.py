@@ -41,7 +41,8 @@ def track_episodes(tracks: pd.DataFrame) -> list[Episode]:
     for row in tracks.to_dict("records"):
         first, last = (np.datetime64(row[end], "D") for end in ("start", "end"))
         label = f"Eddy {row['track']}: {first} to {last}"
-        episodes.append(Episode(str(row["track"]), label, first, last, first))
+        place = row["start_lat"], row["start_lon"]
+        episodes.append(Episode(str(row["track"]), label, first, last, first, place))
     return episodes
 
 

@@ -25,7 +25,8 @@ RECENT_DAYS = 45  # of a record, that are mapped until an episode is picked. A j
 
 # A page maps between so many days of a record: the most that fit with every cell. An episode gets
 # no fewer maps than the last number, and those for which there is no room are not listed.
-FEWEST_MAPS, MOST_MAPS, FEWEST_IN_EPISODE = 150, 300, 10
+FEWEST_MAPS, MOST_MAPS, FEWEST_IN_EPISODE = 150, 350, 10
+FIRST_EPISODE_FACTOR = 6  # it gets so many times more maps, the second half as many, and so on
 
 CURVE_STEP_DAYS = 5  # between the points of a climatology or a threshold, which are smooth
 
@@ -47,9 +48,10 @@ def choose_maps(
 
     def days(shown: Sequence[Episode], each: int) -> np.ndarray:
         chosen = [recent]
-        for episode in shown:
+        for rank, episode in enumerate(shown, 1):
             own = dates[(dates >= episode.first) & (dates <= episode.last)]
-            spread = np.linspace(0, own.size - 1, min(each, own.size)).round().astype(int)
+            count = min(each * max(1, FIRST_EPISODE_FACTOR // rank), own.size)
+            spread = np.linspace(0, own.size - 1, count).round().astype(int)
             chosen += [own[spread], own[own == episode.opens_on]]
         return np.unique(np.concatenate(chosen))
 

@@ -34,7 +34,7 @@ PALETTES = {
     "error": "f7fcfd e0ecf4 bfd3e6 9ebcda 8c96c6 8c6bb1 88419d 810f7c 4d004b",
     "variability": "ffffe5 f7fcb9 d9f0a3 addd8e 78c679 41ab5d 238443",
     "probability": "fffff0 ffeda0 fed976 feb24c fd8d3c fc4e2a e31a1c bd0026 800026",
-    "marine heatwave": "eef4f8 ffc866 ff6900 9e0000 2d0000 8f7bb8",
+    "marine heatwave": "cfe8f7 ffc866 ff6900 9e0000 2d0000 8f7bb8",
     "bleaching": "c8fafa fff000 faaa0a f00000 960000 a05024 f000f0 640064",  # Coral Reef Watch's
     "cold spell": "f7f4ee a8d3e6 5496c4 24508f 0b1433 8f7bb8",
 }

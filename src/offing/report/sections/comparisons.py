@@ -24,7 +24,7 @@ class Ranking(Section):
         if not report.scorecard.further["pair"]["enough_days"]:
             verdict += ", but the test days are too few to be sure"
         elif best.tied_with:
-            verdict += f", but cannot be told from {best.tied_with}"
+            verdict += f", but cannot be told from {best.tied_with.replace(', ', ' or ')}"
         yield from (Heading(verdict, level=2), _ranking_table(report))
         yield Paragraph("The error is the RMSE over all leads, on the test days.", "quiet")
 
@@ -94,16 +94,14 @@ def _ranking_table(report: Results) -> Table:
     least = ranking["relative_rmse"].min() or np.nan
     rows = [
         [
-            Cell(f"{row['rank']}. {row['model']}"),
+            Cell(f"{row['rank']}.\N{NO-BREAK SPACE}{row['model']}"),
             percent(row["relative_rmse"] / least - 1),
             row["tied_with"] if report.scorecard.further["pair"]["enough_days"] else "unknown",
             rounded(row["relative_rmse"]),
         ]
         for row in ranking.to_dict("records")
     ]
-    return Table(
-        ["Model", "More error than the best", "Tied with", "Error over persistence's"], rows
-    )
+    return Table(["Model", "Extra error", "Tied with", "Share of persistence's error"], rows)
 
 
 def _pair_table(report: Results) -> Table:

@@ -141,7 +141,7 @@ def _describe_event(rows: pd.DataFrame, event: str, units: str) -> str:
     probability, first = rows[column].max(), rows[FIRST_DAY + event.replace(" ", "_")].iloc[0]
     text = (
         f"{capitalised(name_event(event, units))} is {likelihood(probability)} "
-        f"({chance(probability)}) on any day up to {day_and_month(rows['valid'].iloc[-1])}."
+        f"({chance(probability)}) at some time by {day_and_month(rows['valid'].iloc[-1])}."
     )
     return (
         text if pd.isna(first) else f"{text} If so, the likely first day is {day_and_month(first)}."
@@ -157,7 +157,7 @@ def _days(report: Results, rows: pd.DataFrame) -> Days:
             + unchecked_mark(day["checked"]),
             with_units(day[report.variable], report.units),
             _span(day["lower"], day["upper"]),
-            [f"{event} {formatted(day[column], '.0%')}" for event, column in daily.items()],
+            [f"{event}: {formatted(day[column], '.0%')}" for event, column in daily.items()],
         )
         for day in rows.to_dict("records")
     ]
