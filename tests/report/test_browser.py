@@ -29,10 +29,14 @@ def folder(tmp_path_factory, sea):
     values = 15 + fading_noise(3800, (4, 5))
     values[1000:1060] += 9
     maps(values, "2000").to_netcdf(warm)
+    (0 * sea.sla[0]).rename("mdt").assign_attrs(units="m").drop_vars("time").to_netcdf(
+        folder / "mdt.nc"
+    )
     sea.sst[-120:].to_netcdf(folder / "sst.nc")
     sea.sla[-120:].to_netcdf(level)
     run(
-        f"forecast '{warm}' --days 5 --site '{MARKUP}=12,23' --site {LONG_NAME}=12,22.9 --above 5 --alert 0.5 --title 'Our bay' --out {folder}/forecast",
+        f"forecast '{warm}' --days 5 --site '{MARKUP}=12,23' --site {LONG_NAME}=12,22.9 "
+        f"--above 5 --alert 0.5 --title 'Our bay' --out {folder}/forecast",
         3,
     )
     run(f"heatwaves '{warm}' --out {folder}/heatwaves")
@@ -40,7 +44,7 @@ def folder(tmp_path_factory, sea):
     run(f"backtest {level} --days 2 --models damped,local --out {folder}/backtest")
     run(f"eddies {level} --out {folder}/eddies")
     run(f"eof {level} --modes 2 --out {folder}/eof")
-    run(f"drift {folder}/level --from A=31,-43.5 --out {folder}/drift")
+    run(f"drift {folder}/level --mdt {folder}/mdt.nc --from A=31.9,-43 --out {folder}/drift")
     sites = " ".join(f"--site S{n}=3{n % 3}.3,-4{3 + n % 2}.5" for n in range(5))
     run(f"forecast {folder}/sst.nc --days 1 --model damped {sites} --out {folder}/many")
     return folder
@@ -230,7 +234,8 @@ def test_back_returns_to_the_same_view(visit, folder):
     page.mouse.down()
     page.mouse.move(box["x"] + 260, box["y"] + 230)
     page.mouse.up()
-    assert (seen := picture(page)) != zoomed
+    seen = picture(page)
+    assert seen != zoomed
     visit("eof").go_back()
     page.wait_for_function("seen => document.querySelector('.map').toDataURL() == seen", arg=seen)
     expect(page.locator("[name=layer]:checked")).to_have_value("Anomaly")

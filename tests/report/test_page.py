@@ -123,7 +123,7 @@ def test_the_coasts_put_known_places_on_land_and_at_sea():
         (146, -39.8): False,  # Bass Strait
         (-87.5, 47.7): False,  # Lake Superior
         (185, 67): True,  # Chukotka, past 180°
-        (0, -80): True,
+        (10, -80): True,
     }.items():
         rings = land_in(Region(lon - 3, lon + 3, lat - 3, lat + 3), 1e-3)
         assert sum(shapely.contains_xy(shapely.Polygon(r), lon, lat) for r in rings) % 2 == is_land
