@@ -32,6 +32,7 @@ bench: $(READY) $(PEERS) $(EDDY_PEER)
 	$(BIN)/python -m bench.outlooks
 	$(BIN)/python -m bench.tracking .peers/bin/python
 	$(BIN)/python -m bench.speed .peers/bin/python
+	$(BIN)/python -m bench.release .peers/bin/python
 	$(BIN)/python -m bench.service
 	$(BIN)/python -m bench.cens .peers/bin/python
 	$(BIN)/python -m bench.cens_shortcuts

@@ -19,7 +19,14 @@ from offing.report.shapes import (
     Layer,
     Line,
 )
-from offing.report.wording import axis_label, capitalised, counted, name_frame, pretty_units
+from offing.report.wording import (
+    axis_label,
+    capitalised,
+    counted,
+    name_frame,
+    pretty_units,
+    unchecked_mark,
+)
 
 RECENT_DAYS = 45  # of a record, that are mapped until an episode is picked. A judgement
 
@@ -73,7 +80,9 @@ def field_explorer(maps: xr.DataArray, episodes: Sequence[Episode]) -> Explorer:
     marks = [(maps["issued"].values.astype("M8[D]"), "issued")] if leads.any() else []
     line = Line(quantity, dates, values, INK)
     chart = Chart(axis_label(quantity, units), "", [line], marks=marks)
-    frames = list(map(name_frame, leads, dates, strict=True))
+    checked = np.broadcast_to(maps.coords.get("checked", True), leads.shape)
+    days = zip(leads, dates, checked, strict=True)
+    frames = [name_frame(lead, date) + unchecked_mark(own) for lead, date, own in days]
     return Explorer(maps, frames, [layer], chart, dates, episodes=episodes)
 
 

@@ -60,7 +60,7 @@ def describe_alert(alert: Alert, units: str) -> str:
     if alert.state == "ended":
         return f"Ended at {alert.site}: the chance of {event} is now under the limit."
     text = f"{capitalised(alert.state)} at {alert.site}: the chance of {event} is "
-    text += f"{chance(alert.probability)}."
+    text += f"{chance(alert.probability)}, at some time in this forecast."
     if alert.likely_first_day:
         text += f" The likely first day is {day_and_month(alert.likely_first_day)}."
     return text
@@ -89,7 +89,9 @@ def describe_live(scores: pd.DataFrame, units: str) -> list[str]:
         )
         text = f"Day {row['lead']}, over {count}: RMSE {rmse}"
         if pd.notna(gain := row["gain"]):
-            text += f", {abs(gain):.0%} {'over' if gain < 0 else 'under'} {row['baseline']}"
+            text += (
+                f", {abs(gain):.0%} {'more' if gain < 0 else 'less'} error than {row['baseline']}"
+            )
         lines.append(f"{text}. The 90% interval held {row['coverage']:.0%}.")
     return lines
 
@@ -125,7 +127,10 @@ def live_record_blocks(scores: pd.DataFrame, events: pd.DataFrame, units: str) -
     if scores.empty:
         yield "No day that was forecast has been observed yet."
         return
-    yield "These are the forecasts as they were issued, against what was observed later."
+    yield (
+        "These are the forecasts as they were stored, against what was observed later. Any that "
+        "were made late count too, and their own pages say so."
+    )
     yield from (Paragraph(line, "finding") for line in describe_live(scores, units))
     region, shown = scores[scores["site"] == ""], pretty_units(units)
     rmse = (
@@ -164,8 +169,8 @@ def live_record_blocks(scores: pd.DataFrame, events: pd.DataFrame, units: str) -
                 for r in rows[: 3 * LISTED_SITES].to_dict("records")
             ],
         )
-    if len(events):
-        counts = ["hits", "misses", "false_alarms", "correct_negatives"]
+    counts = ["hits", "misses", "false_alarms", "correct_negatives"]
+    if events[counts].to_numpy().any():
         yield Table(
             ["Site", "Event", "Warned and came", "Missed", "False alarms", "Rightly quiet"],
             [

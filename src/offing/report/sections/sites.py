@@ -18,7 +18,6 @@ from offing.report.shapes import (
     INK,
     MEDIUM,
     ORANGE,
-    THIN,
     THRESHOLD_COLOURS,
     Chart,
     Line,
@@ -183,13 +182,15 @@ def _plot(report: Results, number: int, site: Site) -> Plot:
     lines.append(Line("forecast, 90% interval", valid, value, low=low, high=high))
     for spell, colour in {"heatwave": ORANGE, "cold_spell": BLUE}.items():
         if (column := f"{spell}_threshold") in rows:
-            lines.append(Line(column.replace("_", " "), valid, rows[column], colour, DOTTED, THIN))
+            lines.append(
+                Line(column.replace("_", " "), valid, rows[column], colour, DASHED, MEDIUM)
+            )
     whole = np.array([min(line.x[0] for line in lines), valid[-1]])
     for limit in Products.in_forecast(report.subject).thresholds:
         if rows[limit.column].notna().any():
             label = f"your limit of {limit.value:g} {report.units}".strip()
             colour = THRESHOLD_COLOURS[limit.side]
-            lines.append(Line(label, whole, [limit.value] * 2, colour, DASHED, MEDIUM))
+            lines.append(Line(label, whole, [limit.value] * 2, colour, (), MEDIUM))
     chart = Chart(axis_label(report.quantity, report.units), "", lines)
     return Plot(chart, "", f"{'sensor' if site.has_sensor else 'site'} {number} {site.name}")
 

@@ -2,6 +2,10 @@
 
 const DAY_MS = 864e5;
 
+// Figures are drawn again for paper, at its width.
+addEventListener("beforeprint", () => document.body.classList.add("printing"));
+addEventListener("afterprint", () => document.body.classList.remove("printing"));
+
 function element(tag, attributes = {}, ...children) {
   const isSvg = ["svg", "path", "line", "rect", "circle", "text"].includes(tag);
   const node = isSvg
@@ -15,6 +19,7 @@ function element(tag, attributes = {}, ...children) {
 // Calls `draw` with the width of `node`, once it has one and whenever it changes.
 function whenSized(node, draw) {
   let width = 0;
+  addEventListener("beforeprint", () => node.clientWidth && draw((width = node.clientWidth)));
   new ResizeObserver(() => {
     if (node.clientWidth && node.clientWidth !== width) {
       width = node.clientWidth;

@@ -37,10 +37,10 @@ function showExplorer(holder, data) {
   }
 
   // Sets some keys of the address, and removes those that are undefined.
-  function change(changes) {
+  function change(changes, how = "replaceState") {
     for (const [key, value] of Object.entries(changes)) value === undefined ? address.delete(key) : address.set(key, value);
     try {
-      history.replaceState(null, "", `#${address}`);
+      history[how](null, "", `#${address}`);
     } catch {
       // A notebook's frame has no address, and Safari refuses very frequent changes.
     }
@@ -106,6 +106,7 @@ function showExplorer(holder, data) {
     });
     const marks = data.chart.marks.filter(([x]) => now.within(x));
     const plot = chartSvg({ ...data.chart, lines, marks }, part("plot").clientWidth, data.positions[frame]);
+    part("title").textContent = `${data.chart.ylabel}, in the cell at ${placeName(...sea.centres[cell])}`;
     part("plot").replaceChildren(plot, legend([data.chart]));
   }
 
@@ -149,7 +150,7 @@ function showExplorer(holder, data) {
       chooseCell(next ?? now.cell, now.eddy);
     },
   };
-  const chooseEpisode = (episode) => change({ episode, day: undefined, at: undefined, eddy: undefined });
+  const chooseEpisode = (episode) => change({ episode, day: undefined, at: undefined, eddy: undefined }, "pushState");
 
   watchGestures(canvas, gestures);
   holder.querySelectorAll(".zoom").forEach((button, k) =>
@@ -164,7 +165,8 @@ function showExplorer(holder, data) {
   document.addEventListener("click", ({ target }) => {
     const { episode, eddy } = target.dataset;
     if (!episode && !eddy) return;
-    episode ? chooseEpisode(episode) : change({ eddy });
+    const { lat, lon } = eddies?.on(now.frame).find((each) => each.track === eddy) ?? {};
+    episode ? chooseEpisode(episode) : chooseCell(sea.nearest(lat, lon), eddy);
     part("stage").scrollIntoView();
     canvas.focus({ preventScroll: true });
   });

@@ -12,7 +12,7 @@ const degrees = (value, sides) => `${+Math.abs(value).toFixed(3)}°${value % 180
 
 const placeName = (lat, lon) => `${degrees(lat, "SN")} ${degrees(wrapped(lon), "WE")}`;
 const valueText = (sea, layer, frame, cell) =>
-  layer.classes[sea.value(layer.values, frame, cell)] ?? `${sea.text(layer.values, frame, cell)} ${layer.units}`;
+  layer.classes[sea.value(layer.values, frame, cell)] ?? `${sea.text(layer.values, frame, cell)} ${layer.units}`.replace(/^–.*/, "no data");
 
 // The index of the cell that holds a value, or of the nearest one, given the cells' edges.
 function cellIndex(edges, value) {
