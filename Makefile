@@ -4,12 +4,15 @@ READY := .venv/.installed
 PEERS := .peers/.installed
 EDDY_PEER := .peers/eddies/.installed
 
-.PHONY: demo test docs lint bench bench-quick
+.PHONY: demo test test-all docs lint bench bench-quick
 
 demo: $(READY)
 	$(BIN)/offing demo --out demo
 
 test: $(READY)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+test-all: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The manual as a site: open site/index.html. Any warning, such as a broken link, fails the build.

@@ -1,4 +1,5 @@
 import os
+import re
 import tempfile
 
 import pytest
@@ -9,6 +10,29 @@ import offing
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+# The tests that `make test` leaves to `make test-all`, so that CI takes under ten minutes.
+SLOW = (
+    "test_sixty_mornings",
+    "even_if_a_worker_dies",
+    "two_runs_at_once",
+    "jax_having_been_used",
+    r"test_cens_commands\.py",
+    r"test_luzon_commands\.py::test_(the_experiment|event_panels)",
+    r"test_storms\.py::test_(rough_places|none_is_found)",
+    r"match_the_reference\[mediterranean",
+    r"test_demo\[sla",
+    r"test_scale\.py.*-(convnet|cens|cnn-lstm)\]",
+    r"test_contract\.py::(?!test_nothing_leaks\[short|test_it_repeats)"
+    r".*(convnet|cens|ged|cnn-lstm)\]",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(re.search(pattern, item.nodeid) for pattern in SLOW):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_configure(config):

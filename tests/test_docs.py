@@ -121,6 +121,9 @@ def run_shell_block(code, mark, services):
     statuses = [0, *map(int, re.findall(r"^may exit with (\d+):", mark))]
     for program, *arguments in shell_commands(code):
         if mark.startswith("not run:"):
+            if program == "offing" and arguments[0] == "run":  # which reads its settings at once
+                Path(arguments[1]).mkdir(exist_ok=True)
+                Path(arguments[1], "offing.toml").touch()
             if program == "offing":
                 parse(arguments)
             continue

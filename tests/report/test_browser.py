@@ -33,7 +33,8 @@ def folder(tmp_path_factory, sea):
         folder / "mdt.nc"
     )
     sea.sst[-120:].to_netcdf(folder / "sst.nc")
-    sea.sla[-120:].to_netcdf(level)
+    eddy = 0.2 * np.exp(-((sea.sla.lat - 31.4) ** 2 + (sea.sla.lon + 43.1) ** 2) / 0.2)
+    sea.sla[-120:].copy(data=0.3 * sea.sla[-120:] + eddy).to_netcdf(level)
     run(
         f"forecast '{warm}' --days 5 --site '{MARKUP}=12,23' --site {LONG_NAME}=12,22.9 "
         f"--above 5 --alert 0.5 --title 'Our bay' --out {folder}/forecast",

@@ -108,7 +108,7 @@ def test_nothing_is_claimed_for_leads_that_were_not_tested():
     assert "at days 1–6; they were not tested at days 7–30" in interval_answer(report).text
     assert (
         "day 30 (unchecked)" in describe_sites(report)[0]
-        and "Day 30 (unchecked)" in report.page.html
+        and " (unchecked)</span>" in report.page.html
     )
     assert "unchecked at days 7–30" in model.forecast(field).cautions
     assert model.backtest.examples.observed.sel(lead=6).notnull().all()

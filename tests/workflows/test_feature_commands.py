@@ -70,7 +70,7 @@ def test_eddies_keep_a_forecasts_cautions_and_unchecked_leads(level, observed, t
     told = json.loads(run(f"eddies {inputs} --out {tmp_path} --json").stdout)
     page = (tmp_path / "report.html").read_text()
     assert CAUTION in told["cautions"] and CAUTION in page
-    assert "2020-09-20 (unchecked)" in told["findings"][0] and "2020-09-20 (unchecked)</th>" in page
+    assert "2020-09-20 (unchecked)" in told["findings"][0] and '2020-09-20 (unchecked)"' in page
     eddies, tracks = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("eddies", "tracks"))
     assert list(eddies.checked) == list(eddies.lead < 4)
     assert list(tracks.checked) == list(tracks.end < "2020-09-19")

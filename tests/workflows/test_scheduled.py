@@ -8,7 +8,7 @@ import pytest
 from seas import fading_noise, maps
 from shell import run
 
-MANUAL = (Path(__file__).parents[2] / "docs/how-to/run-every-day.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/script-a-forecast.md").read_text("utf-8")
 SETTINGS = re.search(r"```toml\n(.*?)```", MANUAL, re.S)[1]
 
 

@@ -99,7 +99,7 @@ def describe_sites(report: Results) -> list[str]:
             for event, column in events_in(report.sites).items()
             if pd.notna(row[column])
         ]:
-            line += f" Chance on any day until then, {'; '.join(events)}."
+            line += f" Chance at some time by then, {'; '.join(events)}."
         lines.append(line)
     return lines
 
