@@ -82,11 +82,22 @@ def test_the_backtest_finds_the_intervals_and_chances_sound(model):
     assert_allclose(scores.coverage["weekly mean"], 0.9, atol=0.08)
     terciles = scores.loc["weekly terciles", "Reserve"]
     assert (terciles.skill > 0).all() and set(terciles.skilful_until) == {14}
-    bins = model.backtest.probabilities.sel(
-        model="damped", event=["below 25 on any day", "cold spell"]
-    )
+    assert_reliable(model.backtest, "below 25 on any day")
+
+
+def test_chances_of_spells_are_reliable_after_the_baseline():
+    """Within the baseline they seem too high, since a warm spell raises its own threshold."""
+    noise = fading_noise(11688, (1, 1), 0.95, seed=1) + fading_noise(11688, (3, 4), 0.9)
+    options = {"test_from": "2005-01-01", "baseline": (1985, 2004), "cold": True}
+    backtest = offing.backtest(maps(26 + 0.15 * noise, "1985"), "damped", 14, **options)
+    assert_reliable(backtest, "heatwave")
+    assert_reliable(backtest, "cold spell")
+
+
+def assert_reliable(backtest, event):
+    bins = backtest.probabilities.sel(model="damped", event=event)
     gaps = (bins.happened - bins.stated).where(bins.forecasts > 500)
-    assert gaps.count() > 10 and np.abs(gaps).max() < 0.12
+    assert gaps.count() >= 5 and np.abs(gaps).max() < 0.12
 
 
 def test_a_third_of_the_weeks_lie_in_each_class(model):

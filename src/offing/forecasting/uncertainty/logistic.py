@@ -53,6 +53,5 @@ def crps_below(height: Values, scale: Values) -> Values:
 def crps(size: Values, scale: Values) -> Values:
     """The continuous ranked probability score, from the absolute error."""
     unit = scale / np.float32(MEAN_SIZE)
-    return np.asarray(
-        size + unit * (2 * np.log1p(np.exp(-np.minimum(size / unit, NEGLIGIBLE_EXPONENT))) - 1)
-    )
+    tail = np.exp(-np.minimum(size / unit, NEGLIGIBLE_EXPONENT))
+    return np.asarray(size + unit * (2 * np.log(1 + tail) - 1))  # log1p is several times slower
