@@ -16,7 +16,7 @@ from bench.cases import load_cases
 from bench.speed import PEERS, export, measure
 
 RELEASE = "28c0e5d"
-RUN_FROM = "import sys; sys.path.insert(0, {!r}); from offing.cli.app import app; app()"
+RUN_FROM = "import runpy, sys; sys.path[:0] = [{!r}]; runpy.run_module('offing', None, '__main__')"
 BESIDE_MLFORECAST = ("gulf-of-maine", "tasman")
 
 

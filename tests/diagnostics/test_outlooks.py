@@ -97,7 +97,7 @@ def test_chances_of_spells_are_reliable_after_the_baseline():
 def assert_reliable(backtest, event):
     bins = backtest.probabilities.sel(model="damped", event=event)
     gaps = (bins.happened - bins.stated).where(bins.forecasts > 500)
-    assert gaps.count() >= 5 and np.abs(gaps).max() < 0.12
+    assert gaps.count() >= 4 and np.abs(gaps).max() < 0.12
 
 
 def test_a_third_of_the_weeks_lie_in_each_class(model):

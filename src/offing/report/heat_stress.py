@@ -81,7 +81,7 @@ def heat_stress_page(stress: xr.Dataset, by_day: pd.DataFrame) -> Page:
         Paragraph(DEFINITION, "quiet"),
         *notice_paragraphs(stress.attrs),
     ]
-    worst = np.datetime64(by_day["time"][by_day["dhw_mean"].idxmax()], "D")
+    worst = by_day["time"].to_numpy("M8[D]")[by_day["dhw_mean"].argmax()]
     first, last = np.clip(
         worst + np.array([-1, 1]) * WINDOW_DAYS, *dates_of(stress["dhw"])[[0, -1]]
     )

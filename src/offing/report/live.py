@@ -11,7 +11,7 @@ import xarray as xr
 from offing.forecasting.products import events_in
 from offing.models.registry import BASELINES
 from offing.report.blocks import Block, Cell, Heading, Links, Paragraph, Plot, Table
-from offing.report.page import with_slots_filled
+from offing.report.page import Part, with_slots_filled
 from offing.report.shapes import Chart, lead_chart
 from offing.report.wording import (
     axis_label,
@@ -111,7 +111,7 @@ def index_page(
         Paragraph(describe_alert(a, units), "finding" if a.state == "ended" else "alert")
         for a in alerts
     ]
-    slots = {
+    slots: dict[str, list[Part]] = {
         "alerts": [("", banners)],
         "changes": [("Since the last forecast", _changes(last_two, str(field.name), units))],
         "record": [
@@ -199,7 +199,7 @@ def _changes(last_two: Sequence[Entry], variable: str, units: str) -> Iterator[B
         change = days[variable] - days[f"{variable}_before"]
         if change.isna().all():
             continue
-        largest = change.abs().idxmax()
+        largest = int(change.abs().argmax())
         earlier, today = (table[table["site"] == site] for table in (before, now))
         chances = [
             Cell(
@@ -209,7 +209,8 @@ def _changes(last_two: Sequence[Entry], variable: str, units: str) -> Iterator[B
             for column in events.values()
         ]
         greatest = Cell(
-            formatted(change[largest], "+z.2f"), f"({day_and_month(days['valid'][largest])})"
+            formatted(change.iloc[largest], "+z.2f"),
+            f"({day_and_month(days['valid'].iloc[largest])})",
         )
         rows.append([str(site), formatted(change.mean(), "+z.2f"), greatest, *chances])
     shown = pretty_units(units)

@@ -206,7 +206,7 @@ def _draw_line(axes: Axes, line: Line) -> Any:
         return axes.plot(line.x, line.y, ".", color=line.colour)[0]
     marker = "." if len(line.x) <= MAX_MARKED_POINTS and line.width > THIN else ""
     style = (0, line.dash) if line.dash else "-"
-    look = {"color": line.colour, "lw": line.width, "zorder": 2 + line.on_top}
+    look: dict[str, Any] = {"color": line.colour, "lw": line.width, "zorder": 2 + line.on_top}
     return axes.plot(line.x, line.y, ls=style, marker=marker, **look)[0]
 
 

@@ -98,4 +98,4 @@ def _fit_shares(curves: Array, variogram: Array, trust: np.ndarray) -> Array:
             step = target[..., length] - np.vecdot(gram[..., length, :], shares)
             shares[..., length] = np.maximum(shares[..., length] + step / diagonal[..., length], 0)
     shares /= np.maximum(shares.sum(axis=-1, keepdims=True), 1)
-    return np.moveaxis(shares, -1, 1)
+    return np.asarray(np.moveaxis(shares, -1, 1))

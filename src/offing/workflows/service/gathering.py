@@ -105,14 +105,15 @@ class Gatherer:
             paths = [str(folder)] * (kind in self.settings.fetches and any(folder.glob(pattern)))
             if paths := [*paths, *getattr(source, kind)]:
                 with self._optional(f"The {kind} could not be read"):
-                    data = data.with_outside(MAX_LEADS, **(options | {kind: paths}))
+                    given: dict[str, Any] = {kind: paths}
+                    data = data.with_outside(MAX_LEADS, **given, **options)
         sensors: dict[str, Any] = {}
-        for name, given in source.sensors.items():
+        for name, own in source.sensors.items():
             paths = [
                 str(self._stations / file_name(p.removeprefix(STATION)))
                 if p.startswith(STATION)
                 else p
-                for p in given
+                for p in own
             ]
             with self._optional(f"The sensor of {name} could not be read"):
                 sensors |= data.with_outside(MAX_LEADS, sensors={name: paths}).sensors
