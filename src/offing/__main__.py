@@ -4,16 +4,14 @@ import atexit
 import gc
 
 from offing.cli.app import app
-from offing.executor.cluster import hide_dask
 
 OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 2,000 makes the large imports slow
 
 
 def main() -> None:
-    """Run a command. These settings save about two seconds of each."""
+    """Run a command. These settings save over half a second of each."""
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # so that the process ends without a last collection
-    hide_dask()
     app(prog_name="offing")
 
 

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -24,22 +23,10 @@ SETTINGS = {
 # Seconds to wait for a scheduler to answer. A judgement.
 CONNECT_TIMEOUT = 10
 
-DASK_PACKAGES = ("dask", "distributed")
-
-
-def hide_dask() -> None:
-    """Make Dask seem absent until `on_cluster`. xarray would spend a second importing it unused."""
-    modules: dict[str, Any] = sys.modules
-    for name in DASK_PACKAGES:
-        modules.setdefault(name, None)
-
 
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
     """Run the block's jobs on the scheduler at `address`. "local" starts a worker for each core."""
-    for name in DASK_PACKAGES:
-        if sys.modules.get(name, True) is None:
-            del sys.modules[name]
     if not find_spec("distributed"):
         raise InputError("--cluster needs an extra: pip install 'offing[cluster]'")
     import dask

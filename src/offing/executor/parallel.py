@@ -61,7 +61,7 @@ def workers() -> int:
 
 def cluster() -> Any:
     """The active Dask client, or None. It is None inside a job, which submits no further jobs."""
-    if not sys.modules.get("distributed") or hasattr(_job, "threads"):
+    if "distributed" not in sys.modules or hasattr(_job, "threads"):
         return None
     from distributed import default_client
 
