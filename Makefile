@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PIP_OPTIONS ?=
 BIN := .venv/bin
 READY := .venv/.installed
 PEERS := .peers/.installed
@@ -53,7 +54,7 @@ bench-quick: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 $(PEERS): bench/peers/requirements.txt

@@ -17,14 +17,21 @@ SLOW = (
     "even_if_a_worker_dies",
     "two_runs_at_once",
     "jax_having_been_used",
-    r"test_cens_commands\.py",
-    r"test_luzon_commands\.py::test_(the_experiment|event_panels)",
+    "a_damaged_track_file",
+    "a_higher_effort_blends",
+    "memory_does_not_grow_with_the_window",
+    r"test_(cens|convnet|cens_commands|luzon_commands)\.py",
+    r"test_eof_ann\.py::test_(it_beats_persistence|the_network_learns)",
     r"test_storms\.py::test_(rough_places|none_is_found)",
+    r"test_docs\.py.*(compare-models|test-your-own-network)",
+    r"a_biased_but_skilful_model.*\[None",
+    r"a_stopped_run_leaves.*(Fitting|Testing)",
     r"match_the_reference\[mediterranean",
     r"test_demo\[sla",
+    r"test_nothing_leaks\[long",
     r"test_scale\.py.*-(convnet|cens|cnn-lstm)\]",
-    r"test_contract\.py::(?!test_nothing_leaks\[short|test_it_repeats)"
-    r".*(convnet|cens|ged|cnn-lstm)\]",
+    r"test_scale\.py.*sampled-auto",
+    r"test_contract\.py::(?!test_it_repeats).*(convnet|cens|ged|cnn-lstm)\]",
 )
 
 

@@ -22,7 +22,7 @@ def folder(tmp_path, sea, monkeypatch):
 
 def start(*options, first="pass"):
     lines = ["import resource, signal", "signal.signal(2, signal.default_int_handler)", first]
-    code = "; ".join([*lines, "import offing.__main__"])
+    code = "; ".join([*lines, "from offing.__main__ import main", "main()"])
     command = [sys.executable, "-B", "-c", code, "forecast", "sea.nc", *options]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
