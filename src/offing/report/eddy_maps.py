@@ -20,19 +20,19 @@ from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE, Finder
 from offing.diagnostics.eddies.survey import Survey
 from offing.io.dates import date_of, mapped_days
 from offing.report import eddy_tracks
-from offing.report.eddy_overlay import COLOURS, TRAIL_DAYS, fast_speed, track_path
+from offing.report.eddy_overlay import COLOURS, fast_speed, track_path
 from offing.report.explorers import leads_of
 from offing.report.page import stamp_of
 from offing.report.plotting import UserAxes, draw, map_panels, panels_of, stamped
 from offing.report.wording import axis_label, key_leads, name_frame
 from offing.verification.eddy_events import SHOWN_DAYS, Panel
 
+TRAIL_DAYS = 60  # of each eddy's track
 ARROWS_ACROSS = 60  # the whole figure
 FAST_ARROWS_PER_INCH = 6
 
 # A colour scale reaches this far past its data, so that the map is pale enough to draw on.
 LEVEL_HEADROOM = 1.25
-MIN_SCALE = 1e-3  # metres, for a flat sea
 
 # With this many outlines or tracks on a map, their lines and dots are drawn half as large.
 CROWDED_OUTLINES, CROWDED_TRACKS = 1500, 300
@@ -85,7 +85,7 @@ def _current_maps(
 ) -> Figure:
     first, (low, high) = maps[0], np.nanpercentile(maps, [0.5, 99.5])
     middle = 0 if first.name == "sla" else (low + high) / 2
-    reach = LEVEL_HEADROOM * max(high - middle, middle - low, MIN_SCALE)
+    reach = LEVEL_HEADROOM * max(high - middle, middle - low, eddy_tracks.MIN_SCALE)
     scale, label = Normalize(middle - reach, middle + reach), axis_label(first.long_name, "m")
     figure = map_panels(first, maps, titles, "RdBu_r", scale, label, max_columns, ax)
     flows = [currents_of(level.expand_dims("time")).isel(time=0) for level in maps]

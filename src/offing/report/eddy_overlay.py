@@ -11,7 +11,7 @@ from offing.diagnostics.currents import currents_of, kind_of_flow
 from offing.diagnostics.eddies.finding import COUNTED_AMPLITUDE
 from offing.diagnostics.eddies.survey import Survey
 from offing.report.packing import base64_of, points
-from offing.report.shapes import Overlay
+from offing.report.shapes import Overlay, evenly_spaced
 
 COLOURS = {"anticyclonic": "#8c1515", "cyclonic": "#0a2f73"}
 
@@ -25,7 +25,6 @@ NUMBERS = {
 }
 
 # These keep the page small and its map legible. All were chosen by eye.
-TRAIL_DAYS = 60  # of each eddy's track, in a still
 MAX_OUTLINES = 3000  # over all frames; the strongest eddies are kept
 TRACK_POINTS = 16  # of each eddy's track
 ARROW_STEPS = 32  # the steps in which an arrow's length is stored, for each spacing
@@ -115,7 +114,7 @@ def track_path(track: pd.DataFrame) -> np.ndarray:
 
 def thinned_track(track: pd.DataFrame, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Return at `most` so many dates of one track, with its first and last, and its path then."""
-    kept = np.linspace(0, len(track) - 1, min(most, len(track))).round().astype(int)
+    kept = evenly_spaced(len(track), most)
     return track["time"].to_numpy("M8[D]")[kept], track_path(track)[kept]
 
 

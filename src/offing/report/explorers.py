@@ -18,6 +18,7 @@ from offing.report.shapes import (
     Explorer,
     Layer,
     Line,
+    evenly_spaced,
 )
 from offing.report.wording import (
     axis_label,
@@ -33,7 +34,9 @@ RECENT_DAYS = 45  # of a record, that are mapped until an episode is picked. A j
 # A page maps between so many days of a record: the most that fit with every cell. An episode gets
 # no fewer maps than the last number, and those for which there is no room are not listed.
 FEWEST_MAPS, MOST_MAPS, FEWEST_IN_EPISODE = 150, 350, 10
-FIRST_EPISODE_FACTOR = 6  # it gets so many times more maps, the second half as many, and so on
+
+# The episode of rank n gets this number, divided by n, times as many maps as the last ones.
+FIRST_EPISODE_FACTOR = 6
 
 CURVE_STEP_DAYS = 5  # between the points of a climatology or a threshold, which are smooth
 
@@ -57,8 +60,7 @@ def choose_maps(
         chosen = [recent]
         for rank, episode in enumerate(shown, 1):
             own = dates[(dates >= episode.first) & (dates <= episode.last)]
-            count = min(each * max(1, FIRST_EPISODE_FACTOR // rank), own.size)
-            spread = np.linspace(0, own.size - 1, count).round().astype(int)
+            spread = evenly_spaced(own.size, each * max(1, FIRST_EPISODE_FACTOR // rank))
             chosen += [own[spread], own[own == episode.opens_on]]
         return np.unique(np.concatenate(chosen))
 

@@ -215,6 +215,11 @@ def with_on_top(chart: Chart, label: str) -> Chart:
     return replace(chart, lines=lines)
 
 
+def evenly_spaced(size: int, most: int) -> np.ndarray:
+    """Return at `most` so many indices of a series of some `size`, with its first and its last."""
+    return np.linspace(0, size - 1, min(most, size)).round().astype(int)
+
+
 def colours_of(palette: str) -> list[str]:
     """Return the colours of one of the `PALETTES`."""
     return [f"#{code}" for code in PALETTES[palette].split()]

@@ -56,7 +56,7 @@ class Alerts(Section):
             text = _describe_event(rows, alert["event"], report.units)
             yield Paragraph(f"Alert at {alert['site']}. {text}", "alert")
         if hidden := len(alerts[MAX_ALERTS:]):
-            yield Paragraph(f"The table of sites shows {counted(hidden, 'more alert')}.", "alert")
+            yield Paragraph(f"The sites below have {counted(hidden, 'more alert')}.", "alert")
         yield Slot("alerts", closes=True)
 
 
