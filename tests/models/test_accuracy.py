@@ -11,6 +11,7 @@ from seas import SHARED, fading_noise, maps, needs_real_data
 import offing
 from offing.models.base.changes import measure_changes
 from offing.models.ridge import inputs, moments
+from offing.models.ridge.smoothing import smoothed
 from offing.preprocessing.record import Record
 
 
@@ -96,7 +97,7 @@ def test_local_puts_no_weight_on_rounding():
 
 def test_smoothing_matches_scipy_over_sea_cells(sea):
     grid, day = Record.of(sea.sla).grid, sea.sla[0].fillna(0).values
-    smooth = inputs._smoothed(day[grid.sea][:, None], grid, np.arange(grid.size), 32)
+    smooth = smoothed(day[grid.sea][:, None], grid, np.arange(grid.size), 32)
     for index, sigma in enumerate(inputs.SIGMAS):
         total, weight = (gaussian_filter(a, sigma, mode="constant") for a in (day, 1.0 * grid.sea))
         assert_allclose(smooth[:, index, 0], (total / weight)[grid.sea], atol=1e-6)

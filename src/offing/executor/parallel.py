@@ -13,9 +13,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
 
@@ -82,18 +82,28 @@ def batches(stop: int, size: int, start: int = 0) -> list[slice]:
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
-def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply `work` to each item, in threads, and return the results in order.
+def even_batches(stop: int, size: int) -> list[slice]:
+    """As `batches`, but with no short slice at the end."""
+    return batches(stop, -(-stop // max(-(-stop // max(size, 1)), 1)))
 
-    BLAS is limited to one thread meanwhile, since more gain nothing on matrices this small.
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Limit BLAS to one thread, since more gain nothing on small matrices.
+
+    Its other threads also keep a core busy for a while after each product, which slows our own.
     """
+    return cast(AbstractContextManager[Any], _blas().limit(limits=1))
+
+
+def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply `work` to each item, in threads, and return the results in order."""
     if hasattr(_job, "abandoned") and _job.abandoned.is_set():
         raise CancelledError
     items = list(items)
     threads = min(workers(), len(items))
     if threads < 2:
         return list(map(work, items))
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
 
 
@@ -142,9 +152,21 @@ def run_jobs[Item, Result](
             yield pending.popleft().result()
 
 
+@contextmanager
+def in_background(job: Callable[[], object]) -> Iterator[None]:
+    """Run a job in another thread during the block, and wait for it at the end.
+
+    It uses the cores that the block leaves idle between its own calls of `thread_map`.
+    """
+    with ExitStack() as stack:
+        future = _start_threads(stack)(job)
+        yield
+        future.result()
+
+
 def _start_threads(stack: ExitStack) -> Callable[[Callable[[], Any]], Any]:
     """Return a function that submits a job to a pool of threads, which closes with the stack."""
-    stack.enter_context(_blas().limit(limits=1))
+    stack.enter_context(one_blas_thread())
     pool, abandoned = stack.enter_context(ThreadPoolExecutor(JOBS_AT_ONCE)), threading.Event()
     stack.callback(abandoned.set)
     return partial(pool.submit, partial(_run, workers() // JOBS_AT_ONCE, abandoned))

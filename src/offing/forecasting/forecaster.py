@@ -88,12 +88,20 @@ class Forecaster:
         self, work: Work, record: Record, issues: Days, *arguments: Any, axes: Sequence[int | None]
     ) -> list[np.ndarray]:
         """As `map_tiles`, calling `work(interval_pass, issues, *arguments)` on each tile."""
-        parts, needs = [self.model, self.floor, self.calibration], self.model.needs
+        fitted, needs = (self.model, self.floor, self.calibration), self.model.needs
         misses = None  # a pass over a whole small region counts the misses itself
         if len(tiles_for(record, needs)) > 1 or record.grid.pooled.size < record.grid.size:
-            misses = region_misses(self.model, self.floor, self.calibration, record, issues)
+            misses = region_misses(*fitted, record, issues, record.grid.pooled)
         return map_histories(
-            _with_intervals, record, needs, work, parts, misses, issues, *arguments, axes=axes
+            _with_intervals,
+            record,
+            needs,
+            work,
+            list(fitted),
+            misses,
+            issues,
+            *arguments,
+            axes=axes,
         )
 
     def with_model(self, model: TiledModel) -> Forecaster:

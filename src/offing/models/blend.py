@@ -8,19 +8,21 @@ import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from offing.executor.parallel import cached
+from offing.executor.parallel import cached, thread_map
 from offing.executor.tiles import select_cells
 from offing.io.quantities import SEA_LEVELS, Values
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.nesting import member_of, with_member
+from offing.models.base.prediction import predict_blocks
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
-from offing.models.base.validation import forecast_errors, smoothed_over_leads
+from offing.models.base.validation import smoothed_over_leads
 from offing.models.drift import Drift
 from offing.models.registry import create_model
 from offing.models.ridge.model import Local, fit_default
 from offing.preprocessing.anomalies import Days
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
 
 # The members that each effort adds to `local`.
@@ -43,9 +45,9 @@ DAMPED_SHARE, HALVING_DAYS = 0.1, 1100
 # days of sea level. It has half the weight on a region of so many cells, which is a judgement.
 HALVING_CELLS = 100
 
-# The members are compared on so many cells. One that never has this share is left out, which saves
-# its time. Both are judgements.
-COMPARED_CELLS, LEAST_SHARE = 300, 0.02
+# The members are compared on about so many cell-days, within this range of cells. One that never
+# has this share is left out, which saves its time. All are judgements.
+COMPARED_VALUES, COMPARED_CELLS, LEAST_SHARE = 50_000, (50, 300), 0.02
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Auto(TiledModel):
 
     @cached
     def members(self) -> list[tuple[Values, TiledModel]]:
-        """Each fitted member that is in use, with its share of the forecast by lead."""
+        """`local`, and each other member in use, with its share of the forecast by lead."""
         names, shares = self.weights["member"].values.tolist(), self.weights["blend"].values.T
         return [
             (share, member_of(self.weights, _member(name)))
@@ -80,7 +82,9 @@ class Auto(TiledModel):
         stops_early = any(member.stops_early for member in held_out)
         unseen = training.after_early_stopping if stops_early else training
         record, first = unseen.validation_record(needs.lookback)
-        cells = record.grid.sample(COMPARED_CELLS)
+        cells = record.grid.sample(
+            np.clip(COMPARED_VALUES // (len(record) - first), *COMPARED_CELLS)
+        )
         first_issue = max(first, needs.history - 1)
         arguments = select_cells(list(held_out), cells), first_issue, training.leads
         (products,) = map_histories(_products, record, needs, *arguments, axes=[None], cells=cells)
@@ -94,11 +98,16 @@ class Auto(TiledModel):
         return self.with_weights(_pack(blend, finals)), held_out_blend
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
-        forecasts = np.zeros((leads, past.grid.size, issues.size), np.float32)
-        for shares, member in self.members:
-            part = member.predict_tile(past, issues, leads)
-            for lead in np.flatnonzero(shares):
+        (own_shares, local), *others = self.members
+        forecasts = local.predict_tile(past, issues, leads)
+        parts = [(shares, member.predict_tile(past, issues, leads)) for shares, member in others]
+
+        def blend(lead: int) -> None:
+            forecasts[lead] *= own_shares[lead]
+            for shares, part in parts:
                 forecasts[lead] += shares[lead] * part[lead]
+
+        thread_map(blend, range(leads) if parts else ())
         return forecasts
 
     def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset:
@@ -115,13 +124,16 @@ def _products(
     """By lead, the inner products of `local`'s error and of each other member's less that."""
     count = len(members)
     products, root_area = np.zeros((leads, count, count)), np.sqrt(history.grid.area)[:, None]
-    streams = (forecast_errors(member, history, first, leads) for member in members)
+    issues = np.arange(first, len(history))
+    streams = (predict_blocks(member, history, issues, leads) for member in members)
     for blocks in zip(*streams, strict=True):
-        lead = blocks[0][0]
-        rows = np.stack([errors for *_, errors in blocks])
-        rows[1:] -= rows[0]
-        flat = (rows * root_area).reshape(count, -1)
-        products[lead - 1] += np.vecdot(flat[:, None], flat)
+        outcomes = Outcomes(history, blocks[0][0], leads)
+        for lead in range(leads):
+            rows = np.stack([outcomes.errors(forecasts[lead], lead + 1) for _, forecasts in blocks])
+            rows[1:] -= rows[0]
+            rows *= root_area
+            flat = rows.reshape(count, -1)
+            products[lead] += np.vecdot(flat[:, None], flat)
     return [products]
 
 

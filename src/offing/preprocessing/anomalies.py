@@ -1,9 +1,10 @@
 """Anomalies: the sea cells' departures from their climatology, with the gaps filled."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from offing.executor.parallel import batches, cached
@@ -13,10 +14,12 @@ from offing.io.quantities import Values
 from offing.preprocessing import gaps
 from offing.preprocessing.climatology import BATCH_VALUES, Climatology
 from offing.preprocessing.grid import Grid
+from offing.preprocessing.running_sums import as_index
 
 Days = NDArray[np.intp]  # positions along a record's days, in rising order
 Mask = NDArray[np.bool_]
 
+MOSTLY_MAPPED = 0.9  # the share of days with a map, above which days may be thinned
 FLOAT32_PRECISION = 1e-6  # the relative change that rounding alone can cause, with a margin
 
 
@@ -24,7 +27,8 @@ FLOAT32_PRECISION = 1e-6  # the relative change that rounding alone can cause, w
 class Anomalies:
     """Some cells on a run of consecutive days, in memory. The arrays are (cell, day)."""
 
-    values: Values  # gaps are forward-filled
+    values: Values  # the same as `held`, except after `as_known_on_last_day`
+    held: Values  # gaps are forward-filled
     interpolated: Values  # gaps are interpolated, so these depend on later days
     observed: Mask  # False in the gaps
     dates: Dates
@@ -42,42 +46,36 @@ class Anomalies:
         if not observed.all():
             interpolated = gaps.interpolated(filled, observed)
             filled = gaps.forward_filled(filled, observed, has_map)
-        return cls(filled, interpolated, observed, dates, has_map, grid, climatology)
+        return cls(filled, filled, interpolated, observed, dates, has_map, grid, climatology)
 
     def __len__(self) -> int:
         return self.dates.size
 
     def __getitem__(self, days: slice) -> Self:
-        values = self.values[:, days]
-        return replace(
-            self,
-            values=values,
-            interpolated=values if self.interpolated is self.values else self.interpolated[:, days],
-            observed=self.observed[:, days],
-            dates=self.dates[days],
-            has_map=self.has_map[days],
-        )
+        part = self._selected((slice(None), days))
+        return replace(part, dates=self.dates[days], has_map=self.has_map[days])
 
     def of_cells(self, cells: Cells) -> Self:
         """Some of the cells, on a grid of the same extent."""
         if cells.size == self.grid.size:
             return self
-        values = self.values[cells]
-        return replace(
-            self,
-            values=values,
-            interpolated=values if self.interpolated is self.values else self.interpolated[cells],
-            observed=self.observed[cells],
-            grid=self.grid.only(cells),
-            climatology=self.climatology.of_cells(cells),
-        )
+        climatology = self.climatology.of_cells(cells)
+        return replace(self._selected(cells), grid=self.grid.only(cells), climatology=climatology)
+
+    def _selected(self, index: Any) -> Self:
+        """Index the (cell, day) arrays. Those that are one array stay so."""
+        arrays = {key: getattr(self, key) for key in ("values", "held", "interpolated", "observed")}
+        distinct = {id(array): array for array in arrays.values()}
+        parts = {identity: array[index] for identity, array in distinct.items()}
+        return replace(self, **{key: parts[id(array)] for key, array in arrays.items()})
 
     def as_known_on_last_day(self) -> Self:
         """Interpolate the gaps that have closed by the last day, and forward-fill the others."""
         values = self.values
         if not self.observed.all():
-            closed = np.logical_or.accumulate(self.observed[:, ::-1], axis=1)[:, ::-1]
-            values = np.where(closed, self.interpolated, values)
+            values, is_open = self.interpolated.copy(), ~self.observed[:, -1]
+            closed = np.logical_or.accumulate(self.observed[is_open, ::-1], axis=1)[:, ::-1]
+            values[is_open] = np.where(closed, values[is_open], self.values[is_open])
         return replace(self, values=values, interpolated=values)
 
     def absolute(self, days: Days | slice = slice(None)) -> Values:
@@ -89,10 +87,11 @@ class Anomalies:
         return self.values if as_anomalies else self.absolute()
 
     def climatology_ahead(self, issues: Days, leads: int) -> Values:
-        """The climatology on the days after each issue day, as (lead, cell, issue)."""
+        """The climatology on the days after each issue day, as a (lead, cell, issue) view."""
         span = np.arange(issues[-1] - issues[0] + 1 + leads) * DAY
         daily = self.climatology.on(self.dates[issues[0]] + span)
-        return np.stack([daily.take(issues - issues[0] + k, 1) for k in range(1, leads + 1)])
+        windows = sliding_window_view(daily, span.size - leads, axis=1)
+        return np.asarray(windows[:, 1:, as_index(issues - issues[0])].swapaxes(0, 1))
 
     def targets(self, issues: Days, lead: int) -> tuple[Values, Mask]:
         """The anomalies `lead` days after each issue day, and their `valid_pairs`."""
@@ -115,6 +114,14 @@ class Anomalies:
         return changing
 
 
+def thinning_step(has_map: Mask, least_days: int) -> int:
+    """The longest step through some days that still takes so many of them.
+
+    It is 1 if many lack a map, since the days taken might then be just those.
+    """
+    return max(has_map.size // least_days, 1) if has_map.mean() > MOSTLY_MAPPED else 1
+
+
 def valid_pairs(
     observed: Mask, truth_observed: Mask, issues: Days, lead: int
 ) -> tuple[Days | slice, Mask]:
@@ -134,12 +141,5 @@ def valid_pairs(
     The target days, and the (cell, issue) at which both days were observed.
     """
     issues = issues[: np.searchsorted(issues, observed.shape[1] - lead)]
-    later = _as_index(issues + lead)
-    return later, observed[:, _as_index(issues)] & truth_observed[:, later]
-
-
-def _as_index(days: Days) -> Days | slice:
-    """Consecutive days as a slice, which selects them without a copy."""
-    if days.size and days[-1] - days[0] + 1 == days.size:
-        return slice(days[0], days[-1] + 1)
-    return days
+    later = as_index(issues + lead)
+    return later, observed[:, as_index(issues)] & truth_observed[:, later]

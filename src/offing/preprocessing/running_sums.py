@@ -1,4 +1,6 @@
-"""Sums over runs of days, as differences of running totals."""
+"""Sums over runs of days."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +12,40 @@ def running_totals(series: np.ndarray) -> np.ndarray:
     return totals
 
 
+def between_totals(totals: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """From `running_totals`, the sum from each start up to its stop, in float32."""
+    sums = np.empty((*totals.shape[:-1], starts.size), np.float32)
+    return np.subtract(totals[..., as_index(stops)], totals[..., as_index(starts)], out=sums)
+
+
+def as_index(positions: np.ndarray) -> np.ndarray | slice:
+    """Evenly spaced rising positions as a slice, which selects them without a copy."""
+    steps = np.diff(positions) if positions.size > 1 else np.ones(positions.size, int)
+    if steps.size and steps[0] > 0 and (steps == steps[0]).all():
+        return slice(positions[0], positions[-1] + 1, steps[0])
+    return positions
+
+
 def window_sums(series: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """Along the last axis, from each start up to its stop."""
     totals = running_totals(series)
     return np.asarray(totals.take(stops, axis=-1) - totals.take(starts, axis=-1))
+
+
+def trailing_sums(series: np.ndarray, spans: Sequence[int], count: int) -> list[np.ndarray]:
+    """For each span, the sums of so many values that end at each of the last `count` positions.
+
+    They are put together from sums of 1, 2, 4 and so on. For spans of some weeks, that is faster
+    than running totals, and it is precise in float32.
+    """
+    sums: list[np.ndarray] = [np.zeros((), series.dtype)] * len(spans)
+    series = series[..., -(count + max(spans) - 1) :]
+    for bit in range(max(spans).bit_length()):
+        width = 1 << bit
+        if bit:
+            series = series[..., width // 2 :] + series[..., : -width // 2]
+        for number, span in enumerate(spans):
+            if span & width:
+                end = series.shape[-1] - span % width
+                sums[number] = sums[number] + series[..., end - count : end]
+    return sums

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -14,8 +15,8 @@ import xarray as xr
 
 from offing.diagnostics.climatology import FixedClimatology
 from offing.errors import InputError
-from offing.executor.parallel import cluster_threads, run_jobs
-from offing.executor.tiles import TILE_CELLS, map_tiles
+from offing.executor.parallel import cluster_threads, in_background, run_jobs, workers
+from offing.executor.tiles import TILE_CELLS, map_tiles, split_region
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.guidance.fitting import LEAST_RUNS
 from offing.forecasting.training import train
@@ -24,6 +25,7 @@ from offing.io.field import sea_cells
 from offing.io.grids.file_slice import joined_credit, provenance
 from offing.io.runs import Runs
 from offing.io.weather.weather import Weather
+from offing.models.base.changes import measure_changes
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
@@ -100,18 +102,18 @@ class Backtest:
         """Test the plan's models and the external forecasts, and give their `full_scorecard`."""
         if self.plan.keep_forecasts:
             check_room(self.targets, self.plan.days, len(self.plan.models))
-        self.test_baselines()
+        models = [model for model in self.plan.models if model.name not in BASELINES]
+        with self._baselines_alongside():
+            # On a cluster each model goes to a worker, unless the region is large enough for tiles.
+            if cluster_threads() and self.training.record.grid.size <= TILE_CELLS:
+                results = run_jobs(lambda model: partial(self.train_and_test, model), models)
+            else:
+                results = map(self.train_and_test, models)
+            for model, result in zip(models, results, strict=True):
+                self.tested[model.name], self.sums[model.name] = result
         for given in self.external:
             forecaster = self.tested["persistence"].with_model(given)
             self.test(given.name, replace(forecaster, floor=None))
-        models = [model for model in self.plan.models if model.name not in BASELINES]
-        # On a cluster each model goes to a worker, unless the region is large enough for tiles.
-        if cluster_threads() and self.training.record.grid.size <= TILE_CELLS:
-            results = run_jobs(lambda model: partial(self.train_and_test, model), models)
-        else:
-            results = map(self.train_and_test, models)
-        for model, result in zip(models, results, strict=True):
-            self.tested[model.name], self.sums[model.name] = result
         for offset, model in product(range(1, self.plan.seeds), models):
             self.repeats.setdefault(model.name, []).append(self._repeat(model, offset))
         scorecard = self.full_scorecard([*self.plan.names, *self.data.external_forecasts])
@@ -124,12 +126,22 @@ class Backtest:
         }
         return replace(scorecard, forecasts=kept)
 
-    def test_baselines(self) -> None:
+    def test_baselines(self, *, quietly: bool = False) -> None:
         """Train and test the baselines, unless that is done. Every scorecard holds them."""
         for number, baseline in enumerate(create_models(BASELINES, {})):
             if baseline.name not in self.tested:
-                step("Testing the free baselines", number / len(BASELINES))
+                if not quietly:
+                    step("Testing the free baselines", number / len(BASELINES))
                 self.train_and_test(baseline)
+
+    def _baselines_alongside(self) -> AbstractContextManager[None]:
+        """Test the baselines during a block or, where tiles already use every core, before it."""
+        if workers() < 2 or cluster_threads() or len(split_region(self.targets.record)) > 1:
+            self.test_baselines()
+            return nullcontext()
+        step("Testing the free baselines")
+        self.training.once(measure_changes)  # both threads start with it
+        return in_background(partial(self.test_baselines, quietly=True))
 
     def train_and_test(self, model: TiledModel, label: str = "") -> tuple[Forecaster, Sums]:
         """Fit a model on the training days, and `test` it under a label, by default its name."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -10,6 +11,7 @@ import xarray as xr
 from offing.diagnostics.heatwaves.thresholds import Baseline
 from offing.diagnostics.outlooks.request import Outlooks
 from offing.errors import InputError
+from offing.executor.parallel import one_blas_thread
 from offing.forecasting.products import Products
 from offing.io.dates import DateLike
 from offing.models.base.tiled import TiledModel
@@ -45,3 +47,8 @@ class Plan:
     @property
     def reads_weather_maps(self) -> bool:
         return any(model.reads_weather_maps for model in self.models)
+
+    def blas_threads(self) -> AbstractContextManager[object]:
+        """A context in which BLAS has one thread, unless a model gains from more."""
+        gains = any(model.has_large_matrices for model in self.models)
+        return nullcontext() if gains else one_blas_thread()

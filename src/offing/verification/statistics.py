@@ -3,6 +3,7 @@
 `metrics.py` turns the sums into scores.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,35 +11,43 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from offing.executor.parallel import batches, thread_map
+from offing.executor.parallel import even_batches, thread_map
 from offing.executor.tiles import ByCell
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.uncertainty.intervals import Block, IntervalPass
 from offing.forecasting.uncertainty.logistic import HALF_WIDTH, crps, crps_below
+from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
-from offing.preprocessing.anomalies import Days, Mask
+from offing.preprocessing.anomalies import Anomalies, Days, Mask
+from offing.preprocessing.climatology import Array
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
+from offing.preprocessing.running_sums import as_index
 from offing.verification.probabilities import Events, EventSums
 from offing.verification.targets import Targets
 
-BATCH_POINTS = 40_000  # whose statistics are held at once, so that they stay in the cache
+OnDates = Callable[[Dates], Values]
+
+FLOOR_REACH = 2 * HALF_WIDTH  # scales: a floor further down changes the CRPS by under 1e-5 of one
+BATCH_POINTS = 100_000  # whose statistics are held at once, so that they stay in the cache
 
 
 class Statistics(NamedTuple):
     """An array for each statistic, of points or of sums. A point that is not scored has zeros."""
 
-    weight: NDArray[Any]  # 1 for a point that is scored
+    squared_error_near_storms: NDArray[Any]
     covered: NDArray[Any]  # 1 if the 90% interval held the truth
     width: NDArray[Any]  # of that interval
     crps: NDArray[Any]
-    error: NDArray[Any]  # the forecast less the truth
     absolute_error: NDArray[Any]
-    squared_error: NDArray[Any]
-    squared_error_near_storms: NDArray[Any]
     forecast: NDArray[Any]  # these four are of anomalies
     squared_forecast: NDArray[Any]
     truth: NDArray[Any]
     squared_truth: NDArray[Any]
+    # The scores of maps need those from here on, and no others are summed for them.
+    weight: NDArray[Any]  # 1 for a point that is scored
+    error: NDArray[Any]  # the forecast less the truth
+    squared_error: NDArray[Any]
     # These three are of absolute values, less the region's mean climatology on that day. That keeps
     # their squares small enough for float32.
     squared_map_forecast: NDArray[Any]
@@ -47,6 +56,8 @@ class Statistics(NamedTuple):
 
 
 COUNT = len(Statistics._fields)
+OF_ANOMALIES = slice(Statistics._fields.index("squared_map_forecast"))
+OF_MAPS = slice(Statistics._fields.index("weight"), None)
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ def sum_errors(forecaster: Forecaster, targets: Targets[Record], events: Events)
     ]
     truth = None if targets.truth is record else targets.truth
     mean = replace(climatology, coefficients=climatology.coefficients.mean(axis=0)[None])
-    arguments = targets.issues, truth, masks, mean.on(record.dates), events
+    arguments = targets.issues, truth, masks, mean.on, events
     *sums, bins, outcomes = forecaster.map_forecasts(
         _tile_sums, record, *arguments, axes=(2, None, None, None, None)
     )
@@ -85,77 +96,104 @@ def _tile_sums(
     issues: Days,
     second_field: Record | None,
     masks: list[Mask | None],
-    mean_climatology: Values,
+    mean_climatology: OnDates,
     events: Events,
 ) -> list[np.ndarray]:
-    history, leads = intervals.history, intervals.leads
+    history = intervals.history
     truth = history if second_field is None else second_field.anomalies
-    targets = Targets(history, truth, issues, *masks)
-    weights = np.stack([history.grid.area, np.ones_like(history.grid.area)])
-    by_cell = np.zeros((COUNT, leads, history.grid.size))
-    by_date = np.zeros((COUNT, len(weights), leads, issues.size))
-
-    def add_lead(block: Block, pattern: Values, floor: Values | None, lead: int) -> None:
-        later, scored = targets.at(block.days, lead + 1)
-        start, count = block.days[0] - issues[0], scored.shape[1]
-        for cells in batches(len(scored), BATCH_POINTS // block.days.size):
-            forecast, scale = (
-                part[lead, cells, :count] for part in (block.forecasts, block.scales)
-            )
-            offset = pattern[cells, lead : lead + count]
-            array = np.empty((COUNT, *forecast.shape), np.float32)
-            points = Statistics(*array)
-            fill_statistics(
-                points, forecast, scale, truth.values[cells, later], offset, scored[cells]
-            )
-            near = targets.near_storm
-            near_storm = False if near is None else near[cells, start + lead + 1 :][:, :count]
-            np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
-            if floor is not None:
-                absolute = forecast + (offset + mean_climatology[:, later])
-                _cut_at_floor(points, absolute - floor[cells, :count], scale)
-            by_cell[:, lead, cells] += array @ np.ones(count, np.float32)
-            by_date[:, :, lead, start : start + count] += weights[:, cells] @ array
-
-    event_sums = events.empty_sums(issues.size)
+    targets, event_sums = Targets(history, truth, issues, *masks), events.empty_sums(issues.size)
+    sums = [np.zeros((COUNT, intervals.leads, n)) for n in (truth.grid.size, *[issues.size] * 2)]
     for block in intervals.blocks(issues) if issues.size else ():
-        days = slice(block.days[0] + 1, block.days[-1] + leads + 1)
-        climatology = history.climatology.on(history.dates[days])
-        floor = _floor_in_reach(intervals, block, climatology)
-        pattern = climatology - mean_climatology[:, days]
-        thread_map(partial(add_lead, block, pattern, floor), range(leads))
+        scorer = _BlockScorer(targets, intervals, block, mean_climatology)
+        thread_map(partial(scorer.add_lead, *sums), range(1, intervals.leads + 1))
         events.add(event_sums, targets, intervals, block)
-    return [by_cell, by_date[:, 0], by_date[:, 1], *event_sums]
+    return [*sums, *event_sums]
+
+
+class _BlockScorer:
+    """Compares a block of forecasts with what came. Daily arrays start on its first issue day."""
+
+    def __init__(
+        self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block, mean: OnDates
+    ) -> None:
+        record, leads, self.block = targets.record, intervals.leads, block
+        at, usable = block.days - targets.issues[0], record.observed[:, as_index(block.days)]
+        if targets.covered is not None:
+            usable = usable & targets.covered[:, at]
+        self.outcomes = Outcomes(targets.truth, block.days, leads, usable)
+        self.area, self.issues = record.grid.area, as_index(at)
+        dates = record.dates[block.days[0]] + np.arange(self.outcomes.span + leads) * DAY
+        self.climatology = record.climatology.on(dates)
+        self.pattern = self.climatology - mean(dates)
+        self.floor = _floor_in_reach(intervals, block, self.climatology)
+        self.near_storm = None
+        if targets.near_storm is not None:
+            near_storm = targets.near_storm[:, at[0] : at[0] + dates.size]
+            self.near_storm = np.pad(near_storm, ((0, 0), (0, leads)))
+
+    def add_lead(self, by_cell: Array, by_date: Array, by_map: Array, lead: int) -> None:
+        """Add to the sums, which are (statistic, lead, cell or issue)."""
+        rows = slice(int(self.near_storm is None), OF_ANOMALIES.stop)
+        for cells in even_batches(self.area.size, BATCH_POINTS // self.block.days.size):
+            points = self._points(lead, cells)
+            each_cell, each_day = (np.ones(size, np.float32) for size in points.shape[1:])
+            by_cell[rows, lead - 1, cells] += points[rows] @ each_day
+            by_date[rows, lead - 1, self.issues] += self.area[cells] @ points[rows]
+            by_map[OF_MAPS, lead - 1, self.issues] += each_cell @ points[OF_MAPS]
+
+    def _points(self, lead: int, cells: slice) -> Values:
+        """As (statistic, cell, issue)."""
+        outcomes, at = self.outcomes, (lead - 1, cells)
+        forecast, scale = self.block.forecasts[at], self.block.scales[at]
+        array = np.empty((COUNT, *forecast.shape), np.float32)
+        points, known = Statistics(*array), outcomes.known(lead, cells)
+        offset = outcomes.at_lead(self.pattern[cells], lead)
+        fill_statistics(points, forecast, scale, outcomes.values(lead, cells), offset, known)
+        if self.near_storm is not None:
+            near_storm = outcomes.at_lead(self.near_storm[cells], lead)
+            np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
+        if self.floor is not None:
+            height = forecast + outcomes.at_lead(self.climatology[cells], lead) - self.floor[cells]
+            _cut_at_floor(points, height, scale)
+        return array
 
 
 def fill_statistics(
     points: Statistics, forecast: Values, scale: Values, truth: Values, offset: Values, scored: Mask
 ) -> None:
-    """Compute the statistics in place. `offset` turns an anomaly into a value of the map."""
-    weight = points.weight
+    """Compute all but that of storms, in place. `offset` turns an anomaly into a map's value."""
+    weight, size, width = points.weight, points.absolute_error, points.width
     weight[:] = scored
-    np.multiply(forecast, weight, out=points.forecast)
-    np.multiply(truth, weight, out=points.truth)
-    np.subtract(points.forecast, points.truth, out=points.error)
-    np.abs(points.error, out=points.absolute_error)
-    np.multiply(2 * HALF_WIDTH * scale, weight, out=points.width)
-    np.multiply(2 * points.absolute_error <= points.width, weight, out=points.covered)
+    is_complete = scored.all()
+
+    def masked(values: Values, out: Values) -> Values:
+        if not is_complete:
+            return np.multiply(values, weight, out=out)
+        if values is not out:
+            out[:] = values
+        return out
+
+    np.subtract(masked(forecast, points.forecast), masked(truth, points.truth), out=points.error)
+    np.abs(points.error, out=size)
+    masked(np.multiply(scale, 2 * HALF_WIDTH, out=width), width)
+    masked(np.less_equal(2 * size, width, out=points.covered), points.covered)
     points.covered[np.isnan(scale[:, :1]).any(axis=1)] = np.nan  # these cells have no interval
-    np.multiply(crps(points.absolute_error, scale), weight, out=points.crps)
-    np.add(points.truth, offset * weight, out=points.map_truth)
+    masked(crps(size, scale, out=points.crps), points.crps)
+    masked(np.add(points.truth, offset, out=points.map_truth), points.map_truth)
     np.square(points.error, out=points.squared_error)
     np.square(points.forecast, out=points.squared_forecast)
     np.square(points.truth, out=points.squared_truth)
-    np.square(points.map_truth + points.error, out=points.squared_map_forecast)
     np.square(points.map_truth, out=points.squared_map_truth)
+    map_forecast = np.add(points.map_truth, points.error, out=points.squared_map_forecast)
+    np.square(map_forecast, out=map_forecast)
 
 
 def _floor_in_reach(intervals: IntervalPass, block: Block, climatology: Values) -> Values | None:
     """The floor as (cell, issue), unless it lies far under every interval."""
-    if (floor := intervals.floor) is None or not climatology.size:
+    if (floor := intervals.floor) is None:
         return None
     lowest = climatology.min(axis=1) + block.forecasts.min(axis=(0, 2))
-    widest = 2 * HALF_WIDTH * block.scales[-1].max(axis=1)
+    widest = FLOOR_REACH * block.scales[-1].max(axis=1)
     return (
         floor.on(intervals.history, block.days) if (lowest - widest < floor.value).any() else None
     )
@@ -163,6 +201,7 @@ def _floor_in_reach(intervals: IntervalPass, block: Block, climatology: Values) 
 
 def _cut_at_floor(points: Statistics, height: Values, scale: Values) -> None:
     """Take from the width and the CRPS what lies under the floor, which is `height` below."""
-    height = np.maximum(height, 0)
-    points.width[:] -= points.weight * np.maximum(HALF_WIDTH * scale - height, 0)
-    points.crps[:] -= points.weight * crps_below(height, scale)
+    near = np.nonzero(height < FLOOR_REACH * scale)
+    height, scale, weight = np.maximum(height[near], 0), scale[near], points.weight[near]
+    points.width[near] -= weight * np.maximum(HALF_WIDTH * scale - height, 0)
+    points.crps[near] -= weight * crps_below(height, scale)

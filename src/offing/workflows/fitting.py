@@ -214,9 +214,10 @@ def backtest(
 def fit_plan(data: Data, plan: Plan) -> CheckedModel:
     """The steps of `fit`."""
     (model,), thresholds = plan.models, thresholds_to_keep(data, plan, explain=True)
-    scorecard = Backtest.of(data, plan, thresholds).run()
-    training = TrainingSet.of(data.record, plan.days, plan.seed)
-    forecaster = train(model, training)
+    with plan.blas_threads():
+        scorecard = Backtest.of(data, plan, thresholds).run()
+        training = TrainingSet.of(data.record, plan.days, plan.seed)
+        forecaster = train(model, training)
     sensors = fit_sensors(forecaster, training.record, data.sensors) if data.sensors else {}
     return CheckedModel(forecaster, scorecard, thresholds, Sites(data.sites, sensors))
 
@@ -231,4 +232,5 @@ def backtest_plan(data: Data, plan: Plan, against: ExternalForecasts) -> Scoreca
     if external and plan.test_from is None:
         plan = replace(plan, test_from=max(runs.issued[0] for runs in external.values()))
     thresholds = thresholds_to_keep(data, plan, explain=False)
-    return Backtest.of(replace(data, external_forecasts=external), plan, thresholds).run()
+    with plan.blas_threads():
+        return Backtest.of(replace(data, external_forecasts=external), plan, thresholds).run()

@@ -10,6 +10,7 @@ from offing.forecasting.uncertainty.errors import (
     RelativeErrors,
     fading_past_last_lead,
     relative_errors,
+    validation_issues,
 )
 from offing.forecasting.uncertainty.intervals import (
     MISS_DAYS,
@@ -57,7 +58,8 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
     record, first = training.validation_record(model.needs.lookback + RECENT_DAYS)
     leads, tested = training.leads, _testable_leads(record[first:], training.leads)
     past_weather = replace(record, weather=record.weather and record.weather.without_forecasts())
-    sampled = NO_DAYS if model.name in BASELINES else sampled_days(record, first)
+    issues = validation_issues(record, first)
+    sampled = NO_DAYS if model.name in BASELINES else sampled_days(record, issues)
     errors = relative_errors(model, floor, training, past_weather, first, sampled=sampled)
     pattern = _pattern(errors, training) if sampled.size else training.once(_pattern_of_damped)
     allowance = _allowance(np.arange(1, leads + 1))
@@ -89,7 +91,8 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
         pattern=pattern.sized(scale[..., 0], difficulty[..., 0] * allowance[:, None]),
         fading=training.once(fading_past_last_lead),
     )
-    misses = region_misses(model, floor, calibration, record, np.arange(start, len(record)))
+    last_year, cells = np.arange(start, len(record)), record.grid.sample(SAMPLED_CELLS)
+    misses = region_misses(model, floor, calibration, record, last_year, cells)
     misses = misses[..., start + MISS_DAYS :].astype(np.float32)
     return replace(calibration, scale=scale, misses=misses, end=record.dates[-1])
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from offing.executor.parallel import thread_map
 from offing.executor.tiles import Cells, select_cells
@@ -19,8 +18,9 @@ from offing.models.base.prediction import predict_blocks
 from offing.models.base.tiled import TiledModel
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.floor import Floor
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import window_sums
+from offing.preprocessing.running_sums import as_index, trailing_sums, window_sums
 
 # The constants of this module are judgements. The benchmarks measure the coverage that they give.
 
@@ -79,9 +79,9 @@ class IntervalPass:
         self.leads, self.counts_misses = len(calibration.scale), misses is None
         self.first_unseen = int((calibration.end - history.dates[0]) // DAY) + 1
         self.misses = self._stored_misses() if misses is None else misses
-        # The newest one-day errors in scales, whether each is known, and their issue days.
-        self.recent = np.zeros((2, history.grid.size, 0), np.float32)
-        self.recent_days = np.empty(0, np.intp)
+        # The last days of `_recent_excess`, and the position of the day after them.
+        self.recent = np.zeros((2, history.grid.size, RECENT_DAYS), np.float32)
+        self.recent_end = 0
 
     def blocks(self, issues: Days) -> Iterator[Block]:
         """The forecasts from the issue days, in order."""
@@ -118,20 +118,23 @@ class IntervalPass:
         calibrated, factors = self.calibration.scale, self._weather_factors(days)[:, None]
         if (of_model := self.model.error_factors(self.history, days, self.leads)) is not None:
             factors = factors * of_model
-        excess = self._recent_excess(
-            days, forecasts[0], on_dates(calibrated[0], terms) * factors[0]
-        )
+        outcomes, has_factors = Outcomes(self.history, days, self.leads), (factors != 1).any()
+        first = on_dates(calibrated[0], terms) * factors[0]
+        excess = self._recent_excess(days, outcomes, forecasts[0], first)
         ice = self.floor and self.floor.stays_frozen(self.history, days, self.leads)
 
         def fill(lead: int) -> None:
-            scale, frozen = scales[lead - 1], ice[lead - 1] if ice else None
-            np.multiply(on_dates(calibrated[lead - 1], terms), factors[lead - 1], scale)
-            scale *= 1 + np.float32(RECENT_SHARE / np.sqrt(lead)) * excess
+            scale, frozen = on_dates(calibrated[lead - 1], terms), ice[lead - 1] if ice else None
+            recent = np.float32(RECENT_SHARE / np.sqrt(lead)) * excess
+            recent += 1
+            scale *= recent
+            if has_factors:
+                scale *= factors[lead - 1]
             if frozen is not None:
                 scale *= 1 - (1 - FROZEN_SCALE) * frozen
-            if self.counts_misses:
-                self._count_misses(days, lead, forecasts[lead - 1], scale, frozen)
-            scale *= self._coverage_factor(days, lead)
+            if self.counts_misses and days[-1] >= self.first_unseen:
+                self._count_misses(days, lead, outcomes, forecasts[lead - 1], scale, frozen)
+            np.multiply(scale, self._coverage_factor(days, lead), out=scales[lead - 1])
 
         thread_map(fill, range(1, self.leads + 1))
         return scales
@@ -143,26 +146,41 @@ class IntervalPass:
         covered = np.minimum(horizons, wanted) / np.maximum(wanted, 1)
         return np.asarray(1 - covered * (1 - self.calibration.weather_factor[:, None]), np.float32)
 
-    def _recent_excess(self, days: Days, forecast: Values, scale: Values) -> Values:
+    def _recent_excess(
+        self, days: Days, outcomes: Outcomes, forecast: Values, scale: Values
+    ) -> Values:
         """By what share each cell's one-day errors before each day exceeded their scale."""
-        size, known = self._errors(days, forecast, 1)
-        newest = [np.fmin(size / scale, LARGEST_ERROR) * known, known]
-        recent, issued = np.concatenate([self.recent, newest], 2), np.append(self.recent_days, days)
-        self.recent, self.recent_days = recent[..., -RECENT_DAYS:], issued[-RECENT_DAYS:]
-        sums, counts = window_sums(recent, *np.searchsorted(issued, [days - RECENT_DAYS, days]))
-        return np.asarray((sums - counts) / (counts + RECENT_PRIOR_DAYS), np.float32)
+        size, known = np.abs(outcomes.errors(forecast, 1)), outcomes.known(1)
+        # Each day has a column, with the excess and then whether it is known.
+        span, at = days[-1] + 1 - days[0], days - days[0]
+        daily = np.zeros((2, len(size), RECENT_DAYS + span), np.float32)
+        if (carried := self.recent_end + RECENT_DAYS - days[0]) > 0:
+            daily[..., :carried] = self.recent[..., -carried:]
+        newest = (np.fmin(size / scale, LARGEST_ERROR) - 1) * known, known
+        for row, values in zip(daily, newest, strict=True):
+            row[:, as_index(at + RECENT_DAYS)] = values
+        self.recent, self.recent_end = daily[..., -RECENT_DAYS:].copy(), days[-1] + 1
+        excess, count = trailing_sums(daily[..., :-1], [RECENT_DAYS], span)[0][..., as_index(at)]
+        return np.asarray(excess / (count + RECENT_PRIOR_DAYS))
 
     def _count_misses(
-        self, days: Days, lead: int, forecast: Values, scale: Values, frozen: Values | None
+        self,
+        days: Days,
+        lead: int,
+        outcomes: Outcomes,
+        forecast: Values,
+        scale: Values,
+        frozen: Values | None,
     ) -> None:
-        size, known = self._errors(days, forecast, lead)
+        size, known = outcomes.errors(forecast, lead), outcomes.known(lead)
+        np.abs(size, out=size)
         if frozen is not None:  # months of certain ice would narrow the summer's intervals
             size, known = size * (frozen == 0), known & (frozen == 0)
-        area, unseen = (
-            self.history.grid.area / self.history.grid.area.sum(),
-            days >= self.first_unseen,
-        )
-        shares = np.array([area @ (size > HALF_WIDTH * scale), area @ known])
+        area, unseen = self.history.grid.area, days >= self.first_unseen
+        size /= HALF_WIDTH
+        missed = area @ np.greater(size, scale, out=size)
+        counted = np.full_like(missed, area.sum()) if known.all() else area @ known.astype("f4")
+        shares = np.array([missed, counted]) / area.sum()
         self.misses[:, lead - 1, days[unseen] + MISS_DAYS] = shares[:, unseen]
 
     def _coverage_factor(self, days: Days, lead: int) -> Values:
@@ -170,15 +188,6 @@ class IntervalPass:
         window, starts = self.misses[:, lead - 1, days[0] : days[-1] + MISS_DAYS], days - days[0]
         missed, counted = window_sums(window, starts, starts + MISS_DAYS + 1 - lead)
         return coverage_factor(missed, counted, lead)
-
-    def _errors(self, days: Days, forecast: Values, lead: int) -> tuple[Values, NDArray[np.bool_]]:
-        """Absolute errors as (cell, issue), and where they are known. Elsewhere they are zero."""
-        targets, valid = self.history.targets(days, lead)
-        size, known = np.zeros(forecast.shape, np.float32), np.zeros(forecast.shape, bool)
-        inside = np.s_[:, : targets.shape[1]]
-        known[inside] = valid
-        np.multiply(np.abs(forecast[inside] - targets), valid, out=size[inside])
-        return size, known
 
 
 def coverage_factor(missed: np.ndarray, counted: np.ndarray, lead: int | np.ndarray) -> Values:
@@ -196,10 +205,14 @@ def weather_horizons(model: TiledModel, days: Record | History, issues: Days, le
 
 
 def region_misses(
-    model: TiledModel, floor: Floor | None, calibration: Calibration, record: Record, issues: Days
+    model: TiledModel,
+    floor: Floor | None,
+    calibration: Calibration,
+    record: Record,
+    issues: Days,
+    cells: Cells,
 ) -> np.ndarray:
-    """The `misses` of a pass over the whole region."""
-    cells = record.grid.pooled
+    """The `misses` of a pass over some cells, which stand for the whole region."""
     fitted = select_cells([model, floor, calibration], cells)
     (sums,) = map_histories(_misses, record, model.needs, *fitted, issues, axes=[None], cells=cells)
     return np.asarray(sums / record.grid.area[cells].sum(dtype=float))

@@ -12,7 +12,6 @@ from offing.io.quantities import Values
 LEVEL = 0.9  # of `lower` and `upper`
 BOUNDS = (1 - LEVEL) / 2, (1 + LEVEL) / 2
 MEAN_SIZE = float(2 * np.log(2))  # the mean absolute value of a standard logistic variable
-NEGLIGIBLE_EXPONENT = 30  # exp(-x) is clipped here, before it becomes a slow subnormal number
 
 
 def quantile(probability: ArrayLike) -> np.ndarray:
@@ -50,8 +49,18 @@ def crps_below(height: Values, scale: Values) -> Values:
     return np.asarray(unit * (-np.log1p(-share) - share))
 
 
-def crps(size: Values, scale: Values) -> Values:
-    """The continuous ranked probability score, from the absolute error."""
-    unit = scale / np.float32(MEAN_SIZE)
-    tail = np.exp(-np.minimum(size / unit, NEGLIGIBLE_EXPONENT))
-    return np.asarray(size + unit * (2 * np.log(1 + tail) - 1))  # log1p is several times slower
+def crps(size: Values, scale: Values, out: Values) -> Values:
+    """The continuous ranked probability score, from the absolute error.
+
+    It is size + unit × (2 log(1 + exp(−size / unit)) − 1), where unit is scale / `MEAN_SIZE`.
+    """
+    minus_unit = scale * np.float32(-1 / MEAN_SIZE)
+    np.divide(size, minus_unit, out=out)
+    np.exp(out, out=out)
+    out += 1
+    np.log(out, out=out)  # log1p is several times slower
+    out *= -2
+    out += 1
+    out *= minus_unit
+    out += size
+    return out

@@ -13,7 +13,7 @@ from offing.executor.tiles import map_tiles
 from offing.io.dates import Dates
 from offing.io.quantities import Values
 from offing.models.base.training_set import TrainingSet
-from offing.preprocessing.anomalies import Anomalies, Mask, valid_pairs
+from offing.preprocessing.anomalies import Anomalies, Mask
 from offing.preprocessing.climatology import YEAR, season_terms
 from offing.preprocessing.record import Record
 
@@ -37,7 +37,12 @@ def error_terms(dates: Dates) -> Values:
 
 def on_dates(coefficients: Values, terms: Values) -> Values:
     """Turn (cell, term) coefficients and their `error_terms` into sizes as (cell, date)."""
-    return np.asarray(np.maximum(coefficients @ terms, CALMEST_SEASON * coefficients[:, :1]))
+    sizes, mean = coefficients @ terms, coefficients[:, :1]
+    # Few cells have a cycle that is large enough to reach the least size.
+    low = np.abs(coefficients[:, 1:]).sum(axis=1) > (1 - CALMEST_SEASON) * mean[:, 0]
+    if low.any():
+        sizes[low] = np.maximum(sizes[low], CALMEST_SEASON * mean[low])
+    return np.asarray(sizes)
 
 
 def measure_difficulty(training: TrainingSet) -> Values:
@@ -74,12 +79,18 @@ def _sums(
     anomalies: Anomalies, changing: Mask, leads: np.ndarray, terms: Values, cells: slice
 ) -> np.ndarray:
     """The absolute errors, then their counts, summed against each term as (lead, cell, term)."""
-    values, observed, sums = anomalies.values[cells], anomalies.observed[cells], []
-    usable = observed & changing[cells]
+    values, observed, sums = (
+        anomalies.values[cells],
+        anomalies.observed[cells].astype(np.float32),
+        [],
+    )
+    usable = observed * changing[cells]
     for lead in leads:
         today, later = values[:, :-lead], values[:, lead:]
-        _, valid = valid_pairs(usable, observed, np.arange(len(anomalies)), lead)
         slope = np.vecdot(today, later) / np.maximum(np.vecdot(today, today), 1e-30)
-        sizes = np.abs(later - slope[:, None] * today) * valid
-        sums.append([sizes @ terms[:, :-lead].T, valid.astype(np.float32) @ terms[:, :-lead].T])
+        sizes, valid = slope[:, None] * today, usable[:, :-lead] * observed[:, lead:]
+        sizes -= later
+        np.abs(sizes, out=sizes)
+        sizes *= valid
+        sums.append([sizes @ terms[:, :-lead].T, valid @ terms[:, :-lead].T])
     return np.swapaxes(sums, 0, 1)

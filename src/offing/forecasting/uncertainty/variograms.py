@@ -60,7 +60,7 @@ def variograms_of_damped(training: TrainingSet) -> Variograms:
     record, grid = training.record, training.record.grid
     leads = MEASURED_LEADS[: np.searchsorted(MEASURED_LEADS, training.leads) + 1]
     leads = leads[leads < len(record) / 2]
-    days = sampled_days(record[: -leads[-1]], 0)
+    days = sampled_days(record, np.arange(len(record) - leads[-1]))
 
     def anomalies(on: np.ndarray) -> Values:
         if record.held_values is None:
@@ -79,9 +79,9 @@ def variograms_of_damped(training: TrainingSet) -> Variograms:
     return Variograms.of(errors, leads, grid, int(record.has_map.sum()))
 
 
-def sampled_days(record: Record, first: int) -> Days:
-    """Evenly spaced days with a map, from position `first` on."""
-    days = first + np.flatnonzero(record.has_map[first:])
+def sampled_days(record: Record, among: Days) -> Days:
+    """Evenly spaced days with a map, from among some days."""
+    days = among[record.has_map[among]]
     count = np.clip(SAMPLED_VALUES // record.grid.sea.size, FEWEST_DAYS, MOST_DAYS)
     return np.unique(days[np.linspace(0, days.size - 1, min(count, days.size)).astype(int)])
 

@@ -24,6 +24,7 @@ class Changes(NamedTuple):
     variance: Values  # of each cell's changes
     smoothness: float  # from 0 to 1
     independent_cells: float  # the spatial degrees of freedom (Bretherton and others, 1999)
+    neighbour_correlation: float  # between cells that lie side by side
 
 
 def measure_changes(training: TrainingSet) -> Changes:
@@ -32,15 +33,24 @@ def measure_changes(training: TrainingSet) -> Changes:
     squares, products = map_tiles(_sums, record, axes=(0, 0))
     autocorrelation = products.sum(dtype=float) / max(squares.sum(dtype=float), 1e-30)
     sample = record.grid.sample(SAMPLED_CELLS)
-    (changes,) = map_tiles(_changes, record[-SAMPLED_DAYS:], axes=[0], cells=sample)
-    covariance = changes.astype(float) @ changes.T
+    beside = record.grid.neighbours[sample]
+    cells = np.union1d(sample, beside)
+    changes, known = map_tiles(_changes, record[-SAMPLED_DAYS:], axes=(0, 0), cells=cells)
+    own, others = np.searchsorted(cells, sample), np.searchsorted(cells, beside)
+    covariance = changes[own].astype(float) @ changes[own].T
+    both = known[own, None] & known[others] & (others != own[:, None])[..., None]
+    one, other = changes[own, None] * both, changes[others] * both
+    correlation = np.vdot(one, other) / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-30)
     independent = np.trace(covariance) ** 2 / max(np.square(covariance).sum(), 1e-300)
     smoothness = np.interp(autocorrelation, (NOISY, SMOOTH), (0, 1))
-    return Changes(squares / len(record), float(smoothness), max(float(independent), 1))
+    independent = max(float(independent), 1)
+    return Changes(squares / len(record), float(smoothness), independent, float(correlation))
 
 
-def _changes(tile: Record) -> list[Values]:
-    return [np.diff(tile.anomalies.values)]
+def _changes(tile: Record) -> list[np.ndarray]:
+    """The changes, and whether both of their days were observed."""
+    observed = tile.anomalies.observed
+    return [np.diff(tile.anomalies.values), observed[:, 1:] & observed[:, :-1]]
 
 
 def _sums(tile: Record) -> list[Values]:

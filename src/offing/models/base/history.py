@@ -16,7 +16,7 @@ from offing.io.weather.blocks import blocks_of
 from offing.io.weather.weather import Weather
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import running_totals
+from offing.preprocessing.running_sums import between_totals, running_totals
 
 LONGEST_MEAN = 730  # days: the most that a model may average
 
@@ -34,6 +34,13 @@ class Needs(NamedTuple):
     sample_cells: int = 0  # cells from all over the region, as `Grid.sample` chooses them
     weather: bool = False
     guidance: bool = False
+    # Whether it reads other cells as they were known on each issue day, even if their gaps have
+    # closed by a later one. Otherwise a new batch of forecasts must start wherever a gap closes.
+    holds_open_gaps: bool = False
+
+    @property
+    def splits_at_gaps(self) -> bool:
+        return bool(self.halo or self.sample_cells) and not self.holds_open_gaps
 
     @property
     def lookback(self) -> int:
@@ -42,7 +49,8 @@ class Needs(NamedTuple):
 
     def including(self, *others: Needs) -> Needs:
         """What is needed to run this model and the others."""
-        return Needs(*map(max, zip(self, *others, strict=True)))
+        most = Needs(*map(max, zip(self, *others, strict=True)))
+        return most._replace(holds_open_gaps=not any(n.splits_at_gaps for n in (self, *others)))
 
 
 @dataclass(frozen=True)
@@ -108,19 +116,16 @@ class History(Anomalies):
         stops = stops - days.start
         observed = np.hstack([part.observed[cells] for part in parts])[:, days]
         values = np.hstack([part.values[cells] for part in parts])[:, days]
-        totals = running_totals(values * observed)
         counts = None if observed.all() else running_totals(observed)
-        means, latest = (
-            np.empty((len(values), len(spans), issues.size), "f4"),
-            totals.take(stops, 1),
-        )
+        totals = running_totals(values if counts is None else values * observed)
+        means = np.empty((len(values), len(spans), issues.size), np.float32)
         for number, span in enumerate(spans):
-            starts = np.maximum(stops - span, 0)
-            sums, length = latest - totals.take(starts, 1), stops - starts
+            starts, mean = np.maximum(stops - span, 0), means[:, number]
+            length = (stops - starts).astype(np.float32)
+            np.divide(between_totals(totals, starts, stops), span, out=mean)
             if counts is not None:
-                count = counts.take(stops, 1) - counts.take(starts, 1)
-                sums *= length / np.maximum(count, LEAST_OBSERVED_SHARE * length)
-            means[:, number] = sums / span
+                count = between_totals(counts, starts, stops)
+                mean *= length / np.maximum(count, LEAST_OBSERVED_SHARE * length)
         return means
 
 

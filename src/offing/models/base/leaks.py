@@ -69,7 +69,8 @@ def _altered_after(past: History, day: int, noise: float) -> History:
 
     def alter(anomalies: Anomalies) -> Anomalies:
         values = with_noise(anomalies.values)
-        return replace(anomalies, values=values, interpolated=values)
+        held = values if anomalies.held is anomalies.values else with_noise(anomalies.held)
+        return replace(anomalies, values=values, held=held, interpolated=values)
 
     if (guidance := past.guidance) is not None:
         is_later = (guidance.issued > past.dates[day])[:, None]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # The forecasts of one call hold at most so many values (32 MB), however many issue dates there are.
 # A model's inputs take room too, so a call counts as having at least so many leads.
-BLOCK_VALUES, LEAST_LEADS = 8_000_000, 4
+BLOCK_VALUES, LEAST_LEADS = 8_000_000, 16
 
 
 def predict_blocks(
@@ -30,8 +30,7 @@ def predict_blocks(
     """
     needs = model.needs
     for block in issue_blocks(history, issues, leads):
-        reads_other_cells = needs.halo or needs.sample_cells
-        runs = _split_where_gaps_close(history, block) if reads_other_cells else [block]
+        runs = _split_where_gaps_close(history, block) if needs.splits_at_gaps else [block]
         parts = [model.predict_tile(*history.cut_for(run, needs), leads) for run in runs]
         forecasts = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
         if not np.isfinite(forecasts).all():
@@ -53,12 +52,16 @@ def predict_absolute(
 
 def issue_blocks(history: History, issues: Days, leads: int) -> list[Days]:
     """Split issue days into blocks whose forecasts fit in memory."""
-    days_in_block = max(1, BLOCK_VALUES // (max(leads, LEAST_LEADS) * history.grid.size))
-    return (
-        np.split(issues, 1 + np.flatnonzero(np.diff(issues // days_in_block)))
-        if issues.size
-        else []
-    )
+    if not issues.size:
+        return []
+    leads_each_day = leads // day_step(issues)
+    days_in_block = max(1, BLOCK_VALUES // (max(leads_each_day, LEAST_LEADS) * history.grid.size))
+    return np.split(issues, 1 + np.flatnonzero(np.diff(issues // days_in_block)))
+
+
+def day_step(issues: Days) -> int:
+    """The longest step from the first issue day that reaches every other one."""
+    return max(int(np.gcd.reduce(np.diff(issues))), 1)
 
 
 def _split_where_gaps_close(history: History, issues: Days) -> list[Days]:

@@ -34,6 +34,7 @@ class TiledModel(ABC):
     stops_early = False  # whether it uses the first half of the validation days to stop training
     weather_correction = True  # whether its forecasts are corrected for any weather given
     reads_weather_maps = False
+    has_large_matrices = False  # whether it gains from the threads of BLAS
     sees_many_issues = True  # whether it is given several issue days at once, and so could leak
     choices: ClassVar[Choices] = {}  # for each setting that `tune` searches, the values to try
 

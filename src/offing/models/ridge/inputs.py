@@ -1,21 +1,20 @@
 """The regression's inputs, built for a batch of cells over a run of issue days."""
 
 import json
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from offing.executor.parallel import batches, thread_map
-from offing.executor.tiles import Cells
+from offing.executor.parallel import batches
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.baselines import LEVEL_DAYS
+from offing.models.ridge.smoothing import SIGMAS, smoothed
+from offing.preprocessing.anomalies import Anomalies
 from offing.preprocessing.climatology import harmonics
-from offing.preprocessing.grid import Grid
-from offing.preprocessing.running_sums import running_totals
+from offing.preprocessing.running_sums import trailing_sums
 
 # These constants, and the defaults of `Layout`, say what the regression reads. More lags and
 # harmonics were tried, and gained under 0.3% on validation days.
@@ -23,12 +22,10 @@ MEAN_DAYS = (30, 75)
 SEASON_LAGS = (0, 1, 3)
 CLIPPING_DAYS = 60  # over which the typical size of a day's change is measured
 WEEK_DAYS = 8  # of the mean from which today's departure is an input
-SIGMAS = (1, 2, 4, 8)  # of the Gaussian smoothing, in cells
 WINDOW = max(MEAN_DAYS)  # the days that are read one by one
 
 # Cell-days in one batch: its inputs then stay in the processor's cache.
 BATCH_SIZE = 10_000
-SMOOTHED_DAYS, SMOOTHED_VALUES = 64, 200_000  # the least that one thread smooths at once
 
 
 class Input(NamedTuple):
@@ -60,7 +57,8 @@ class Layout(NamedTuple):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.history, WINDOW, max(self.level_days, default=0), halo=self.reach + 1)
+        averaged = max(self.level_days, default=0)
+        return Needs(self.history, WINDOW, averaged, halo=self.reach + 1, holds_open_gaps=True)
 
     @property
     def inputs(self) -> list[Input]:
@@ -90,21 +88,19 @@ class Layout(NamedTuple):
 
 
 class Inputs:
-    """Inputs for the issue days `days` of a tile.
+    """Inputs for the issue days `days` of a tile, which may have a step.
 
-    Days before the record repeat its first day as lags, and count as zero in means.
+    Days before the record repeat its first day as lags, and count as zero in means. The inputs of
+    a cell that is missing on an issue day mean nothing.
     """
 
     def __init__(self, history: History, days: slice, layout: Layout) -> None:
-        self.history, self.days, self.layout = history, days, layout
-        self.count = days.stop - days.start
+        self.history, self.layout = history, layout
+        self.issues = np.arange(days.start, days.stop, days.step)
+        self.days = slice(days.start, self.issues[-1] + 1, days.step)
+        self.span = self.days.stop - days.start
         with_halo, inner = history.with_halo, history.cells_within_halo
-        # The days of the window that come before the record.
-        self.padding = max(WINDOW - 1 - days.start, 0)
-        self.with_halo = with_halo.values[:, days.start + 1 - WINDOW + self.padding : days.stop]
-        if self.padding:
-            self.with_halo = np.pad(self.with_halo, ((0, 0), (self.padding, 0)), mode="edge")
-        self.anomalies = self.with_halo if with_halo is history else self.with_halo[inner]
+        self.anomalies = self._with_earlier_days(history.values, WINDOW - 1)
         # The eight outer cells are the diagonal neighbours, and those two steps away.
         neighbours = with_halo.grid.neighbours
         west, east, south, north = neighbours.T
@@ -114,92 +110,90 @@ class Inputs:
         )
         self.neighbours = neighbours[inner]
         near = np.union1d(inner, self.neighbours)
-        recent = self.with_halo[:, -(self.count + max(layout.smooth_lags)) :]
-        self.smooth = _smoothed(recent, with_halo.grid, near, layout.reach)
+        self.maps, self.at_lag = self._maps_as_known(with_halo)
+        self.smooth = smoothed(self.maps, with_halo.grid, near, layout.reach)
         self.centre = np.searchsorted(near, inner)
         self.sides = np.searchsorted(near, self.neighbours)
-        self.season = harmonics(history.dates[days], 1).astype(np.float32)
+        self.season = harmonics(history.dates[self.days], 1).astype(np.float32)
 
     def batches(self) -> list[slice]:
-        return batches(len(self.anomalies), BATCH_SIZE // (self.count + 10))
+        return batches(len(self.anomalies), BATCH_SIZE // (self.issues.size + 10))
 
     def of(self, cells: slice) -> Values:
         """The inputs as (cell, input, issue day)."""
         anomalies, (west, east, south, north) = self.anomalies[cells, None], self.sides[cells].T
         smooth, layout = self.smooth[self.centre[cells]], self.layout
         *means, week = self._running_means(anomalies, (*MEAN_DAYS, WEEK_DAYS))
-        issues = np.arange(self.days.start, self.days.stop)
+        seasonal = np.stack([*self._lagged(anomalies, SEASON_LAGS), *means], axis=1) * self.season
+
+        def at(maps: Values, lags: Iterable[int]) -> list[Values]:
+            return [maps[..., self.at_lag[lag]] for lag in lags]
+
         inputs = [
             *self._lagged(anomalies, layout.cell_lags),
-            *self._lagged(self.with_halo[self.neighbours[cells]], layout.neighbour_lags),
-            *self._lagged(smooth, layout.smooth_lags),
-            *self._lagged(self.smooth[east] - self.smooth[west], layout.gradient_lags),
-            *self._lagged(self.smooth[north] - self.smooth[south], layout.gradient_lags),
-            self.with_halo[self.outer[cells], -self.count :],
+            *at(self.maps[self.neighbours[cells]], layout.neighbour_lags),
+            *at(smooth, layout.smooth_lags),
+            *at(self.smooth[east] - self.smooth[west], layout.gradient_lags),
+            *at(self.smooth[north] - self.smooth[south], layout.gradient_lags),
+            self.maps[self.outer[cells], self.at_lag[0]],
             *means,
-            *(self.season * series for series in [*self._lagged(anomalies, SEASON_LAGS), *means]),
-            self._clipped(cells, smooth[:, 1::2], week),
-            self.history.long_means(issues, layout.level_days, cells),
+            seasonal.reshape(len(seasonal), -1, self.issues.size),
+            self._clipped(cells, *at(smooth[:, 1::2], (0, 1)), week),
+            self.history.long_means(self.issues, layout.level_days, cells),
         ]
         return np.concatenate(inputs, axis=1)
 
     def recent_variance(self, cells: slice, days: int) -> Values:
         """The mean square of the day-to-day changes over so many days, as (cell, 1, issue day)."""
         (means,) = self._running_means(np.diff(self.anomalies[cells, None]) ** 2, [days])
-        known = np.clip(np.arange(self.days.start, self.days.stop, dtype=np.float32), 1, days)
-        return np.asarray(means * (days / known))
+        return np.asarray(means * (days / np.clip(self.issues, 1, days).astype(np.float32)))
 
-    def _clipped(self, cells: slice, smooth: Values, week: Values) -> Values:
+    def _maps_as_known(self, cells: Anomalies) -> tuple[Values, dict[int, slice]]:
+        """The maps of the recent days as (cell, column), and the columns that each lag reads.
+
+        A gap that is still open on an issue day holds its last value, however it is filled later.
+        Each lag then has columns of its own.
+        """
+        layout, count = self.layout, self.issues.size
+        lags = {0, 1, *layout.neighbour_lags, *layout.smooth_lags, *layout.gradient_lags}
+        maps = self._with_earlier_days(cells.values, most := max(lags))
+        at = [slice(most - lag, most - lag + self.span, self.days.step) for lag in range(most + 1)]
+        if cells.held is cells.values:
+            return maps, dict(enumerate(at))
+        observed, held = self._with_earlier_days(cells.observed, most), cells.held[:, self.days]
+        known, has_closed = np.empty((len(maps), len(lags) * count), np.float32), np.False_
+        own = dict(zip(sorted(lags), batches(known.shape[1], count), strict=True))
+        for lag, columns in enumerate(at):
+            has_closed = has_closed | observed[:, columns]
+            if lag in own:
+                known[:, own[lag]] = np.where(has_closed, maps[:, columns], held)
+        return known, own
+
+    def _with_earlier_days(self, series: np.ndarray, earlier: int) -> np.ndarray:
+        """The days from the first issue day to the last, after so many earlier ones."""
+        start = self.days.start - earlier
+        series = series[:, max(start, 0) : self.days.stop]
+        return np.pad(series, ((0, 0), (-start, 0)), mode="edge") if start < 0 else series
+
+    def _clipped(self, cells: slice, smooth: Values, day_before: Values, week: Values) -> Values:
         """Recent changes and contrasts, softly clipped, since a jump seldom lasts."""
         anomalies = self.anomalies[cells, None]
-        today = anomalies[..., -self.count :]
+        (today,) = self._lagged(anomalies, [0])
         size = np.sqrt(self.recent_variance(cells, CLIPPING_DAYS)) + 1e-6
-        parts = [*self._lagged(np.diff(anomalies), (0, 1, 2)), np.diff(smooth)[..., -self.count :]]
-        parts += [today - smooth[..., -self.count :], today - week]
-        return np.asarray(size * np.tanh(np.concatenate(parts, axis=1) / size))
+        parts = [*self._lagged(np.diff(anomalies), (0, 1, 2)), smooth - day_before]
+        clipped = np.concatenate([*parts, today - smooth, today - week], axis=1)
+        clipped /= size
+        np.tanh(clipped, out=clipped)
+        clipped *= size
+        return clipped
 
     def _lagged(self, series: Values, lags: Iterable[int]) -> list[Values]:
         end = series.shape[-1]
-        return [series[..., end - self.count - lag : end - lag] for lag in lags]
+        return [series[..., end - self.span - lag : end - lag : self.days.step] for lag in lags]
 
-    def _running_means(self, series: Values, spans: Iterable[int]) -> list[Values]:
-        totals = running_totals(series)
-        totals[..., : self.padding] = totals[..., self.padding, None]
-        now = totals[..., -self.count :]
-        return [
-            ((now - totals[..., -self.count - days : -days]) / days).astype(np.float32)
-            for days in spans
-        ]
-
-
-def _smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
-    """Gaussian means over sea cells, at the wanted ones, as (cell, sigma, day).
-
-    The filter runs as two matrix products, which BLAS does faster than any convolution routine.
-    """
-    (rows, columns), box = grid.sea.shape, grid.box(wanted, 0)
-    at = tuple(axis[wanted] - span.start for axis, span in zip(grid.positions, box, strict=True))
-    smooth = np.empty((wanted.size, len(SIGMAS), values.shape[1]), np.float32)
-    kernels = [
-        (_kernel(rows, sigma, reach)[box[0]], _kernel(columns, sigma, reach)[box[1]])
-        for sigma in SIGMAS
-    ]
-    totals = [(across @ grid.sea @ along.T)[at][:, None] for across, along in kernels]
-
-    def smooth_days(days: slice) -> None:
-        maps = np.zeros((rows, columns, days.stop - days.start), np.float32)
-        maps[grid.sea] = values[:, days]
-        for index, (across, along) in enumerate(kernels):
-            blurred = along @ (across @ maps.reshape(rows, -1)).reshape(-1, *maps.shape[1:])
-            np.divide(blurred[at], totals[index], out=smooth[:, index, days])
-
-    days_at_once = max(SMOOTHED_DAYS, SMOOTHED_VALUES // grid.sea.size)
-    thread_map(smooth_days, batches(values.shape[1], days_at_once))
-    return smooth
-
-
-@lru_cache(maxsize=2 * len(SIGMAS))
-def _kernel(size: int, sigma: int, reach: int) -> Values:
-    distance = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
-    weight = np.exp(-0.5 * (distance / sigma) ** 2)
-    return np.where(distance <= min(4 * sigma, reach), weight, 0).astype(np.float32)
+    def _running_means(self, series: Values, spans: Sequence[int]) -> list[Values]:
+        if (before_record := series.shape[-1] - self.days.stop) > 0:
+            series = series.copy()
+            series[..., :before_record] = 0
+        sums = trailing_sums(series, spans, self.span)
+        return [each[..., :: self.days.step] / days for each, days in zip(sums, spans, strict=True)]

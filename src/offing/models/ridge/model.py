@@ -1,20 +1,21 @@
 """`local`: the region's weights, and each cell's departure from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
 from offing.executor.parallel import batches, thread_map
-from offing.executor.tiles import ByCell
+from offing.executor.tiles import ByCell, Cells, Work
 from offing.io.quantities import Values
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.least_squares import change_in_squared_error, with_ridge
+from offing.models.base.prediction import day_step
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import smoothed_over_leads
@@ -22,6 +23,7 @@ from offing.models.ridge.inputs import Inputs, Layout
 from offing.models.ridge.moments import Moments, Sums, accumulate
 from offing.models.ridge.prior import prior_weights
 from offing.models.ridge.regional import SMOOTH_SCALE, regional_weights
+from offing.models.ridge.thinning import Thinning
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import YEAR
 
@@ -30,22 +32,26 @@ from offing.preprocessing.climatology import YEAR
 REGION_ONLY = 1e9
 SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 
-# The next two constants were chosen on days before the test days of the benchmark cases.
+# The next three constants were chosen on days before the test days of the benchmark cases.
 
 # A cell's own weights must gain this share of the error, over the count of independent validation
 # days, before they are used, and more on a record of under a year or two. A few weeks of validation
 # can favour them by chance.
 LEAST_GAIN = 0.3
 
+# Pooling more is safer, most of all at long leads. So a larger share is preferred to the best one
+# if it loses no more than this part of the gain, times the logarithm of the lead.
+FORGONE_GAIN = 0.05
+
 # Each year gives the seasonal inputs and the level one sample, so their ridge is far larger.
-SLOW_RIDGE = 0.5
+SLOW_RIDGE, SLOW_INPUTS = 0.5, Layout().are("seasonal", "level")
 
 # As a share of the mean of the diagonal. It keeps large weights off inputs that are only rounding,
 # as on a flat sea.
 RIDGE_FLOOR = 1e-8
 
-VALIDATED_CELLS = 128  # evenly spaced, since neighbours would add little to the choice of a share
-BATCH_CELLS = 16  # solved at once, so that their matrices stay in the processor's cache
+VALIDATED_CELLS = 128  # evenly spread, since neighbours would add little to the choice of a share
+BATCH_CELLS = 8  # solved at once, so that their matrices stay in the processor's cache
 
 
 class Region(NamedTuple):
@@ -61,11 +67,11 @@ class Local(TiledModel):
 
     name = "local"
 
-    ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
+    ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 3e-6  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
 
     choices: ClassVar[Choices] = {
-        "ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
+        "ridge": (3e-6, 3e-5, 1e-4, 1e-3, 1e-2),
         "share": (None, 300.0, 3000.0, 30_000.0, REGION_ONLY),
     }
 
@@ -74,58 +80,71 @@ class Local(TiledModel):
         return Layout.stored_in(self.weights).needs
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
-        """The pooled cells give the region's weights. Any others are then solved tile by tile."""
-        record, pooled, needs = training.record, training.record.grid.pooled, Layout().needs
-        changes = training.once(measure_changes)
-        # In smooth maps a large change is an eddy and not noise, so all days count alike.
-        edges, weighting = (
-            [needs.history - 1, training.validation, len(record)],
-            1 - changes.smoothness,
+        """A sample gives the region's weights. Any other cells are then solved tile by tile."""
+        record, needs, changes = training.record, Layout().needs, training.once(measure_changes)
+        thinning = Thinning.of(record.grid, changes, record.has_map[: training.validation])
+        sum_moments = partial(
+            accumulate,
+            edges=[needs.history - 1, training.validation, len(record)],
+            leads=training.leads,
+            weighting=1 - changes.smoothness,  # in smooth maps a large change is an eddy, not noise
+            step=thinning.day_step,
         )
-        sum_moments = partial(accumulate, edges=edges, leads=training.leads, weighting=weighting)
-        arguments = sum_moments, ByCell(changes.variance[pooled])
-        arrays = map_histories(_tile_arrays, record, needs, *arguments, axes=[0] * 10, cells=pooled)
+
+        def on_tiles(work: Work, cells: Cells, **options: Any) -> list[np.ndarray]:
+            arguments = sum_moments, ByCell(changes.variance[cells])
+            return map_histories(work, record, needs, *arguments, cells=cells, **options)
+
+        is_sampled = record.grid.pooled.size < record.grid.size
+        pooled = record.grid.pooled if is_sampled else thinning.cells
+        counts = np.ones(pooled.size) if is_sampled else thinning.counts()
+        arrays = on_tiles(_tile_arrays, pooled, axes=[0] * 10)
         early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
-        periods = early + late, early  # of the final fit, and of the held-out one
-        regions = [_fit_region(moments, training) for moments in periods]
+        average = early.averaged(counts)
+        regions = [
+            _fit_region(each, training) for each in (average + late.averaged(counts), average)
+        ]
         if self.share is None:
-            shares = self._best_shares(early, late, regions[1])
+            evenly = (np.arange(VALIDATED_CELLS) + 0.5) * counts.sum() / VALIDATED_CELLS
+            sample = np.unique(np.searchsorted(counts.cumsum(), evenly))
+            shares = self._best_shares(early[sample], late[sample], regions[1])
         else:
             shares = np.full(training.leads, self.share)
 
         if (shares == REGION_ONLY).all():
             weights = [region.weights.T.astype(np.float32) for region in regions]
-        elif pooled.size == record.grid.size:
-            weights = list(map(partial(self._cell_weights, shares), periods, regions, strict=True))
+        elif not is_sampled:
+            weights = self._cell_weights(shares, regions, early, late)
         else:
-            del arrays, early, late, periods
-            work = partial(self._tile_weights, shares, regions, sum_moments)
-            variance = ByCell(changes.variance)
-            weights = map_histories(work, record, needs, variance, axes=(0, 0), small=True)
+            del arrays, early, late
+            work = partial(self._tile_weights, shares, regions)
+            weights = on_tiles(work, thinning.cells, axes=(0, 0), small=True)
+        weights = [thinning.to_every_cell(each) if each.ndim == 3 else each for each in weights]
         final, held_out = (self.with_weights(_as_dataset(array, shares)) for array in weights)
         return final, held_out
 
     def predict_tile(self, past: History, issues: Days, leads: int) -> Values:
-        days, weights = slice(issues[0], issues[-1] + 1), self.weights["weights"].to_numpy()
+        step = day_step(issues)
+        days, weights = slice(issues[0], issues[-1] + 1, step), self.weights["weights"].to_numpy()
         inputs = Inputs(past, days, Layout.stored_in(self.weights))
         weights = np.broadcast_to(weights, (past.grid.size, *weights.shape[-2:]))
-        forecasts = np.empty((leads, past.grid.size, inputs.count), np.float32)
+        forecasts = np.empty((leads, past.grid.size, inputs.issues.size), np.float32)
 
         def batch(cells: slice) -> None:
             change = (weights[cells] @ inputs.of(cells)).swapaxes(0, 1)
             np.add(change, past.values[cells, days], out=forecasts[:, cells])
 
         thread_map(batch, inputs.batches())
-        return forecasts if inputs.count == issues.size else forecasts.take(issues - issues[0], 2)
+        if inputs.issues.size == issues.size:
+            return forecasts
+        return forecasts.take((issues - issues[0]) // step, 2)
 
     def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
-        """For each lead, the share that leaves the least squared error on the validation days."""
-        sample = slice(None, None, -(-len(early.days) // VALIDATED_CELLS))
-        early, late = early[sample], late[sample]
+        """For each lead, a share with about the least squared error on the validation days."""
 
         def errors(cells: slice) -> list[Sums]:
             gram, cross = late.gram[cells].astype(float), late[cells].matched_cross()
-            candidates = (self._solve(early[cells], region, share) for share in SHARES)
+            candidates = self._solve(early[cells], region, SHARES)
             return [change_in_squared_error(w, gram, cross).sum(axis=0) for w in candidates]
 
         squared = np.sum(thread_map(errors, batches(len(early.days), BATCH_CELLS)), axis=0)
@@ -137,7 +156,10 @@ class Local(TiledModel):
         change = np.where(independent >= 1, change, 0)
         least_gain = LEAST_GAIN * (1 + YEAR / days) ** 2
         change += least_gain * cell_part[:, None] / np.maximum(independent, 1)
-        return np.asarray(SHARES[smoothed_over_leads(change.T).argmin(axis=1)])
+        change = smoothed_over_leads(change.T)
+        enough = change.min(axis=1) * (1 - FORGONE_GAIN * np.log(np.arange(1, len(change) + 1)))
+        is_near_best = change <= enough[:, None]
+        return np.asarray((SHARES * is_near_best).max(axis=1))
 
     def _tile_weights(
         self,
@@ -147,37 +169,43 @@ class Local(TiledModel):
         tile: History,
         variance: Values,
     ) -> list[Values]:
-        early, late = sum_moments(tile, variance)
-        return list(
-            map(partial(self._cell_weights, shares), (early + late, early), regions, strict=True)
-        )
+        return self._cell_weights(shares, regions, *sum_moments(tile, variance))
 
-    def _cell_weights(self, shares: Sums, moments: Moments, region: Region) -> Values:
-        """Each lead also uses its neighbours' shares, so that the error rises smoothly."""
-        weights, chosen = np.zeros(moments.cross.mT.shape, np.float32), np.unique(shares)
+    def _cell_weights(
+        self, shares: Sums, regions: list[Region], early: Moments, late: Moments
+    ) -> list[Values]:
+        """Those of the final fit and of the held-out one, as (cell, lead, input).
+
+        Each lead also uses its neighbours' shares, so that the error rises smoothly.
+        """
+        weights, chosen = np.zeros((2, *early.cross.mT.shape), np.float32), np.unique(shares)
         parts = smoothed_over_leads(shares[:, None] == chosen).T
 
         def batch(cells: slice) -> None:
-            for share, part in zip(chosen, parts, strict=True):
-                weights[cells] += (self._solve(moments[cells], region, share) * part).mT
+            periods = early[cells] + late[cells], early[cells]
+            for total, moments, region in zip(weights[:, cells], periods, regions, strict=True):
+                for solved, part in zip(self._solve(moments, region, chosen), parts, strict=True):
+                    total += (solved * part).mT
 
-        thread_map(batch, batches(len(weights), BATCH_CELLS))
-        return weights
+        thread_map(batch, batches(len(early.days), BATCH_CELLS))
+        return list(weights)
 
-    def _solve(self, cells: Moments, region: Region, share: float) -> Sums:
-        """Weights as (cell, input, lead), with `share` days of the region's equations added."""
-        if share == REGION_ONLY:
-            return np.broadcast_to(region.weights, cells.cross.shape)
+    def _solve(self, cells: Moments, region: Region, shares: Sums) -> Iterator[Sums]:
+        """For each share, weights as (cell, input, lead), with so many days of the region added."""
         average, days = region.moments, max(region.moments.days[0], 1e-9)
         # Remove the residual that all cells share, or each cell would undo the prior's shrinkage.
         common = average.matched_cross() - average.gram @ region.weights
-        residual = cells.matched_cross() - cells.gram @ region.weights
+        own = cells.gram.astype(float)
+        residual = cells.matched_cross() - own @ region.weights
         residual -= cells.days[:, None, None] / days * common
-        gram = cells.gram + share / days * average.gram
-        ridge = self.ridge + SLOW_RIDGE * Layout().are("seasonal", "level")
-        floor = RIDGE_FLOOR * np.einsum("cii->ci", gram).mean(axis=1, keepdims=True) + 1e-30
-        departure = np.linalg.solve(with_ridge(gram, ridge, floor), residual)
-        return np.asarray(region.weights + departure)
+        ridge = self.ridge + SLOW_RIDGE * SLOW_INPUTS
+        for share in shares:
+            if share == REGION_ONLY:
+                yield np.broadcast_to(region.weights, cells.cross.shape)
+                continue
+            gram = own + share / days * average.gram
+            floor = RIDGE_FLOOR * np.einsum("cii->ci", gram).mean(axis=1, keepdims=True) + 1e-30
+            yield region.weights + np.linalg.solve(with_ridge(gram, ridge, floor), residual)
 
 
 def fit_default(training: TrainingSet) -> tuple[Local, Local]:
@@ -185,8 +213,8 @@ def fit_default(training: TrainingSet) -> tuple[Local, Local]:
     return Local().fit_tiles(training)
 
 
-def _fit_region(moments: Moments, training: TrainingSet) -> Region:
-    changes, average = training.once(measure_changes), moments.averaged()
+def _fit_region(average: Moments, training: TrainingSet) -> Region:
+    changes = training.once(measure_changes)
     expected = training.trust_in_climatology
     if training.record.variable != "sst":
         expected *= SMOOTH_SCALE**changes.smoothness

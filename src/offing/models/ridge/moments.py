@@ -17,8 +17,8 @@ from offing.models.ridge.inputs import Inputs, Layout
 
 Sums = NDArray[np.floating]
 
-# The cell-days whose smoothed maps are held at once (128 MB).
-BLOCK_SIZE = 8_000_000
+# The cell-days whose smoothed maps are held at once (64 MB).
+BLOCK_SIZE = 4_000_000
 
 # How far each day is weighted by the inverse of the variance of the changes over so many days
 # before it, so that one stormy spell does not outweigh many calm ones. Chosen on validation days.
@@ -38,16 +38,18 @@ class Moments:
     def __add__(self, other: Moments) -> Moments:
         return Moments(*(a + b for a, b in zip(self.arrays(), other.arrays(), strict=True)))
 
-    def __getitem__(self, cells: slice) -> Moments:
+    def __getitem__(self, cells: slice | np.ndarray) -> Moments:
         return Moments(*(array[cells] for array in self.arrays()))
 
     @classmethod
     def join(cls, parts: list[Moments]) -> Moments:
         return cls(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
 
-    def averaged(self) -> Moments:
-        """The mean over the cells, as one cell."""
-        return Moments(*(array.mean(axis=0, keepdims=True, dtype=float) for array in self.arrays()))
+    def averaged(self, counts: np.ndarray | None = None) -> Moments:
+        """The mean over the cells, as one cell. Each may stand for its count of cells."""
+        shares = np.ones(len(self.days)) if counts is None else counts.astype(float)
+        shares /= shares.sum()
+        return Moments(*(np.einsum("c,c...->...", shares, each)[None] for each in self.arrays()))
 
     def matched(self, sums: Sums) -> Sums:
         """Scale (..., cell, lead) sums up to as many terms as `gram` has."""
@@ -62,7 +64,12 @@ class Moments:
 
 
 def accumulate(
-    tile: History, variance: Values, edges: Sequence[int], leads: int, weighting: float
+    tile: History,
+    variance: Values,
+    edges: Sequence[int],
+    leads: int,
+    weighting: float,
+    step: int = 1,
 ) -> list[Moments]:
     """Sum each cell's moments over the issue days between each two edges.
 
@@ -78,41 +85,45 @@ def accumulate(
         How many days ahead the targets run.
     weighting
         From 0, at which all days count alike, to 1 for the full `INVERSE_VARIANCE`.
+    step
+        Only one issue day in so many is read, and it counts for them all.
     """
-    size = BLOCK_SIZE // tile.grid.size
-    block = partial(_block, tile, leads, variance, weighting * INVERSE_VARIANCE)
+    size = BLOCK_SIZE // tile.with_halo.grid.size // step * step
+    block = partial(_block, tile, leads, variance, weighting * INVERSE_VARIANCE, step)
     return [reduce(add, map(block, batches(stop, size, start))) for start, stop in pairwise(edges)]
 
 
-def _block(tile: History, leads: int, variance: Values, share: float, days: slice) -> Moments:
-    inputs, changing = Inputs(tile, days, Layout()), tile.changing
+def _block(
+    tile: History, leads: int, variance: Values, share: float, step: int, days: slice
+) -> Moments:
+    inputs, changing = Inputs(tile, slice(days.start, days.stop, step), Layout()), tile.changing
 
     def batch(cells: slice) -> Moments:
-        values = _ahead(tile.values[cells], days, leads)
-        observed = _ahead(tile.observed[cells], days, leads)
-        usable = observed[:, :1] & changing[cells, None, days]
-        x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
+        values = _ahead(tile.values[cells], days, leads, step)
+        observed = _ahead(tile.observed[cells], days, leads, step)
+        weight = usable = observed[:, :1] * changing[cells, None, inputs.days]
         if share:
             overall = np.maximum(variance[cells, None, None], 1e-12)
             recent = inputs.recent_variance(cells, VARIANCE_DAYS)
             weight = usable / np.sqrt(1 - share + share * recent / overall)
+        x, change = inputs.of(cells), values[:, 1:] - values[:, :1]
+        if share or not usable.all():
             x *= weight
             change *= weight
-        elif not usable.all():
-            x *= usable
-            change *= usable
-        if not observed.all():
+        if days.stop + leads > len(tile) or not tile.observed[cells].all():
             change *= observed[:, 1:]
-        counts = np.count_nonzero(observed & usable, axis=-1).astype(np.float32)
-        squares = np.vecdot(change, change)
+        counts, squares = np.vecdot(observed, usable), np.vecdot(change, change)
         return Moments(x @ x.mT, x @ change.mT, counts[:, 0], counts[:, 1:], squares)
 
-    return Moments.join(thread_map(batch, inputs.batches()))
+    moments = Moments.join(thread_map(batch, inputs.batches()))
+    for array in moments.arrays():
+        array *= step
+    return moments
 
 
-def _ahead(series: Values | NDArray[np.bool_], days: slice, leads: int) -> np.ndarray:
+def _ahead(series: Values | NDArray[np.bool_], days: slice, leads: int, step: int) -> Values:
     """A view as (cell, 0 to `leads` days later, issue day), with zeros past the record's end."""
-    padded = np.zeros((len(series), days.stop - days.start + leads), series.dtype)
+    padded = np.zeros((len(series), days.stop - days.start + leads), np.float32)
     known = series[:, days.start : days.stop + leads]
     padded[:, : known.shape[1]] = known
-    return sliding_window_view(padded, days.stop - days.start, axis=1)
+    return sliding_window_view(padded, days.stop - days.start, axis=1)[..., ::step]

@@ -1,0 +1,69 @@
+"""Which cells and days `local` is fitted to. It leaves out those that repeat their neighbours.
+
+On the validation days of the benchmark cases, either kind of thinning changes the RMSE by under
+0.1% at every lead. Maps with no noise lose ten times as much if their cells are thinned.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from offing.executor.tiles import Cells
+from offing.models.base.changes import Changes
+from offing.preprocessing.anomalies import Mask, thinning_step
+from offing.preprocessing.grid import Grid
+
+# Cells are thinned in a region of at least so many, if neighbours' changes are so well correlated.
+LEAST_CELLS, LEAST_CORRELATION = 100, 0.85
+
+# A record this smooth is fitted on every other day, if that leaves so many.
+LEAST_SMOOTHNESS, LEAST_DAYS = 0.5, 1500
+
+
+class Thinning(NamedTuple):
+    """The cells that get a regression of their own, and how the others take weights from them."""
+
+    cells: Cells
+    sources: np.ndarray  # (cell, 4): positions among `cells`, whose weights each cell averages
+    day_step: int
+
+    @classmethod
+    def of(cls, grid: Grid, changes: Changes, has_map: Mask) -> Self:
+        """Thin the days of smooth maps, and the cells of any others."""
+        is_smooth, every_cell = changes.smoothness >= LEAST_SMOOTHNESS, np.arange(grid.size)
+        sources = every_cell[:, None]
+        are_alike = changes.neighbour_correlation >= LEAST_CORRELATION
+        if are_alike and not is_smooth and grid.size >= LEAST_CELLS:
+            sources = _lattice_corners(grid)
+        cells = np.unique(sources)
+        step = min(thinning_step(has_map, LEAST_DAYS), 2) if is_smooth else 1
+        return cls(cells, np.searchsorted(cells, sources), step)
+
+    def counts(self) -> np.ndarray:
+        """How many cells each of `cells` stands for."""
+        return np.bincount(self.sources.ravel()) / self.sources.shape[1]
+
+    def to_every_cell(self, weights: np.ndarray) -> np.ndarray:
+        """Interpolate an array whose first axis runs over `cells`."""
+        total = weights[self.sources[:, 0]]
+        for source in self.sources.T[1:]:
+            total += weights[source]
+        total /= self.sources.shape[1]
+        return np.asarray(total)
+
+
+def _lattice_corners(grid: Grid) -> np.ndarray:
+    """The four cells in even rows and columns that lie around each cell. They may coincide.
+
+    A cell at a coast or an edge lacks some inputs, so it neither takes weights nor gives them.
+    """
+    cells, (rows, columns) = np.arange(grid.size), grid.positions
+    is_inner = (grid.neighbours != cells[:, None]).all(axis=1)
+    number = np.full((grid.lat.size + 1, grid.lon.size + 1), -1)
+    number[rows[is_inner], columns[is_inner]] = cells[is_inner]
+    corners = number[
+        rows[:, None] + np.outer(rows % 2, [-1, -1, 1, 1]),
+        columns[:, None] + np.outer(columns % 2, [-1, 1, -1, 1]),
+    ]
+    corners = np.where(corners < 0, corners.max(axis=1, keepdims=True), corners)
+    return np.where((corners >= 0) & is_inner[:, None], corners, cells[:, None])
