@@ -54,7 +54,8 @@ class Climatology:
 
     def at(self, cells: np.ndarray, dates: Dates) -> Values:
         """The climatology of each of the `cells` on its own dates, which are (..., cell)."""
-        terms = self.terms(dates.ravel()).T.reshape(*dates.shape, -1)
+        first = dates.min()
+        terms = self.terms(np.arange(first, dates.max() + DAY)).T[(dates - first) // DAY]
         return np.asarray(np.vecdot(terms, self.coefficients[cells]), np.float32)
 
     def subtract(self, values: Values, dates: Dates) -> Values:

@@ -1,5 +1,7 @@
 """How sure a gain in RMSE is: a paired block bootstrap over issue dates."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
@@ -37,10 +39,15 @@ def gain_interval(squared: Array, reference: Array, lead: int, seed: int) -> tup
     pair = np.stack([squared, reference])
     totals = np.cumsum(np.hstack([np.zeros((2, 1)), pair, pair]), axis=1)  # blocks wrap around
     block_sums = totals[:, length : days + length] - totals[:, :days]
-    starts = np.random.default_rng(seed).integers(days, size=(RESAMPLES, blocks))
-    ours, theirs = block_sums[:, starts].sum(axis=-1)
+    ours, theirs = block_sums.take(_block_starts(days, blocks, seed), axis=1).sum(axis=1)
     logs = np.log(ratio(ours, theirs)[(ours > 0) & (theirs > 0)]) / 2
     error = logs.std() * np.sqrt(blocks / (blocks - 1) * blocks * length / days)
     margin = min(stdtrit(blocks - 1, (1 + CONFIDENCE) / 2) * error, LARGEST_MARGIN)
     centre = np.sqrt(squared.sum() / reference.sum())
     return float(1 - centre * np.exp(margin)), float(1 - centre * np.exp(-margin))
+
+
+@lru_cache(maxsize=64)
+def _block_starts(days: int, blocks: int, seed: int) -> NDArray[np.int64]:
+    """As (block, resample). Every comparison at one lead uses the same."""
+    return np.random.default_rng(seed).integers(days, size=(RESAMPLES, blocks)).T.copy()

@@ -142,24 +142,33 @@ class Local(TiledModel):
     def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
         """For each lead, a share with about the least squared error on the validation days."""
 
-        def errors(cells: slice) -> list[Sums]:
-            gram, cross = late.gram[cells].astype(float), late[cells].matched_cross()
-            candidates = self._solve(early[cells], region, SHARES)
-            return [change_in_squared_error(w, gram, cross).sum(axis=0) for w in candidates]
-
-        squared = np.sum(thread_map(errors, batches(len(early.days), BATCH_CELLS)), axis=0)
+        groups = batches(len(early.days), BATCH_CELLS)
+        streams = [self._validation_errors(early[at], late[at], region) for at in groups]
+        # From the largest share down, until less pooling only adds to the error at every lead.
+        errors: list[Sums] = []
+        for _ in SHARES:
+            errors.append(np.sum(thread_map(next, streams), axis=0))
+            if len(errors) > 1 and (errors[-1] > errors[-2]).all():
+                break
+        squared, shares = np.array(errors[::-1]), SHARES[-len(errors) :]
         unexplained = late.matched(late.squares).sum(axis=0) + squared[-1]
         change = (squared - squared[-1]) / np.maximum(unexplained, 1e-30)
         pairs, days = late.pairs.mean(axis=0), max(region.moments.days[0], 1)
         independent = pairs / np.arange(1, pairs.size + 1)
-        cell_part = np.where(SHARES < REGION_ONLY, np.sqrt(days / (days + SHARES)), 0)
+        cell_part = np.where(shares < REGION_ONLY, np.sqrt(days / (days + shares)), 0)
         change = np.where(independent >= 1, change, 0)
         least_gain = LEAST_GAIN * (1 + YEAR / days) ** 2
         change += least_gain * cell_part[:, None] / np.maximum(independent, 1)
         change = smoothed_over_leads(change.T)
         enough = change.min(axis=1) * (1 - FORGONE_GAIN * np.log(np.arange(1, len(change) + 1)))
         is_near_best = change <= enough[:, None]
-        return np.asarray((SHARES * is_near_best).max(axis=1))
+        return np.asarray((shares * is_near_best).max(axis=1))
+
+    def _validation_errors(self, early: Moments, late: Moments, region: Region) -> Iterator[Sums]:
+        """For each share from the largest down, the change in the squared error by lead."""
+        cross = late.matched_cross()
+        for weights in self._solve(early, region, SHARES[::-1]):
+            yield change_in_squared_error(weights, late.gram.astype(float), cross).sum(axis=0)
 
     def _tile_weights(
         self,
