@@ -103,8 +103,12 @@ def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     threads = min(workers(), len(items))
     if threads < 2:
         return list(map(work, items))
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads, initializer=_work_alone) as pool:
         return list(pool.map(work, items))
+
+
+def _work_alone() -> None:
+    _job.threads = 1
 
 
 def process_map[Item, Result](
@@ -141,7 +145,11 @@ def run_jobs[Item, Result](
         return
     pending: deque[Any] = deque()
     with ExitStack() as stack:
-        submit = partial(_submit_to_cluster, client) if client else _start_threads(stack)
+        submit = (
+            partial(_submit_to_cluster, client)
+            if client
+            else _start_threads(stack, workers() // JOBS_AT_ONCE)
+        )
         most_pending = JOBS_PER_CLUSTER_THREAD * cluster_threads() if client else JOBS_AT_ONCE
         stack.callback(lambda: [future.cancel() for future in pending])
         for item in items:
@@ -159,17 +167,17 @@ def in_background(job: Callable[[], object]) -> Iterator[None]:
     It uses the cores that the block leaves idle between its own calls of `thread_map`.
     """
     with ExitStack() as stack:
-        future = _start_threads(stack)(job)
+        future = _start_threads(stack, workers())(job)
         yield
         future.result()
 
 
-def _start_threads(stack: ExitStack) -> Callable[[Callable[[], Any]], Any]:
+def _start_threads(stack: ExitStack, threads_each: int) -> Callable[[Callable[[], Any]], Any]:
     """Return a function that submits a job to a pool of threads, which closes with the stack."""
     stack.enter_context(one_blas_thread())
     pool, abandoned = stack.enter_context(ThreadPoolExecutor(JOBS_AT_ONCE)), threading.Event()
     stack.callback(abandoned.set)
-    return partial(pool.submit, partial(_run, workers() // JOBS_AT_ONCE, abandoned))
+    return partial(pool.submit, partial(_run, threads_each, abandoned))
 
 
 def _submit_to_cluster(client: Any, job: Callable[[], object]) -> Any:

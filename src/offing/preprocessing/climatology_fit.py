@@ -162,13 +162,20 @@ def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: floa
     calm = prior.calm_variance * (CALM_DAYS / np.maximum(days, CALM_DAYS)) ** CALM_POWER
     least_residual = days * calm + 1e-9 * squares + 1e-30
     fits, log_posteriors = [], []
+
+    def times(matrices: Array, vectors: Array) -> Array:
+        """Each cell's vector times its symmetric matrix, of those in the order of `distinct`."""
+        products = vectors @ matrices[0]
+        products[differs] = np.matvec(matrices[1:], vectors[differs])
+        return products
+
     for hypothesis in prior.hypotheses:
         centre, penalty = offset.copy(), np.full(TERMS, NO_PENALTY)
         centre[:, SEASONS] += hypothesis.atlas_share * prior.cycles
         penalty[TREND], penalty[SEASONS] = trend_penalty, 2 * hypothesis.penalties
         matrix = distinct + np.diag(penalty)
-        remaining = cross - (gram @ centre[..., None])[..., 0]
-        change = (np.linalg.inv(matrix)[which] @ remaining[..., None])[..., 0]
+        remaining = cross - times(distinct, centre)
+        change = times(np.linalg.inv(matrix), remaining)
         residual = squares - np.vecdot(centre, cross + remaining) - np.vecdot(change, remaining)
         # The marginal likelihood of a regression whose noise has an unknown variance.
         misfit = days / DAYS_PER_SAMPLE * np.log(np.maximum(residual, 0) + least_residual)

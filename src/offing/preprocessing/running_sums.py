@@ -12,10 +12,28 @@ def running_totals(series: np.ndarray) -> np.ndarray:
     return totals
 
 
-def between_totals(totals: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """From `running_totals`, the sum from each start up to its stop, in float32."""
-    sums = np.empty((*totals.shape[:-1], starts.size), np.float32)
-    return np.subtract(totals[..., as_index(stops)], totals[..., as_index(starts)], out=sums)
+def span_sums(series: np.ndarray, stops: np.ndarray, spans: Sequence[int]) -> np.ndarray:
+    """Sum (cell, day) values over each span before each stop, as (cell, span, stop) in float32.
+
+    The stops rise. Days on which no span starts or stops are first added up into one, since a
+    plain sum is twenty times as fast as a running total.
+    """
+    bounds = np.maximum(stops - np.array([0, *spans], int)[:, None], 0)
+    is_kept = np.zeros(stops[-1] + 1, bool)
+    for first, last in bounds[:, [0, -1]]:
+        is_kept[first : last + 1] = True
+    kept = np.flatnonzero(is_kept)
+    pieces, start = [], kept[0]
+    for jump in np.flatnonzero(np.diff(kept) > 1):
+        skipped = series[:, kept[jump] : kept[jump + 1]]
+        pieces += [series[:, start : kept[jump]], skipped.sum(axis=1, keepdims=True)]
+        start = kept[jump + 1]
+    totals = running_totals(np.hstack([*pieces, series[:, start : stops[-1]]]))
+    latest, *earliest = (totals[:, as_index(row)] for row in np.searchsorted(kept, bounds))
+    sums = np.empty((len(series), len(spans), stops.size), np.float32)
+    for number, before in enumerate(earliest):
+        np.subtract(latest, before, out=sums[:, number])
+    return sums
 
 
 def as_index(positions: np.ndarray) -> np.ndarray | slice:

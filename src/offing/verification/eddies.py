@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 MIN_HIT_RADIUS_KM = 30
 
 # An eddy lasts for weeks, so evenly spaced issue dates tell nearly as much as all of them. Their
-# maps hold at most so many values (48 MB), unless that leaves fewer than so many dates. Judgements.
-MAX_MAP_VALUES, MIN_ISSUE_DATES = 12_000_000, 12
+# maps hold at most so many values (48 MB), within this range of dates. These are judgements.
+MAX_MAP_VALUES, MIN_ISSUE_DATES, MAX_ISSUE_DATES = 12_000_000, 12, 120
 
 
 def eddy_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> xr.Dataset:
@@ -42,23 +42,32 @@ def eddy_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> x
     covered = True if targets.covered is None else targets.covered.any(axis=0)
     issues = targets.issues[record.has_map[targets.issues] & covered]
     most_dates = max(MAX_MAP_VALUES // (leads.size * record.grid.sea.size), MIN_ISSUE_DATES)
-    issues = issues[:: max(1, ceil(issues.size / most_dates))]
+    issues = issues[:: max(1, ceil(issues.size / min(most_dates, MAX_ISSUE_DATES)))]
 
-    # A case is an issue date and a lead. Each observed eddy gets a row for every case of its day.
+    # A case is an issue date and a lead.
     target_days = issues[:, None] + leads.values
     scored = np.pad(truth.has_map, (0, leads.size))[target_days] & checked
     cases = np.flatnonzero(scored)
-    days, day_of_case = np.unique(target_days[scored], return_inverse=True)
-    (observed_maps,) = map_tiles(_values_on, truth, days, axes=[1])
-    observed = pd.DataFrame({"case": cases, "day": day_of_case})
-    observed = observed.merge(_find_eddies(truth, observed_maps), on="day")
+    observed = _eddies_of_cases(truth, target_days[scored], cases)
     rows = []
-    for forecaster in forecasters.values():
-        forecast = _find_eddies(record, forecaster.predict(record, issues)[scored])
-        rows.append(_compare(observed, forecast.assign(case=cases[forecast["day"]]), leads.size))
+    for label, forecaster in forecasters.items():
+        if label == "persistence":  # whose map is the same at every lead
+            forecast = _eddies_of_cases(record, issues[cases // leads.size], cases)
+        else:
+            forecast = _find_eddies(record, forecaster.predict(record, issues)[scored])
+            forecast["case"] = cases[forecast["day"]]
+        rows.append(_compare(observed, forecast, leads.size))
     scores = {name: (("model", "lead"), [row[name] for row in rows]) for name in rows[0]}
     dataset = xr.Dataset(scores, {"model": list(forecasters), "lead": leads})
     return dataset.assign(issue_dates=("lead", scored.sum(axis=0)))
+
+
+def _eddies_of_cases(record: Record, days: Days, cases: np.ndarray) -> pd.DataFrame:
+    """The eddies on each case's day. An eddy gets a row for every case that has its day."""
+    days, day_of_case = np.unique(days, return_inverse=True)
+    (maps,) = map_tiles(_values_on, record, days, axes=[1])
+    table = pd.DataFrame({"case": cases, "day": day_of_case})
+    return table.merge(_find_eddies(record, maps), on="day")
 
 
 def _find_eddies(record: Record, values: Values) -> pd.DataFrame:

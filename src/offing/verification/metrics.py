@@ -6,7 +6,7 @@ appears in `scores.csv` and in the scores by cell and by date.
 
 import numpy as np
 
-from offing.verification.significance import Array, ratio
+from offing.verification.significance import Array
 from offing.verification.statistics import Statistics
 
 FLOAT32_ROUNDING = 1e-5  # a variance under this share of the mean square is only rounding
@@ -40,7 +40,8 @@ def map_metrics(sums: Statistics) -> dict[str, Array]:
 
 
 def _means(sums: Statistics) -> Statistics:
-    return Statistics(*(ratio(total, sums.weight) for total in sums))
+    weight = np.where(sums.weight > 0, sums.weight, np.nan)
+    return Statistics(*(total / weight for total in sums))
 
 
 def _variance(mean: Array, mean_square: Array) -> Array:

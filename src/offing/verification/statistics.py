@@ -102,7 +102,8 @@ def _tile_sums(
     history = intervals.history
     truth = history if second_field is None else second_field.anomalies
     targets, event_sums = Targets(history, truth, issues, *masks), events.empty_sums(issues.size)
-    sums = [np.zeros((COUNT, intervals.leads, n)) for n in (truth.grid.size, *[issues.size] * 2)]
+    by_cell = np.zeros((COUNT, intervals.leads, truth.grid.size), np.float32)
+    sums = by_cell, *np.zeros((2, COUNT, intervals.leads, issues.size))
     for block in intervals.blocks(issues) if issues.size else ():
         scorer = _BlockScorer(targets, intervals, block, mean_climatology)
         thread_map(partial(scorer.add_lead, *sums), range(1, intervals.leads + 1))
@@ -131,7 +132,7 @@ class _BlockScorer:
             near_storm = targets.near_storm[:, at[0] : at[0] + dates.size]
             self.near_storm = np.pad(near_storm, ((0, 0), (0, leads)))
 
-    def add_lead(self, by_cell: Array, by_date: Array, by_map: Array, lead: int) -> None:
+    def add_lead(self, by_cell: Values, by_date: Array, by_map: Array, lead: int) -> None:
         """Add to the sums, which are (statistic, lead, cell or issue)."""
         rows = slice(int(self.near_storm is None), OF_ANOMALIES.stop)
         for cells in even_batches(self.area.size, BATCH_POINTS // self.block.days.size):

@@ -188,4 +188,5 @@ def _encoding(dataset: xr.Dataset, name: Any, *, in_zarr: bool) -> dict[str, obj
         return {"chunks": sizes} if in_zarr else {"zlib": True, "complevel": 1, "chunksizes": sizes}
     if in_zarr or variable.dtype.kind not in "biuf" or not (variable.ndim and variable.size):
         return {}
-    return {"zlib": True, "complevel": 1} if variable.ndim > 2 else {"fletcher32": True}
+    are_maps = variable.ndim > 2 and "lat" in variable.dims  # whose land compresses well
+    return {"zlib": True, "complevel": 1} if are_maps else {"fletcher32": True}

@@ -16,7 +16,7 @@ from offing.io.weather.blocks import blocks_of
 from offing.io.weather.weather import Weather
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import between_totals, running_totals
+from offing.preprocessing.running_sums import span_sums
 
 LONGEST_MEAN = 730  # days: the most that a model may average
 
@@ -110,23 +110,19 @@ class History(Anomalies):
 
         Days before the record count as zero, so a short record's means stay near the climatology.
         """
-        parts = [self] if self.earlier is None else [self.earlier, self]
-        stops = issues + 1 + sum(map(len, parts[:-1]))
+        values, observed, stops = self.values[cells], self.observed[cells], issues + 1
+        if self.earlier is not None:
+            values = np.hstack([self.earlier.values[cells], values])
+            observed = np.hstack([self.earlier.observed[cells], observed])
+            stops += len(self.earlier)
         days = slice(max(stops[0] - max(spans, default=0), 0), stops[-1])
-        stops = stops - days.start
-        observed = np.hstack([part.observed[cells] for part in parts])[:, days]
-        values = np.hstack([part.values[cells] for part in parts])[:, days]
-        counts = None if observed.all() else running_totals(observed)
-        totals = running_totals(values if counts is None else values * observed)
-        means = np.empty((len(values), len(spans), issues.size), np.float32)
-        for number, span in enumerate(spans):
-            starts, mean = np.maximum(stops - span, 0), means[:, number]
-            length = (stops - starts).astype(np.float32)
-            np.divide(between_totals(totals, starts, stops), span, out=mean)
-            if counts is not None:
-                count = between_totals(counts, starts, stops)
-                mean *= length / np.maximum(count, LEAST_OBSERVED_SHARE * length)
-        return means
+        values, observed, stops = values[:, days], observed[:, days], stops - days.start
+        whole = np.array(spans, np.float32)[:, None]
+        if observed.all():
+            return np.asarray(span_sums(values, stops, spans) / whole)
+        weights, length = observed.astype(np.float32), np.minimum(stops, whole, dtype=np.float32)
+        counts = np.maximum(span_sums(weights, stops, spans), LEAST_OBSERVED_SHARE * length)
+        return np.asarray(span_sums(values * weights, stops, spans) * (length / whole) / counts)
 
 
 def tiles_for(record: Record, needs: Needs, *, small: bool = False) -> list[Cells]:

@@ -25,7 +25,7 @@ WEEK_DAYS = 8  # of the mean from which today's departure is an input
 WINDOW = max(MEAN_DAYS)  # the days that are read one by one
 
 # Cell-days in one batch: its inputs then stay in the processor's cache.
-BATCH_SIZE = 10_000
+BATCH_SIZE = 20_000
 
 
 class Input(NamedTuple):
@@ -158,9 +158,10 @@ class Inputs:
         lags = {0, 1, *layout.neighbour_lags, *layout.smooth_lags, *layout.gradient_lags}
         maps = self._with_earlier_days(cells.values, most := max(lags))
         at = [slice(most - lag, most - lag + self.span, self.days.step) for lag in range(most + 1)]
-        if cells.held is cells.values:
+        held = cells.held[:, self.days]
+        if cells.held is cells.values or np.array_equal(held, cells.values[:, self.days]):
             return maps, dict(enumerate(at))
-        observed, held = self._with_earlier_days(cells.observed, most), cells.held[:, self.days]
+        observed = self._with_earlier_days(cells.observed, most)
         known, has_closed = np.empty((len(maps), len(lags) * count), np.float32), np.False_
         own = dict(zip(sorted(lags), batches(known.shape[1], count), strict=True))
         for lag, columns in enumerate(at):

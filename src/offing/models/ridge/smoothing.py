@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from offing.executor.parallel import batches, thread_map
+from offing.executor.parallel import batches, even_batches, thread_map
 from offing.executor.tiles import Cells
 from offing.io.quantities import Values
 from offing.preprocessing.grid import Grid
@@ -34,11 +34,14 @@ def smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
     def smooth_days(days: slice) -> None:
         maps = np.zeros((*grid.sea.shape, days.stop - days.start), np.float32)
         maps[grid.sea] = values[:, days]
-        for index, sigma in enumerate(SIGMAS):
-            np.divide(sums(maps, sigma), totals[index], out=smooth[:, index, days])
+
+        def one(index: int) -> None:
+            np.divide(sums(maps, SIGMAS[index]), totals[index], out=smooth[:, index, days])
+
+        thread_map(one, range(len(SIGMAS)))
 
     days_at_once = max(SMOOTHED_DAYS, SMOOTHED_VALUES // grid.sea.size)
-    thread_map(smooth_days, batches(values.shape[1], days_at_once))
+    thread_map(smooth_days, even_batches(values.shape[1], days_at_once))
     return smooth
 
 
