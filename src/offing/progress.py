@@ -8,16 +8,19 @@ logger = logging.getLogger("offing")
 
 command = ContextVar("command", default="")  # the command line under way, for its report
 place = ContextVar("place", default="")  # what that command calls its region, if anything
+is_background = ContextVar("is_background", default=False)  # such work reports no progress
 
 
 def step(description: str, done: float = 0.0) -> None:
     """Report the step under way, and the fraction of it that is done."""
-    logger.info("%s", description, extra={"done": done})
+    if not is_background.get():
+        logger.info("%s", description, extra={"done": done})
 
 
 def advance(done: float) -> None:
     """Report the completed fraction of one pass within the current step."""
-    logger.debug("%.0f%%", 100 * done, extra={"done": done})
+    if not is_background.get():
+        logger.debug("%.0f%%", 100 * done, extra={"done": done})
 
 
 def notice(message: str) -> None:

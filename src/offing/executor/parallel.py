@@ -19,6 +19,8 @@ from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
 
+from offing.progress import is_background
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -166,8 +168,13 @@ def in_background(job: Callable[[], object]) -> Iterator[None]:
 
     It uses the cores that the block leaves idle between its own calls of `thread_map`.
     """
+
+    def quietly() -> None:
+        is_background.set(True)
+        job()
+
     with ExitStack() as stack:
-        future = _start_threads(stack, workers())(job)
+        future = _start_threads(stack, workers())(quietly)
         yield
         future.result()
 

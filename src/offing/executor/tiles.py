@@ -12,7 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from offing.executor.parallel import cluster_threads, run_jobs
+from offing.executor.parallel import cluster_threads, run_jobs, workers
 from offing.progress import advance
 
 Cells = NDArray[np.intp]  # numbers of sea cells, in rising order
@@ -64,19 +64,28 @@ def select_cells(argument: Any, cells: Cells) -> Any:
     return argument.of_cells(cells) if hasattr(argument, "of_cells") else argument
 
 
+def fits_one_tile(region: Region) -> bool:
+    """Whether a region is worked on in this process, and is small enough to be held whole."""
+    return _tile_count(region, small=False) == 1
+
+
 def split_region(region: Region, *, small: bool = False) -> list[Cells]:
-    """Cut a region into tiles of equal size. A small region is one tile.
+    """Cut a region into tiles of equal size. A region of few cells is one tile.
 
     Work that holds much for each cell, however short the record is, asks for `small` tiles.
     """
-    size = region.positions[0].size
-    largest = TILE_CELLS if small else max(TILE_CELLS, TILE_VALUES // len(region))
-    count = -(-size // largest)
-    if threads := cluster_threads():
-        count = max(count, min(max(CLUSTER_TILES, 2 * threads), size // SMALLEST_TILE))
-    if count > 1:
+    size, count = region.positions[0].size, _tile_count(region, small=small)
+    if count > 1 or (size > TILE_CELLS and workers() > 1):
         count += count % 2  # tiles run two at a time
     return _bisect(region.positions, np.arange(size), count)
+
+
+def _tile_count(region: Region, *, small: bool) -> int:
+    size = region.positions[0].size
+    count = -(-size // (TILE_CELLS if small else max(TILE_CELLS, TILE_VALUES // len(region))))
+    if threads := cluster_threads():
+        return max(count, min(max(CLUSTER_TILES, 2 * threads), size // SMALLEST_TILE))
+    return count
 
 
 def map_tiles(

@@ -33,6 +33,7 @@ class Persistence(TiledModel):
     """The issue day's map at every lead."""
 
     name = "persistence"
+    is_quick = True
     weather_correction = False
 
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
@@ -47,6 +48,7 @@ class ClimatologyForecast(TiledModel):
     """The climatology, moved to the level that the sea has kept over the last year."""
 
     name = "climatology"
+    is_quick = True
     weather_correction = False
 
     @property
@@ -66,6 +68,7 @@ class Damped(TiledModel):
     """`climatology`, plus a share of the issue day's departure from it that fades with the lead."""
 
     name = "damped"
+    is_quick = True
     weather_correction = False
 
     @property

@@ -72,6 +72,10 @@ class Auto(TiledModel):
     def needs(self) -> Needs:
         return Needs().including(*(member.needs for _, member in self.members))
 
+    @property
+    def is_quick(self) -> bool:
+        return self.effort == 1
+
     def fit_tiles(self, training: TrainingSet) -> tuple[Self, Self]:
         names = [Local.name, *(name for level in range(self.effort) for name in MEMBERS[level + 1])]
         if self.effort == 2 and training.record.variable in SEA_LEVELS:

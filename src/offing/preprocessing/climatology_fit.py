@@ -109,6 +109,7 @@ def sum_terms(climatology: Climatology, values: Values, dates: Dates) -> Sums:
             centred -= sums.mean[batch, None]
         else:
             sums.gram[batch] = (observed.astype(float) @ products.T).reshape(-1, TERMS, TERMS)
+            sums.gram[batch][observed.all(axis=1)] = terms @ terms.T  # equal to the last bit
             sums.mean[batch] = np.nansum(centred, axis=1) / np.maximum(observed.sum(axis=1), 1)
             centred = np.where(observed, centred - sums.mean[batch, None], 0)
         sums.cross[batch], sums.squares[batch] = centred @ terms.T, np.vecdot(centred, centred)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from offing.executor.disk import for_workers
 from offing.executor.parallel import cached
-from offing.executor.tiles import Cells, Positions, map_tiles, split_region
+from offing.executor.tiles import Cells, Positions, fits_one_tile, map_tiles
 from offing.io.dates import Dates, dates_of, has_map
 from offing.io.quantities import Values
 from offing.io.runs import Runs
@@ -58,7 +58,7 @@ class Record:
         zero, name = Climatology.zero(grid.size, dates), str(field.name)
         outside = weather, guidance and guidance.with_values(guidance.values[grid.sea])
         record = cls(field.variable, name, field.attrs, dates, has_map(field), grid, zero, *outside)
-        if len(split_region(record)) > 1:
+        if not fits_one_tile(record):
             return replace(record, maps=for_workers(record.maps))
         return replace(record, held_values=record.values())
 

@@ -16,7 +16,7 @@ import xarray as xr
 from offing.diagnostics.climatology import FixedClimatology
 from offing.errors import InputError
 from offing.executor.parallel import cluster_threads, in_background, run_jobs, workers
-from offing.executor.tiles import TILE_CELLS, map_tiles, split_region
+from offing.executor.tiles import TILE_CELLS, fits_one_tile, map_tiles
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.guidance.fitting import LEAST_RUNS
 from offing.forecasting.training import train
@@ -126,22 +126,21 @@ class Backtest:
         }
         return replace(scorecard, forecasts=kept)
 
-    def test_baselines(self, *, quietly: bool = False) -> None:
+    def test_baselines(self) -> None:
         """Train and test the baselines, unless that is done. Every scorecard holds them."""
         for number, baseline in enumerate(create_models(BASELINES, {})):
             if baseline.name not in self.tested:
-                if not quietly:
-                    step("Testing the free baselines", number / len(BASELINES))
+                step("Testing the free baselines", number / len(BASELINES))
                 self.train_and_test(baseline)
 
-    def _baselines_alongside(self) -> AbstractContextManager[None]:
+    def _baselines_alongside(self) -> AbstractContextManager[object]:
         """Test the baselines during a block or, where tiles already use every core, before it."""
-        if workers() < 2 or cluster_threads() or len(split_region(self.targets.record)) > 1:
+        if workers() < 2 or cluster_threads() or not fits_one_tile(self.targets.record):
             self.test_baselines()
             return nullcontext()
         step("Testing the free baselines")
         self.training.once(measure_changes)  # both threads start with it
-        return in_background(partial(self.test_baselines, quietly=True))
+        return in_background(self.test_baselines)
 
     def train_and_test(self, model: TiledModel, label: str = "") -> tuple[Forecaster, Sums]:
         """Fit a model on the training days, and `test` it under a label, by default its name."""

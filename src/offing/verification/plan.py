@@ -49,6 +49,5 @@ class Plan:
         return any(model.reads_weather_maps for model in self.models)
 
     def blas_threads(self) -> AbstractContextManager[object]:
-        """A context in which BLAS has one thread, unless a model gains from more."""
-        gains = any(model.has_large_matrices for model in self.models)
-        return nullcontext() if gains else one_blas_thread()
+        """A context in which BLAS has one thread, unless a model may gain from more."""
+        return one_blas_thread() if all(model.is_quick for model in self.models) else nullcontext()

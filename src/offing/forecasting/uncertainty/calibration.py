@@ -107,6 +107,8 @@ def extended(by_lead: np.ndarray, leads: np.ndarray, power: float) -> Values:
 def _testable_leads(validation: Record, leads: int) -> int:
     """How many of the first leads have enough validation forecasts in some cell."""
     observed, issues = validation.observed, np.arange(len(validation))
+    if len(validation) >= leads + MIN_ISSUES and observed.all(axis=1).any():
+        return leads
     for lead in range(1, leads + 1):
         if valid_pairs(observed, observed, issues, lead)[1].sum(axis=1).max() < MIN_ISSUES:
             return lead - 1

@@ -34,7 +34,6 @@ class TiledModel(ABC):
     stops_early = False  # whether it uses the first half of the validation days to stop training
     weather_correction = True  # whether its forecasts are corrected for any weather given
     reads_weather_maps = False
-    has_large_matrices = False  # whether it gains from the threads of BLAS
     sees_many_issues = True  # whether it is given several issue days at once, and so could leak
     choices: ClassVar[Choices] = {}  # for each setting that `tune` searches, the values to try
 
@@ -54,6 +53,11 @@ class TiledModel(ABC):
     def needs(self) -> Needs:
         """What the fitted model reads. By default that is its own cell on the issue day."""
         return Needs()
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it only does small sums in NumPy. Any other model gets every core to itself."""
+        return False
 
     def error_factors(self, past: History, issues: Days, leads: int) -> Values | None:
         """As (lead, cell, issue): any factors on the calibrated size of the errors."""

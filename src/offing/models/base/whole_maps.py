@@ -39,8 +39,6 @@ class WholeMaps(TiledModel):
     unfitted: Any = None  # with `example`, what shows whether a fitted model can be restored
     example: tuple[xr.DataArray, int, dict[str, Any]] | None = None  # arguments of `predict`
 
-    has_large_matrices = True
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self.name = str(getattr(self.model, "name", type(self.model).__name__))

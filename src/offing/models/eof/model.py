@@ -56,7 +56,6 @@ class EofAnn(TiledModel):
     """
 
     name = "eof-ann"
-    has_large_matrices = True
 
     recipe: Literal["offing", "paper"] = "offing"
     modes: Annotated[int, Meta(ge=1, le=1000)] | None = None

@@ -66,6 +66,7 @@ class Local(TiledModel):
     """Regress each lead's change in anomaly on the recent past, cell by cell."""
 
     name = "local"
+    is_quick = True
 
     ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 3e-6  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation

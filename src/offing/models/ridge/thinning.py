@@ -55,10 +55,11 @@ class Thinning(NamedTuple):
 def _lattice_corners(grid: Grid) -> np.ndarray:
     """The four cells in even rows and columns that lie around each cell. They may coincide.
 
-    A cell at a coast or an edge lacks some inputs, so it neither takes weights nor gives them.
+    A cell at a coast or an edge lacks some inputs. It shares weights only along a straight coast.
     """
     cells, (rows, columns) = np.arange(grid.size), grid.positions
-    is_inner = (grid.neighbours != cells[:, None]).all(axis=1)
+    lacks = grid.neighbours == cells[:, None]
+    is_inner = ~lacks.any(axis=1)
     number = np.full((grid.lat.size + 1, grid.lon.size + 1), -1)
     number[rows[is_inner], columns[is_inner]] = cells[is_inner]
     corners = number[
@@ -66,4 +67,9 @@ def _lattice_corners(grid: Grid) -> np.ndarray:
         columns[:, None] + np.outer(columns % 2, [-1, 1, -1, 1]),
     ]
     corners = np.where(corners < 0, corners.max(axis=1, keepdims=True), corners)
-    return np.where((corners >= 0) & is_inner[:, None], corners, cells[:, None])
+    corners = np.where((corners >= 0) & is_inner[:, None], corners, cells[:, None])
+    for position, sides in ((columns, grid.neighbours[:, :2]), (rows, grid.neighbours[:, 2:])):
+        is_straight = (lacks[sides] == lacks[:, None]).all(axis=(1, 2)) & (lacks.sum(axis=1) == 1)
+        between = is_straight & (position % 2 == 1) & (sides != cells[:, None]).all(axis=1)
+        corners[between] = sides[between].repeat(2, axis=1)
+    return corners
