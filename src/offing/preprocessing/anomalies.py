@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from offing.executor.parallel import batches, cached
+from offing.executor.parallel import batches, cached, thread_map
 from offing.executor.tiles import Cells
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
-from offing.preprocessing import gaps
 from offing.preprocessing.climatology import BATCH_VALUES, Climatology
+from offing.preprocessing.gaps import fill_gaps
 from offing.preprocessing.grid import Grid
 from offing.preprocessing.running_sums import as_index
 
@@ -44,8 +44,7 @@ class Anomalies:
         filled = interpolated = climatology.subtract(values, dates)
         observed = np.isfinite(filled)
         if not observed.all():
-            interpolated = gaps.interpolated(filled, observed)
-            filled = gaps.forward_filled(filled, observed, has_map)
+            filled, interpolated = fill_gaps(filled, observed, has_map)
         return cls(filled, filled, interpolated, observed, dates, has_map, grid, climatology)
 
     def __len__(self) -> int:
@@ -105,12 +104,15 @@ class Anomalies:
         The anomaly there only mirrors the climatology, so a model should not learn from it.
         """
         changing, terms = np.ones(self.values.shape, bool), self.climatology.terms(self.dates)
-        for cells in batches(len(changing), BATCH_VALUES // len(self)):
+
+        def find(cells: slice) -> None:
             anomalies = self.values[cells]
             climatology = self.climatology.of_cells(cells).from_terms(terms)
             rounding = FLOAT32_PRECISION * (np.abs(anomalies[:, 1:]) + np.abs(climatology[:, 1:]))
             moved = np.abs(np.diff(anomalies + climatology)) > rounding
             changing[cells, 2:] = moved[:, 1:] | moved[:, :-1]
+
+        thread_map(find, batches(len(changing), BATCH_VALUES // len(self)))
         return changing
 
 

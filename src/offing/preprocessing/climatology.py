@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from offing.executor.parallel import batches
+from offing.executor.parallel import batches, thread_map
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
 
@@ -18,7 +18,7 @@ HARMONICS = 3  # of the year, as is usual for a smooth seasonal cycle
 MEAN, TREND, SEASONS = 0, 1, slice(2, None)
 TERMS = 2 + 2 * HARMONICS
 
-BATCH_VALUES = 100_000  # worked on at once, so that they stay in the processor's cache
+BATCH_VALUES = 200_000  # worked on at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,11 @@ class Climatology:
     def subtract(self, values: Values, dates: Dates) -> Values:
         """Turn (cell, date) values into anomalies."""
         anomalies, terms = np.empty(values.shape, np.float32), self.terms(dates)
-        for cells in batches(len(values), BATCH_VALUES // dates.size):
+
+        def subtract(cells: slice) -> None:
             np.subtract(values[cells], self.of_cells(cells).from_terms(terms), anomalies[cells])
+
+        thread_map(subtract, batches(len(values), BATCH_VALUES // dates.size))
         return anomalies
 
 

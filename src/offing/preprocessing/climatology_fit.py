@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from offing.executor.parallel import batches
+from offing.executor.parallel import batches, thread_map
 from offing.io.dates import Dates
 from offing.io.quantities import Values
 from offing.preprocessing.atlas import atlas_cycles, northern_cycle
@@ -102,7 +102,8 @@ def sum_terms(climatology: Climatology, values: Values, dates: Dates) -> Sums:
     terms, cells = climatology.terms(dates), len(values)
     products = (terms[:, None] * terms).reshape(TERMS**2, -1)
     sums = Sums(*(np.empty((cells, *shape)) for shape in ((TERMS, TERMS), (TERMS,), (), ())))
-    for batch in batches(cells, BATCH_VALUES // dates.size):
+
+    def add(batch: slice) -> None:
         centred = values[batch].astype(float)
         if (observed := np.isfinite(centred)).all():
             sums.gram[batch], sums.mean[batch] = terms @ terms.T, centred.mean(axis=1)
@@ -110,9 +111,13 @@ def sum_terms(climatology: Climatology, values: Values, dates: Dates) -> Sums:
         else:
             sums.gram[batch] = (observed.astype(float) @ products.T).reshape(-1, TERMS, TERMS)
             sums.gram[batch][observed.all(axis=1)] = terms @ terms.T  # equal to the last bit
-            sums.mean[batch] = np.nansum(centred, axis=1) / np.maximum(observed.sum(axis=1), 1)
-            centred = np.where(observed, centred - sums.mean[batch, None], 0)
+            np.fmax(centred, np.fmin(centred, 0), out=centred)  # NaN becomes zero
+            sums.mean[batch] = centred.sum(axis=1) / np.maximum(sums.gram[batch, MEAN, MEAN], 1)
+            centred -= sums.mean[batch, None]
+            centred *= observed
         sums.cross[batch], sums.squares[batch] = centred @ terms.T, np.vecdot(centred, centred)
+
+    thread_map(add, batches(cells, BATCH_VALUES // dates.size))
     return sums
 
 

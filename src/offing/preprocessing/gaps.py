@@ -3,41 +3,54 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from offing.executor.parallel import batches, thread_map
 from offing.io.quantities import Values
 
+BATCH_VALUES = 400_000  # for one thread
 
-def interpolated(anomalies: Values, observed: NDArray[np.bool_]) -> Values:
-    """Interpolate each gap linearly, which can be done only once the gap has closed.
 
+def fill_gaps(
+    anomalies: Values, observed: NDArray[np.bool_], has_map: NDArray[np.bool_]
+) -> tuple[Values, Values]:
+    """Fill the gaps in both ways. The first array that is returned is `anomalies` itself.
+
+    In the first, nothing up to a day that has a map depends on any later day. A cell missing from a
+    map keeps its last anomaly, or zero at the start. Days with no map at all are interpolated,
+    since no forecast starts from one.
+
+    In the second, each gap is interpolated linearly, which can be done only once it has closed.
     This is the better filling, since a held value followed by a jump looks like a sudden trend.
     """
-    filled, days = np.nan_to_num(anomalies), np.arange(observed.shape[1])
-    for cell in np.flatnonzero(observed.any(axis=1) & ~observed.all(axis=1)):
-        seen = observed[cell]
-        filled[cell, ~seen] = np.interp(days[~seen], days[seen], anomalies[cell, seen])
-    return filled
+    interpolated = anomalies.copy()
+
+    def fill(cells: slice) -> None:
+        _fill(anomalies[cells].reshape(-1), interpolated[cells].reshape(-1), observed[cells])
+        _interpolate_days(anomalies[cells], has_map)
+
+    thread_map(fill, batches(len(anomalies), BATCH_VALUES // has_map.size))
+    return anomalies, interpolated
 
 
-def forward_filled(
-    filled: Values, observed: NDArray[np.bool_], has_map: NDArray[np.bool_]
-) -> Values:
-    """Fill in place, so that nothing up to a day that has a map depends on any later day.
+def _fill(held: Values, interpolated: Values, observed: NDArray[np.bool_]) -> None:
+    """Fill, in place, two copies of some cells' series, which are laid end to end."""
+    days, missing = observed.shape[1], np.flatnonzero(~observed)
+    begins, ends = np.ones((2, *observed.shape), bool)
+    begins[:, 1:], ends[:, :-1] = observed[:, :-1], observed[:, 1:]
+    first, last = np.flatnonzero(begins > observed), np.flatnonzero(ends > observed)
+    has_before, has_after, lengths = first % days > 0, last % days < days - 1, last + 1 - first
+    before = np.where(has_before, held[first - 1], 0)
+    after = np.where(has_after, held.take(last + 1, mode="clip"), before)
+    held[missing] = before.repeat(lengths)
+    before = np.where(has_before, before, after)
+    slope = ((after - before) / (lengths + 1)).astype(np.float32)
+    steps = (missing - (first - 1).repeat(lengths)).astype(np.float32)
+    interpolated[missing] = before.repeat(lengths) + slope.repeat(lengths) * steps
 
-    A cell missing from a map keeps its anomaly from the map before, or zero at the start. Days
-    with no map at all are interpolated, since no forecast starts from one.
-    """
-    with_map = np.flatnonzero(has_map)
-    for position in np.flatnonzero(~np.asarray(observed.all(axis=0))[with_map]):
-        missing = ~observed[:, with_map[position]]
-        filled[missing, with_map[position]] = (
-            filled[missing, with_map[position - 1]] if position else 0
-        )
-    if (without_map := np.flatnonzero(~has_map)).size:
-        place = (
-            np.interp(without_map, with_map, np.arange(with_map.size))
-            if with_map.size
-            else without_map[:0]
-        )
+
+def _interpolate_days(filled: Values, has_map: NDArray[np.bool_]) -> None:
+    """Interpolate, in place, the days that have no map between those that have one."""
+    with_map, without_map = np.flatnonzero(has_map), np.flatnonzero(~has_map)
+    if with_map.size and without_map.size:
+        place = np.interp(without_map, with_map, np.arange(with_map.size))
         before, after = (filled[:, with_map[end(place).astype(int)]] for end in (np.floor, np.ceil))
-        filled[:, without_map] = before + (after - before) * (place % 1) if with_map.size else 0
-    return filled
+        filled[:, without_map] = before + (after - before) * (place % 1)

@@ -73,8 +73,10 @@ class Record:
         if days.indices(len(self)) == (0, len(self), 1):
             return self
         anomalies = self.held_anomalies and self.held_anomalies[days]
-        if anomalies and not anomalies.observed[:, [0, -1]].all():
-            anomalies = None  # a gap at either end was filled from days outside the slice
+        if anomalies:
+            starts_alike = anomalies.dates[0] == self.dates[0] or anomalies.observed[:, 0].all()
+            if not (starts_alike and anomalies.has_map[-1]):
+                anomalies = None  # a gap at one end was filled from days outside the slice
         return replace(
             self,
             maps=self.maps[days],

@@ -14,7 +14,7 @@ from offing.io.field import DIMS, as_field
 from offing.io.grids.file_slice import provenance
 from offing.io.quantities import Values
 from offing.models.eof.basis import Basis, cell_weights, leading_modes, streamed_modes
-from offing.preprocessing.gaps import interpolated
+from offing.preprocessing.gaps import fill_gaps
 from offing.preprocessing.record import Record
 from offing.progress import notice, step
 
@@ -191,7 +191,7 @@ def _centre(tile: Record, anomalies: bool) -> _Centred:
     values = tile.climatology.subtract(tile.values(), tile.dates) if anomalies else tile.values()
     observed = np.isfinite(values)
     if not observed.all():
-        values = interpolated(values, observed)[:, tile.has_map]
+        values = fill_gaps(values.copy(), observed, tile.has_map)[1][:, tile.has_map]
     mean = values.mean(axis=1, dtype=float).astype(np.float32)
     return _Centred(values - mean[:, None], mean, values.size - int(np.count_nonzero(observed)))
 
