@@ -69,7 +69,7 @@ def test_tiles_give_the_same_results_as_the_whole_grid(name, sampled, wide, shri
     if sampled:
         monkeypatch.setattr("offing.preprocessing.grid.ALL_POOLED", 50)
         monkeypatch.setattr("offing.preprocessing.grid.POOLED", 40)
-        monkeypatch.setattr("offing.models.blend.COMPARED_CELLS", 30)
+        monkeypatch.setattr("offing.models.blend.COMPARED_CELLS", (30, 30))
         monkeypatch.setattr("offing.models.base.training_set.SAMPLED_VALUES", 1000)
     model, forecast = whole_job(field, name)
     shrink()

@@ -8,7 +8,7 @@ from seas import maps, saved
 
 from offing import InputError, as_field, open_field
 from offing.io.dates import Period
-from offing.io.grids.days import onto_days, period_to_read
+from offing.io.grids.days import onto_days, periods_to_read
 from offing.io.grids.file_slice import Recipe, read_slice
 
 # Amplitudes in metres by period in hours: M2, S2, N2, K1, O1 and M4.
@@ -64,7 +64,7 @@ def test_a_block_of_days_is_filtered_as_the_whole_record_is():
     whole, recipe = as_field(level), Recipe.of(level, None, None)
     days, block = whole.time.values.astype("M8[D]"), slice(4, 6)
     header = read_slice(level, "gauge", recipe, Period.nothing())
-    part = read_slice(level, "gauge", recipe, period_to_read([header], days, block))
+    part = read_slice(level, "gauge", recipe, *periods_to_read([header], days, [block]))
     assert_array_equal(onto_days([part], days[block])[0], whole[block])
 
 

@@ -10,7 +10,8 @@ import math
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,13 @@ from xarray.backends import BackendArray
 from xarray.core import indexing  # as in xarray's guide "How to add a new backend"
 
 from offing.executor.limits import is_large
-from offing.executor.parallel import batches, cluster
+from offing.executor.parallel import batches, cluster, run_jobs
 
 # The values in one block of days or one band of rows, which is 128 MB as float32. A judgement.
 BLOCK_VALUES = 32_000_000
 
 Maps = xr.DataArray | xr.Variable[Any, Any]  # (day, lat, lon)
+Change = Callable[[np.ndarray], None]  # alters maps in place
 
 
 class DiskMaps(BackendArray):
@@ -71,10 +73,10 @@ class DiskMaps(BackendArray):
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         return indexing.explicit_indexing_adapter(
-            key, self.shape, indexing.IndexingSupport.BASIC, self._read
+            key, self.shape, indexing.IndexingSupport.BASIC, self.read
         )
 
-    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+    def read(self, key: tuple[Any, ...]) -> np.ndarray:
         """`key` holds an integer or a slice for each dimension. xarray makes slices ascend."""
         time, *cells = key
         days = np.atleast_1d(np.arange(self.shape[0])[time])
@@ -131,6 +133,18 @@ def each_block(maps: Maps) -> Iterator[np.ndarray]:
     return (variable[days].to_numpy() for days in day_blocks(maps.shape) or [slice(0)])
 
 
+def map_blocks[Result](work: Callable[[np.ndarray], Result], maps: Maps) -> Iterator[Result]:
+    """Apply `work` to `each_block`. Large maps on disk are read by several jobs at once."""
+    variable = maps.variable if isinstance(maps, xr.DataArray) else maps
+    if not is_large(variable.size) or variable.chunks is not None or is_in_memory(variable):
+        return map(work, each_block(maps))
+    return run_jobs(lambda days: partial(_on_values, work, variable[days]), day_blocks(maps.shape))
+
+
+def _on_values[Result](work: Callable[[np.ndarray], Result], maps: Maps) -> Result:
+    return work(maps.to_numpy())
+
+
 def build_maps(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> Any:
     """The data for a float32 variable: an array if it is small, and otherwise maps on disk.
 
@@ -144,17 +158,23 @@ def build_maps(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> A
     return store.lazy()
 
 
-def with_rows(data: Any, rows: slice, values: np.ndarray) -> Any:
-    """Replace one of the `row_bands` in `data` from `build_maps`, and return the result.
+def with_rows_changed(data: Any, changes: Sequence[tuple[slice, Change]]) -> Any:
+    """Apply each change to the maps of its rows, in `data` from `build_maps`, and return that.
 
     An array in memory is left as it was, but maps on disk change in place.
     """
     if not isinstance(data, np.ndarray):
-        data.array.write(values, row=rows.start)
-        return data
-    if values.shape == data.shape:
-        return values
-    return np.concatenate([data[:, : rows.start], values, data[:, rows.stop :]], axis=1)
+        list(run_jobs(lambda each: partial(_change_rows, data.array, *each), changes))
+    elif changes:
+        data = data.copy()
+        for rows, change in changes:
+            change(data[:, rows])
+    return data
+
+
+def _change_rows(store: DiskMaps, rows: slice, change: Change) -> None:
+    change(maps := store.read((slice(None), rows, slice(None))))
+    store.write(maps, row=rows.start)
 
 
 def for_workers(maps: xr.Variable[Any, Any]) -> xr.Variable[Any, Any]:

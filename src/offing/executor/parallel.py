@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import ThreadpoolController
@@ -33,7 +34,7 @@ JOBS_AT_ONCE = 2
 # The jobs submitted ahead for each thread of a cluster, so that no worker waits. A judgement.
 JOBS_PER_CLUSTER_THREAD = 3
 
-_blas = cache(ThreadpoolController)
+_blas, _alone = cache(ThreadpoolController), threading.Lock()
 
 # While a thread runs a job, this holds the number of `threads` that the job may use, and an event,
 # `abandoned`, which is set once the job's result is no longer wanted.
@@ -111,6 +112,20 @@ def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
 
 def _work_alone() -> None:
     _job.threads = 1
+
+
+def workers_can_read(path: Path) -> bool:
+    """Whether a cluster's workers see a file, and can read it in processes of their own."""
+    if not (client := cluster()):
+        return False
+    is_seen = client.run(os.path.exists, path.absolute(), on_error="ignore").values()
+    return bool(is_seen) and all(is_seen) and os.getpid() not in client.run(os.getpid).values()
+
+
+def one_at_a_time[Item, Result](work: Callable[[Item], Result], item: Item) -> Result:
+    """Call `work` in one thread at a time, for a library that is not thread-safe."""
+    with _alone:
+        return work(item)
 
 
 def process_map[Item, Result](

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.executor.disk import each_block
+from offing.executor.disk import map_blocks
 
 Dates = NDArray[np.datetime64]
 DateLike = str | datetime.date | np.datetime64
@@ -99,7 +99,7 @@ def date_of(single_map: xr.DataArray) -> str:
 
 def has_map(field: xr.DataArray) -> NDArray[np.bool_]:
     """Which days have a value in any cell."""
-    maxima = [np.fmax.reduce(maps, axis=(1, 2)) for maps in each_block(field)]
+    maxima = list(map_blocks(lambda maps: np.fmax.reduce(maps, axis=(1, 2)), field))
     return np.asarray(np.isfinite(np.concatenate(maxima)))
 
 

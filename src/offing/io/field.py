@@ -13,17 +13,16 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from offing.errors import InputError
-from offing.executor.disk import build_maps, each_block, is_in_memory
+from offing.executor.disk import build_maps, is_in_memory, map_blocks
 from offing.executor.limits import check_size, is_large
 from offing.io.dates import DAY, Dates, Period, dates_of
-from offing.io.grids.days import onto_days, period_to_read
+from offing.io.grids.blocks import ReadingJob, read_days
 from offing.io.grids.file_slice import FileSlice, Recipe, read_slice
 from offing.io.grids.joining import joined_attrs, slices_and_dates, with_notices
 from offing.io.quality.cleaning import Cleaning
-from offing.io.quality.removals import Removal, describe_removals
+from offing.io.quality.removals import describe_removals
 from offing.io.quantities import Values
 from offing.io.regions import Region, same_axis, select_cells
-from offing.progress import step
 
 Maps = TypeVar("Maps", xr.DataArray, xr.Dataset)
 
@@ -95,7 +94,7 @@ def recent_field(array: xr.DataArray, days: int | None, clean: bool | None = Non
         if on_disk or not all_days:
             header = read(Period.nothing())
             period = Period() if days is None else Period().last(days, header.stored.times)
-            return assemble([header], period, lambda part: [read(part)], clean=clean)
+            return assemble([header], period, lambda part: partial(list, [read(part)]), clean=clean)
         whole = read(Period())
     except InputError as error:
         raise InputError(f"Cannot use the array: {error}".rstrip(".") + ".") from None
@@ -105,7 +104,7 @@ def recent_field(array: xr.DataArray, days: int | None, clean: bool | None = Non
 def assemble(
     slices: Sequence[FileSlice],
     period: Period,
-    read: Callable[[Period], Sequence[FileSlice]] | None = None,
+    read: Callable[[Period], ReadingJob] | None = None,
     *,
     clean: bool = True,
 ) -> xr.DataArray:
@@ -118,42 +117,24 @@ def assemble(
     period
         The days wanted.
     read
-        Returns the slices of any period. If it is given, the `slices` need no values: those are
-        read by blocks of days, and a large field goes to disk.
+        Makes a job that returns the slices of any period. If it is given, the `slices` need no
+        values: those are read by blocks of days, and a large field goes to disk.
     clean
         Whether to remove spikes and false zeros.
     """
     slices, dates = slices_and_dates(slices, period)
     first = slices[0]
-    shape = (dates.size, first.lat.size, first.lon.size)
-    check_size(*shape, held=read is None)
-    notices, topographies, removed = list[str](), list[Values](), list[Removal]()
-    cleaning = Cleaning(first.name, dates, shape[1:])
-
-    def daily_maps(days: slice) -> Values:
-        if days.start:
-            step("Reading", days.start / dates.size)
-        parts = read(period_to_read(slices, dates, days)) if read else slices
-        if not (parts := [part for part in parts if part.stamps.size]):
-            return np.full((dates[days].size, *shape[1:]), np.nan, np.float32)
-        values, daily_notices = onto_days(parts, dates[days])
-        notices.extend([*(text for part in parts for text in part.notices), *daily_notices])
-        topographies.extend(part.mdt for part in parts if part.mdt is not None)
-        removed.extend(removal for part in parts for removal in part.removed)
-        if clean:
-            cleaning.scan(days, values)
-        return values
-
-    values = build_maps(daily_maps, shape) if read else daily_maps(slice(0, dates.size))
-    values = cleaning.cleaned(values) if clean else values
-    notices = [*dict.fromkeys(notices), *describe_removals(removed)]
+    check_size(dates.size, first.lat.size, first.lon.size, held=read is None)
+    values, found = read_days(slices, dates, read)
+    cleaning = Cleaning(first.name, dates)
+    values = cleaning.cleaned(values, found.scan) if clean else values
+    notices = [*dict.fromkeys(found.notices), *describe_removals(found.removed)]
     attrs = with_notices(joined_attrs(slices), notices, cleaning)
     if not clean:
         attrs["cleaning"] = "off"
     coords = {"time": _time_coord(dates), **grid_coords(first.lat, first.lon)}
-    if topographies:
-        mdt = reduce(lambda known, more: np.where(np.isnan(known), more, known), topographies)
-        coords["mdt"] = xr.Variable(("lat", "lon"), mdt, MDT_ATTRS)
+    if found.mdt is not None:
+        coords["mdt"] = xr.Variable(("lat", "lon"), found.mdt, MDT_ATTRS)
     return _new_field(values, coords, first.name, attrs)
 
 
@@ -186,7 +167,7 @@ def overlay_on_dates(dates: Dates, *fields: xr.DataArray) -> xr.DataArray:
 
 def sea_cells(field: xr.DataArray) -> NDArray[np.bool_]:
     """Which of a field's (lat, lon) cells have a value on any day."""
-    maxima = (np.fmax.reduce(maps, axis=0) for maps in each_block(field))
+    maxima = map_blocks(np.fmax.reduce, field)
     return np.asarray(np.isfinite(reduce(np.fmax, maxima)))
 
 

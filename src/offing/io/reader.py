@@ -1,6 +1,7 @@
 """Open files, as their providers publish them, as one field."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import netCDF4
@@ -9,6 +10,7 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.executor.disk import each_block
+from offing.executor.parallel import one_at_a_time, workers_can_read
 from offing.io.ancillary.depth import read_depth, without_shallows
 from offing.io.ancillary.topography import with_mdt
 from offing.io.dates import DateLike, Period
@@ -17,6 +19,7 @@ from offing.io.files.finding import OUTPUT_MARK, Inputs, PathLike
 from offing.io.files.formats import errors_naming, format_of
 from offing.io.files.gathering import Archive, TooLargeError
 from offing.io.files.recent import recent_files
+from offing.io.grids.blocks import ReadingJob
 from offing.io.grids.file_slice import FileSlice
 from offing.io.regions import RegionLike, is_polygon_file, parse_region
 
@@ -122,9 +125,16 @@ def _read_field(archive: Archive, period: Period, last: int | None) -> xr.DataAr
     if last is not None:
         period = period.last(last, np.concatenate([header.stored.times for header in headers]))
 
-    def read(days: Period) -> list[FileSlice]:
-        paths = [Path(header.label) for header in headers if days.holds(header.stored.times).any()]
-        return archive.subset(paths).read(days) if paths else []
+    times = np.concatenate([header.stored.times for header in headers])
+    paths = np.repeat([header.label for header in headers], [h.stored.times.size for h in headers])
+    by_workers = workers_can_read(Path(headers[0].label))
+
+    def read(days: Period) -> ReadingJob:
+        wanted = [Path(path) for path in dict.fromkeys(paths[days.holds(times)].tolist())]
+        if by_workers and wanted:
+            part = archive.subset([path.absolute() for path in wanted])
+            return partial(one_at_a_time, part.read, days)
+        return partial(list, archive.subset(wanted).read(days) if wanted else [])
 
     return assemble(headers, period, read, clean=archive.clean)
 

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import NotDaily
-from offing.executor.disk import each_block
+from offing.executor.disk import map_blocks
 from offing.io.dates import Period, dates_of, has_map, runs
 from offing.io.field import DIMS, as_field, grid_coords
 from offing.io.files.finding import Inputs, find_files
@@ -99,7 +99,7 @@ def _raster(path: Path) -> xr.DataArray:
 
 def _summary(field: xr.DataArray) -> dict[str, Any]:
     dates, has_data = dates_of(field), has_map(field)
-    days_per_cell = np.asarray(sum(np.isfinite(maps).sum(axis=0) for maps in each_block(field)))
+    days_per_cell = np.asarray(sum(map_blocks(lambda maps: np.isfinite(maps).sum(axis=0), field)))
     sea = days_per_cell > 0
     return {
         "variable": field.name,

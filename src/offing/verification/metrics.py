@@ -40,7 +40,7 @@ def map_metrics(sums: Statistics) -> dict[str, Array]:
 
 
 def _means(sums: Statistics) -> Statistics:
-    weight = np.where(sums.weight > 0, sums.weight, np.nan)
+    weight = np.where(sums.weight > 0, sums.weight, np.nan).astype(float)
     return Statistics(*(total / weight for total in sums))
 
 

@@ -33,21 +33,23 @@ BATCH_POINTS = 100_000  # whose statistics are held at once, so that they stay i
 
 
 class Statistics(NamedTuple):
-    """An array for each statistic, of points or of sums. A point that is not scored has zeros."""
+    """An array for each statistic, of points or of sums. A point that is not scored has zeros.
 
-    squared_error_near_storms: NDArray[Any]
+    A service's live record stores them in this order.
+    """
+
+    weight: NDArray[Any]  # 1 for a point that is scored
     covered: NDArray[Any]  # 1 if the 90% interval held the truth
     width: NDArray[Any]  # of that interval
     crps: NDArray[Any]
+    error: NDArray[Any]  # the forecast less the truth
     absolute_error: NDArray[Any]
+    squared_error: NDArray[Any]
+    squared_error_near_storms: NDArray[Any]
     forecast: NDArray[Any]  # these four are of anomalies
     squared_forecast: NDArray[Any]
     truth: NDArray[Any]
     squared_truth: NDArray[Any]
-    # The scores of maps need those from here on, and no others are summed for them.
-    weight: NDArray[Any]  # 1 for a point that is scored
-    error: NDArray[Any]  # the forecast less the truth
-    squared_error: NDArray[Any]
     # These three are of absolute values, less the region's mean climatology on that day. That keeps
     # their squares small enough for float32.
     squared_map_forecast: NDArray[Any]
@@ -56,8 +58,13 @@ class Statistics(NamedTuple):
 
 
 COUNT = len(Statistics._fields)
+
+# The statistics that are summed by cell and by date, and those that are summed for single maps.
 OF_ANOMALIES = slice(Statistics._fields.index("squared_map_forecast"))
-OF_MAPS = slice(Statistics._fields.index("weight"), None)
+OF_MAPS = [
+    *(slice(k, k + 1) for k in map(Statistics._fields.index, ("weight", "error", "squared_error"))),
+    slice(OF_ANOMALIES.stop, None),
+]
 
 
 @dataclass(frozen=True)
@@ -134,13 +141,13 @@ class _BlockScorer:
 
     def add_lead(self, by_cell: Values, by_date: Array, by_map: Array, lead: int) -> None:
         """Add to the sums, which are (statistic, lead, cell or issue)."""
-        rows = slice(int(self.near_storm is None), OF_ANOMALIES.stop)
         for cells in even_batches(self.area.size, BATCH_POINTS // self.block.days.size):
             points = self._points(lead, cells)
             each_cell, each_day = (np.ones(size, np.float32) for size in points.shape[1:])
-            by_cell[rows, lead - 1, cells] += points[rows] @ each_day
-            by_date[rows, lead - 1, self.issues] += self.area[cells] @ points[rows]
-            by_map[OF_MAPS, lead - 1, self.issues] += each_cell @ points[OF_MAPS]
+            by_cell[OF_ANOMALIES, lead - 1, cells] += points[OF_ANOMALIES] @ each_day
+            by_date[OF_ANOMALIES, lead - 1, self.issues] += self.area[cells] @ points[OF_ANOMALIES]
+            for rows in OF_MAPS:
+                by_map[rows, lead - 1, self.issues] += each_cell @ points[rows]
 
     def _points(self, lead: int, cells: slice) -> Values:
         """As (statistic, cell, issue)."""
@@ -150,7 +157,9 @@ class _BlockScorer:
         points, known = Statistics(*array), outcomes.known(lead, cells)
         offset = outcomes.at_lead(self.pattern[cells], lead)
         fill_statistics(points, forecast, scale, outcomes.values(lead, cells), offset, known)
-        if self.near_storm is not None:
+        if self.near_storm is None:
+            points.squared_error_near_storms[:] = 0
+        else:
             near_storm = outcomes.at_lead(self.near_storm[cells], lead)
             np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
         if self.floor is not None:

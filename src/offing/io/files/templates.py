@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.executor.parallel import batches, process_map
+from offing.executor.parallel import batches, one_at_a_time, process_map, run_jobs, workers_can_read
 from offing.io.dates import Period
 from offing.io.files.file_dates import COVERAGE, file_stamps
 from offing.io.files.finding import OUTPUT_MARK
@@ -129,16 +129,20 @@ def read_ahead(
     if not templates or len(paths) * (OPENING_COST + mean_size) < WORTH_PROCESSES:
         return repeat(None)
     jobs = [paths[batch] for batch in batches(len(paths), FILES_PER_JOB)]
-    return chain.from_iterable(process_map(partial(_read_all, templates, period), jobs))
+    read = partial(_read_all, templates, period, Path.cwd())
+    if workers_can_read(paths[0]):
+        return chain.from_iterable(run_jobs(lambda job: partial(one_at_a_time, read, job), jobs))
+    return chain.from_iterable(process_map(read, jobs))
 
 
 def _read_all(
-    templates: Sequence[Template], period: Period, paths: Sequence[Path]
+    templates: Sequence[Template], period: Period, folder: Path, paths: Sequence[Path]
 ) -> list[FileSlice | None]:
     slices: list[FileSlice | None] = [None] * len(paths)
     for number, path in enumerate(paths):
         with suppress(InputError), errors_naming(path):  # the caller will retry it, and report it
-            slices[number] = read_with_templates(templates, path, period)
+            part = read_with_templates(templates, folder / path, period)
+            slices[number] = part and replace(part, label=str(path))
     return slices
 
 

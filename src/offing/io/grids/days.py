@@ -36,7 +36,7 @@ def onto_days(slices: Sequence[FileSlice], dates: Dates) -> tuple[Values, list[s
     Parameters
     ----------
     slices
-        The time steps of those days, and of the rest of `period_to_read`.
+        The time steps of those days, and of the rest of `periods_to_read`.
     dates
         The consecutive days wanted.
     """
@@ -48,15 +48,16 @@ def onto_days(slices: Sequence[FileSlice], dates: Dates) -> tuple[Values, list[s
     return _daily_means(slices, dates, tidal), [*notices, TIDES_NOTICE if tidal else MEANS_NOTICE]
 
 
-def period_to_read(slices: Sequence[FileSlice], dates: Dates, block: slice) -> Period:
-    """The days that `onto_days` needs for `dates[block]`. The `slices` need no values.
+def periods_to_read(
+    slices: Sequence[FileSlice], dates: Dates, blocks: Sequence[slice]
+) -> list[Period]:
+    """The days that `onto_days` needs for each block of the dates. The `slices` need no values.
 
     Sub-daily data also need the days on either side, for the tidal filter.
     """
-    first, last = dates[block][[0, -1]]
-    if not _is_subdaily(slices):
-        return Period(first, last)
-    return Period(max(first - FILTER_MARGIN, dates[0]), min(last + FILTER_MARGIN, dates[-1]))
+    margin = FILTER_MARGIN * _is_subdaily(slices)
+    ends = (dates[block][[0, -1]] for block in blocks)
+    return [Period(max(a - margin, dates[0]), min(b + margin, dates[-1])) for a, b in ends]
 
 
 def _latest_editions(slices: Sequence[FileSlice]) -> tuple[Sequence[FileSlice], int]:

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from offing.errors import InputError
-from offing.executor.disk import each_block
+from offing.executor.disk import map_blocks
 from offing.io.quantities import Quantity, Values
 
 # Fill values that providers store without always declaring them.
@@ -49,7 +49,7 @@ def read_values(
 
 def extremes(maps: xr.DataArray | xr.Variable[Any, Any]) -> tuple[float, float]:
     """The least and greatest value of maps of any size. Both are NaN if there is no value."""
-    low, high = _min_and_max(np.array([_min_and_max(block) for block in each_block(maps)]))
+    low, high = _min_and_max(np.array(list(map_blocks(_min_and_max, maps))))
     return float(low), float(high)
 
 

@@ -1,17 +1,20 @@
 """Remove from a whole record what cannot be real, and say what was removed or looks odd."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
-from offing.executor.disk import row_bands, with_rows
-from offing.executor.parallel import batches
+from offing.executor.disk import row_bands, with_rows_changed
+from offing.executor.parallel import run_jobs
 from offing.io.dates import Dates
 from offing.io.quality.removals import DayValues, Removal, describe_removals, list_values, removals
-from offing.io.quality.spikes import JUMP_LIMITS, Index, find_fill_runs, find_jumps, forward_fill
-from offing.io.quality.zeros import BLANK, blank_maps, land_as_zero, zero_and_real
+from offing.io.quality.scan import Mask, Scan
+from offing.io.quality.spikes import JUMP_LIMITS, Index, find_fill_runs, find_jumps
+from offing.io.quality.zeros import BLANK, blank_maps, land_as_zero
 from offing.io.quantities import Values
 
 LAST_DAY_CAUTION = "The last day may be faulty"  # how that line of the attribute `cautions` begins
@@ -27,75 +30,57 @@ FILL_VALUE_REPEATS = 5  # A number that is a spike so often is taken for a fill 
 # larger limit, since a flood can make an estuary fresh.
 JUMP_TO_ZERO = {"sst": JUMP_LIMITS["sst"].suspect, "sss": JUMP_LIMITS["sss"].no_neighbour}
 
-# The scan takes about so many values at once, to stay in the processor's cache, but no fewer days
-# than this. Both are judgements, and neither changes the result.
-SCAN_VALUES, MIN_SCAN_DAYS = 200_000, 10
-
 
 class Cleaning:
-    """Removes spikes, fill values and false zeros from one record.
-
-    Give `scan` the maps in order as they are read, and then give `cleaned` the whole record. The
-    scan finds the few cells and days that need a closer look, so most records are read only once.
+    """Removes spikes, fill values and false zeros from one record, and says what it did.
 
     Parameters
     ----------
     name
-        The field's name, such as `sst`. Only the fields in `JUMP_LIMITS` are searched for spikes.
+        The field's name, such as `sst`.
     dates
         The record's days.
-    map_shape
-        The numbers of rows and columns.
     """
 
-    def __init__(self, name: str, dates: Dates, map_shape: tuple[int, ...]) -> None:
-        self.name, self.dates, self.limits = name, dates, JUMP_LIMITS.get(name)
-        self.low, self.high, self.latest = np.full((3, *map_shape), np.nan, np.float32)
-        self.has_jump = np.zeros(map_shape, bool)
-        self.zero_days, self.real_days = np.zeros((2, dates.size), bool)
-        self.land_cells, self.spike_counts = 0, Counter[float]()
+    def __init__(self, name: str, dates: Dates) -> None:
+        self.name, self.dates = name, dates
+        self.land_cells, self.is_all_zero = 0, False
         self.removed: list[Removal] = []
         self.brief_jumps: list[DayValues] = []
         self.last_day_jumps: list[DayValues] = []
 
-    def scan(self, days: slice, maps: Values) -> None:
-        """Take in the maps of the next days."""
-        self.zero_days[days], self.real_days[days] = zero_and_real(maps)
-        for batch in batches(len(maps), max(SCAN_VALUES // maps[0].size, MIN_SCAN_DAYS)):
-            zero = self.zero_days[days][batch]
-            real_maps = maps[batch][~zero] if zero.any() else maps[batch]
-            self.low = np.fmin(self.low, np.fmin.reduce(real_maps, axis=0, initial=np.nan))
-            self.high = np.fmax(self.high, np.fmax.reduce(real_maps, axis=0, initial=np.nan))
-            if self.limits:
-                filled = forward_fill(np.concatenate([self.latest[None], maps[batch]]))
-                self.has_jump |= (np.abs(np.diff(filled, axis=0)) > self.limits.suspect).any(axis=0)
-                self.latest = filled[-1]
+    def cleaned(self, data: Any, scan: Scan) -> Any:
+        """Return the (day, lat, lon) data, cleaned. An array in memory is copied if it changes.
 
-    def cleaned(self, data: Any) -> Any:
-        """Return the (day, lat, lon) data, cleaned. An array in memory is copied if it changes."""
-        record = xr.Variable(("time", "lat", "lon"), data)
-        blank = blank_maps(self.name, self.zero_days, self.real_days, lambda k: record[k].values)
-        mapped_days = int(((self.real_days | self.zero_days) & ~blank).sum())
-        land = land_as_zero(self.name, self.low, self.high, mapped_days)
+        The `scan` is of all its days. Only the rows that it points to are read again.
+        """
+        record, mapped = xr.Variable(("time", "lat", "lon"), data), scan.real_days | scan.zero_days
+        blank = blank_maps(self.name, scan.zero_days, scan.real_days, lambda k: record[k].values)
+        land = land_as_zero(self.name, scan.low, scan.high, int((mapped & ~blank).sum()))
         self.land_cells = int(land.sum())
-        for rows in row_bands(record.shape):
-            if not (blank.any() or land[rows].any() or self.has_jump[rows].any()):
-                continue
+        self.is_all_zero = bool(scan.zero_days.any() and not scan.real_days.any())
+        suspect = (land | scan.has_jump).any(axis=1) | blank.any()
+        bands = [rows for rows in row_bands(record.shape) if suspect[rows].any()]
+
+        def search(fills: Collection[float], rows: slice) -> Callable[[], BandSearch]:
             # The band is read with one more row on each side, for its cells' neighbours.
             padded = slice(max(rows.start - 1, 0), rows.stop + 1)
             inner = slice(rows.start - padded.start, rows.stop - padded.start)
-            maps, logged = np.array(record[:, padded]), len(self.removed)
-            maps[:, land[padded]] = np.nan
-            for day in np.flatnonzero(blank):
-                if size := int(np.isfinite(maps[day, inner]).sum()):
-                    self.removed.append((BLANK, DayValues(self.dates[day], size, 0, 0)))
-            maps[blank] = np.nan
-            row, column = np.nonzero(self.has_jump[rows])
-            if row.size:
-                self._remove_jumps(maps, (row + inner.start, column))
-            if land[rows].any() or len(self.removed) > logged:
-                data = with_rows(data, rows, maps[:, inner])
-        return data
+            band = BandSearch(self.name, self.dates, inner, fills)
+            return partial(band.run, record[:, padded], land[padded], blank, scan.has_jump[rows])
+
+        searches = list(run_jobs(partial(search, ()), bands))
+        counts = sum((band.spike_counts for band in searches), Counter[float]())
+        if len(bands) > 1 and (fills := _repeated(counts)):  # no one band may have enough of them
+            searches = list(run_jobs(partial(search, fills), bands))
+        changes = []
+        for rows, band in zip(bands, searches, strict=True):
+            self.removed += band.removed
+            self.brief_jumps += band.brief_jumps
+            self.last_day_jumps += [v for v in band.unconfirmed if v.day == self.dates[mapped][-1]]
+            if land[rows].any() or band.removed:
+                changes.append((rows, partial(_remove, land[rows], blank, band.positions)))
+        return with_rows_changed(data, changes)
 
     def notices(self) -> list[str]:
         """Say what was removed, and what was kept although it looks odd."""
@@ -105,7 +90,7 @@ class Cleaning:
                 f"Cells that are exactly 0 on every day were read as land ({self.land_cells:,} in "
                 f"all). {HOW_TO_KEEP}"
             )
-        if self.zero_days.any() and not self.real_days.any():
+        if self.is_all_zero:
             lines.append(
                 "Every value is exactly 0. They were kept, but may stand for land or gaps."
             )
@@ -127,28 +112,54 @@ class Cleaning:
             "faulty, so is a forecast from that day: end the input a day earlier with --end."
         ]
 
+
+class BandSearch:
+    """The search of one band of rows, which a worker can do by itself.
+
+    Its maps have a border, and `inner` is the band's own rows. `fills` are the fill values that
+    the whole record has shown.
+    """
+
+    def __init__(self, name: str, dates: Dates, inner: slice, fills: Collection[float]) -> None:
+        self.name, self.dates, self.inner, self.fills = name, dates, inner, fills
+        self.spike_counts = Counter[float]()
+        self.positions: list[Index] = []  # of the values to remove, within the band's own rows
+        self.removed: list[Removal] = []
+        self.brief_jumps: list[DayValues] = []
+        self.unconfirmed: list[DayValues] = []
+
+    def run(self, band: xr.Variable[Any, Any], land: Mask, blank: Mask, has_jump: Mask) -> Self:
+        maps = np.array(band)
+        maps[:, land] = np.nan
+        for day in np.flatnonzero(blank):
+            if size := int(np.isfinite(maps[day, self.inner]).sum()):
+                self.removed.append((BLANK, DayValues(self.dates[day], size, 0, 0)))
+        maps[blank] = np.nan
+        row, column = np.nonzero(has_jump)
+        if row.size:
+            self._remove_jumps(maps, (row + self.inner.start, column))
+        return self
+
     def _remove_jumps(self, maps: Values, cells: Index) -> None:
         """Search until nothing more is removed, since one spike can hide the next."""
-        assert self.limits
+        limits = JUMP_LIMITS[self.name]
         while True:
-            jumps = find_jumps(maps, cells, self.limits)
+            jumps = find_jumps(maps, cells, limits)
             self.spike_counts.update(maps[jumps.spikes].tolist())
             if self._remove(maps, jumps.spikes, SPIKE):
                 continue
-            repeated = [value for value, n in self.spike_counts.items() if n >= FILL_VALUE_REPEATS]
             min_jumps = {0.0: JUMP_TO_ZERO[self.name]} if self.name in JUMP_TO_ZERO else {}
-            min_jumps |= dict.fromkeys(repeated, self.limits.suspect)
+            min_jumps |= dict.fromkeys([*_repeated(self.spike_counts), *self.fills], limits.suspect)
             runs = (find_fill_runs(maps, cells, fill, jump) for fill, jump in min_jumps.items())
             if not any(self._remove(maps, run, FILL_RUN) for run in runs):
                 break
-        self.brief_jumps += self._by_day(maps, jumps.brief)
-        last_day = self.dates[self.real_days | self.zero_days][-1]
-        unconfirmed = self._by_day(maps, jumps.unconfirmed)
-        self.last_day_jumps += [values for values in unconfirmed if values.day == last_day]
+        self.brief_jumps = self._by_day(maps, jumps.brief)
+        self.unconfirmed = self._by_day(maps, jumps.unconfirmed)
 
     def _remove(self, maps: Values, at: Index, cause: str) -> bool:
         """Set the positions `at` to NaN and log them. Return whether there were any."""
         self.removed += [(cause, values) for values in self._by_day(maps, at)]
+        self.positions.append((at[0], at[1] - self.inner.start, at[2]))
         maps[at] = np.nan
         return bool(at[0].size)
 
@@ -158,6 +169,16 @@ class Cleaning:
         return list(
             map(DayValues.of, self.dates[days], np.split(maps[at], starts[1:]), strict=False)
         )
+
+
+def _repeated(spike_counts: Counter[float]) -> list[float]:
+    return [value for value, count in spike_counts.items() if count >= FILL_VALUE_REPEATS]
+
+
+def _remove(land: Mask, blank: Mask, positions: list[Index], maps: Values) -> None:
+    maps[:, land] = maps[blank] = np.nan
+    for at in positions:
+        maps[at] = np.nan
 
 
 def without_faulty_readings(

@@ -175,8 +175,8 @@ class Local(TiledModel):
         self,
         shares: Sums,
         regions: list[Region],
-        sum_moments: Callable[..., list[Moments]],
         tile: History,
+        sum_moments: Callable[..., list[Moments]],
         variance: Values,
     ) -> list[Values]:
         return self._cell_weights(shares, regions, *sum_moments(tile, variance))
