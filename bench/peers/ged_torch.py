@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 HIDDEN, BATCH, STEPS = 32, 128, 300
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 window, leads = map(int, sys.argv[1:])
 
 
@@ -33,15 +34,19 @@ class Ged(nn.Module):
 
 def rate(threads):
     torch.set_num_threads(threads)
-    model, samples = Ged(), torch.randn(500_000).unfold(0, window + leads, 1)
+    model, samples = (
+        Ged().to(DEVICE),
+        torch.randn(500_000, device=DEVICE).unfold(0, window + leads, 1),
+    )
     optimiser = torch.optim.Adam(model.parameters(), 0.002)
     for step in range(-20, STEPS):  # the first 20 warm it up
         if step == 0:
             started = time.perf_counter()
-        batch = samples[torch.randint(len(samples), (BATCH,))]
+        batch = samples[torch.randint(len(samples), (BATCH,), device=DEVICE)]
         optimiser.zero_grad()
         nn.functional.mse_loss(model(batch[:, :window]), batch[:, window:]).backward()
         optimiser.step()
+    model.out.bias.item()  # waits for a GPU to finish
     return STEPS * BATCH / (time.perf_counter() - started)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from offing.executor.parallel import batches, cached, thread_map
+from offing.executor.parallel import batches, thread_map
 from offing.executor.tiles import Cells
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
-from offing.preprocessing.climatology import BATCH_VALUES, Climatology
+from offing.preprocessing.climatology import Climatology
 from offing.preprocessing.gaps import fill_gaps
 from offing.preprocessing.grid import Grid
 from offing.preprocessing.running_sums import as_index
@@ -19,8 +19,8 @@ from offing.preprocessing.running_sums import as_index
 Days = NDArray[np.intp]  # positions along a record's days, in rising order
 Mask = NDArray[np.bool_]
 
+BATCH_VALUES = 100_000  # worked on at once, so that they stay in the processor's cache
 MOSTLY_MAPPED = 0.9  # the share of days with a map, above which days may be thinned
-FLOAT32_PRECISION = 1e-6  # the relative change that rounding alone can cause, with a margin
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Anomalies:
     held: Values  # gaps are forward-filled
     interpolated: Values  # gaps are interpolated, so these depend on later days
     observed: Mask  # False in the gaps
+    # False where the absolute value equals the two before it, as it does under ice. The anomaly
+    # there only mirrors the climatology, so a model should not learn from it.
+    changing: Mask
     dates: Dates
     has_map: Mask  # (day,): whether the region has any value on that day
     grid: Grid
@@ -41,11 +44,23 @@ class Anomalies:
         cls, values: Values, dates: Dates, has_map: Mask, grid: Grid, climatology: Climatology
     ) -> Self:
         """Subtract the climatology from (cell, day) values with NaN in the gaps, and fill those."""
-        filled = interpolated = climatology.subtract(values, dates)
-        observed = np.isfinite(filled)
+        filled = interpolated = np.empty(values.shape, np.float32)
+        observed, changing = np.ones((2, *values.shape), bool)
+        terms = climatology.terms(dates)
+
+        def subtract(cells: slice) -> None:
+            own = values[cells]
+            np.subtract(own, climatology.of_cells(cells).from_terms(terms), out=filled[cells])
+            np.isfinite(own, out=observed[cells])
+            moved = own[:, 1:] != own[:, :-1]
+            np.logical_or(moved[:, 1:], moved[:, :-1], out=changing[cells, 2:])
+
+        thread_map(subtract, batches(len(values), BATCH_VALUES // dates.size))
         if not observed.all():
             filled, interpolated = fill_gaps(filled, observed, has_map)
-        return cls(filled, filled, interpolated, observed, dates, has_map, grid, climatology)
+        return cls(
+            filled, filled, interpolated, observed, changing, dates, has_map, grid, climatology
+        )
 
     def __len__(self) -> int:
         return self.dates.size
@@ -63,7 +78,8 @@ class Anomalies:
 
     def _selected(self, index: Any) -> Self:
         """Index the (cell, day) arrays. Those that are one array stay so."""
-        arrays = {key: getattr(self, key) for key in ("values", "held", "interpolated", "observed")}
+        names = "values", "held", "interpolated", "observed", "changing"
+        arrays = {key: getattr(self, key) for key in names}
         distinct = {id(array): array for array in arrays.values()}
         parts = {identity: array[index] for identity, array in distinct.items()}
         return replace(self, **{key: parts[id(array)] for key, array in arrays.items()})
@@ -96,24 +112,6 @@ class Anomalies:
         """The anomalies `lead` days after each issue day, and their `valid_pairs`."""
         later, valid = valid_pairs(self.observed, self.observed, issues, lead)
         return self.values[:, later], valid
-
-    @cached
-    def changing(self) -> Mask:
-        """False where the absolute value equals the two before it, as it does under ice.
-
-        The anomaly there only mirrors the climatology, so a model should not learn from it.
-        """
-        changing, terms = np.ones(self.values.shape, bool), self.climatology.terms(self.dates)
-
-        def find(cells: slice) -> None:
-            anomalies = self.values[cells]
-            climatology = self.climatology.of_cells(cells).from_terms(terms)
-            rounding = FLOAT32_PRECISION * (np.abs(anomalies[:, 1:]) + np.abs(climatology[:, 1:]))
-            moved = np.abs(np.diff(anomalies + climatology)) > rounding
-            changing[cells, 2:] = moved[:, 1:] | moved[:, :-1]
-
-        thread_map(find, batches(len(changing), BATCH_VALUES // len(self)))
-        return changing
 
 
 def thinning_step(has_map: Mask, least_days: int) -> int:

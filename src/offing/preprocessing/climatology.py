@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from offing.executor.parallel import batches, thread_map
 from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
 
@@ -17,8 +16,6 @@ HARMONICS = 3  # of the year, as is usual for a smooth seasonal cycle
 # The positions of a climatology's terms, and their number.
 MEAN, TREND, SEASONS = 0, 1, slice(2, None)
 TERMS = 2 + 2 * HARMONICS
-
-BATCH_VALUES = 200_000  # worked on at once, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -57,16 +54,6 @@ class Climatology:
         first = dates.min()
         terms = self.terms(np.arange(first, dates.max() + DAY)).T[(dates - first) // DAY]
         return np.asarray(np.vecdot(terms, self.coefficients[cells]), np.float32)
-
-    def subtract(self, values: Values, dates: Dates) -> Values:
-        """Turn (cell, date) values into anomalies."""
-        anomalies, terms = np.empty(values.shape, np.float32), self.terms(dates)
-
-        def subtract(cells: slice) -> None:
-            np.subtract(values[cells], self.of_cells(cells).from_terms(terms), anomalies[cells])
-
-        thread_map(subtract, batches(len(values), BATCH_VALUES // dates.size))
-        return anomalies
 
 
 def harmonics(dates: Dates, count: int = HARMONICS) -> Array:

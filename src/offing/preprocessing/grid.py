@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from offing.executor.disk import day_blocks
+from offing.executor.disk import is_in_memory
 from offing.executor.parallel import batches
 from offing.executor.tiles import Cells, Positions
 from offing.io.field import grid_coords, sea_cells
@@ -22,6 +22,7 @@ ALL_POOLED, POOLED = 2000, 512
 # The fractional parts of its multiples are evenly spread, however many of them are taken.
 GOLDEN_RATIO = 0.6180339887498949
 
+BAND_VALUES = 4_000_000  # read at once from disk, where each cell's days already lie together
 TRANSPOSED_DAYS = 128  # at once, since a transpose is fastest within the processor's cache
 
 
@@ -112,14 +113,17 @@ class Grid:
 
     def to_cells(self, maps: xr.Variable[Any, Any]) -> Values:
         """Pack (day, lat, lon) maps into a (cell, day) array."""
-        cells, sea = np.empty((self.size, len(maps)), np.float32), np.flatnonzero(self.sea)
-        for block in day_blocks((len(maps), 8 * self.sea.size)):  # an eighth of a usual block
-            values = maps[block].to_numpy()
-            if values.strides[0] == values.itemsize:  # each cell's days already lie together
-                cells[:, block] = np.moveaxis(values, 0, -1)[self.sea]
-                continue
+        cells = np.empty((self.size, len(maps)), np.float32)
+        if is_in_memory(maps):
+            values, sea = maps.to_numpy(), np.flatnonzero(self.sea)
             for days in batches(len(values), TRANSPOSED_DAYS):
-                cells[:, block][:, days] = values[days].reshape(-1, self.sea.size).take(sea, 1).T
+                cells[:, days] = values[days].reshape(-1, self.sea.size).take(sea, 1).T
+            return cells
+        ends = np.append(0, self.sea.sum(axis=1).cumsum())
+        for rows in batches(self.lat.size, BAND_VALUES // (len(maps) * self.lon.size)):
+            series = np.moveaxis(maps[:, rows].to_numpy(), 0, -1).reshape(-1, len(maps))
+            own = cells[ends[rows.start] : ends[rows.stop]]
+            series.take(np.flatnonzero(self.sea[rows]), 0, own, "clip")  # this mode has no buffer
         return cells
 
     def to_maps(self, cells: NDArray[np.number]) -> Values:

@@ -78,7 +78,8 @@ class Search:
         """Fit and score the model with some settings."""
         label = "the trial"
         try:
-            self.backtest.train_and_test(self.model.with_settings(settings), label)
+            with self.backtest.plan.blas_threads():
+                self.backtest.train_and_test(self.model.with_settings(settings), label)
         except Diverged:
             return Trial(stage, settings, None)
         skill = float(self.backtest.scorecard([label]).by_lead["skill"][0].mean())

@@ -188,7 +188,7 @@ def reconstruct(eofs: xr.Dataset) -> xr.DataArray:
 
 def _centre(tile: Record, anomalies: bool) -> _Centred:
     """Fill a tile's gaps, drop the days with no map, and remove each cell's mean."""
-    values = tile.climatology.subtract(tile.values(), tile.dates) if anomalies else tile.values()
+    values = tile.values() - tile.climatology.on(tile.dates) if anomalies else tile.values()
     observed = np.isfinite(values)
     if not observed.all():
         values = fill_gaps(values.copy(), observed, tile.has_map)[1][:, tile.has_map]

@@ -26,6 +26,7 @@ from offing.models.ridge.regional import SMOOTH_SCALE, regional_weights
 from offing.models.ridge.thinning import Thinning
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import YEAR
+from offing.preprocessing.record import Record
 
 # The candidates for the setting `share`: the days' worth of the region's equations that are pooled
 # with each cell's. With the last, all cells have the region's weights.
@@ -49,6 +50,9 @@ SLOW_RIDGE, SLOW_INPUTS = 0.5, Layout().are("seasonal", "level")
 # As a share of the mean of the diagonal. It keeps large weights off inputs that are only rounding,
 # as on a flat sea.
 RIDGE_FLOOR = 1e-8
+
+# With more cells and days than these, the region is pooled from squares of so many cells to a side.
+HUGE_CELLS, HUGE_DAYS, PATCH = 30_000, 3000, 4
 
 VALIDATED_CELLS = 128  # evenly spread, since neighbours would add little to the choice of a share
 BATCH_CELLS = 8  # solved at once, so that their matrices stay in the processor's cache
@@ -97,7 +101,7 @@ class Local(TiledModel):
             return map_histories(work, record, needs, *arguments, cells=cells, **options)
 
         is_sampled = record.grid.pooled.size < record.grid.size
-        pooled = record.grid.pooled if is_sampled else thinning.cells
+        pooled = _pooled_cells(record) if is_sampled else thinning.cells
         counts = np.ones(pooled.size) if is_sampled else thinning.counts()
         arrays = on_tiles(_tile_arrays, pooled, axes=[0] * 10)
         early, late = Moments(*arrays[:5]), Moments(*arrays[5:])
@@ -221,6 +225,13 @@ class Local(TiledModel):
 def fit_default(training: TrainingSet) -> tuple[Local, Local]:
     """Fit `local` with its default settings. Through `training.once`, models share this fit."""
     return Local().fit_tiles(training)
+
+
+def _pooled_cells(record: Record) -> Cells:
+    """A very large record is sampled in patches, since each sampled place needs a wide halo."""
+    grid = record.grid
+    is_huge = grid.size > HUGE_CELLS and len(record) > HUGE_DAYS
+    return grid.sample(grid.pooled.size, PATCH if is_huge else 1)
 
 
 def _fit_region(average: Moments, training: TrainingSet) -> Region:

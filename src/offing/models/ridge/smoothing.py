@@ -11,7 +11,7 @@ from offing.preprocessing.grid import Grid
 
 SIGMAS = (1, 2, 4, 8)  # of the Gaussians, in cells
 
-SMOOTHED_DAYS, SMOOTHED_VALUES = 64, 200_000  # the least that one thread smooths at once
+SMOOTHED_DAYS, SMOOTHED_VALUES = 128, 400_000  # the least that one thread smooths at once
 BAND_CELLS = 32  # rows or columns in one matrix product, which reads only those within reach
 
 
@@ -26,8 +26,12 @@ def smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
     smooth = np.empty((wanted.size, len(SIGMAS), values.shape[1]), np.float32)
 
     def sums(maps: Values, sigma: int) -> Values:
-        rows = _filtered(maps.reshape(len(maps), -1), box[0], sigma, reach)
-        return _filtered(rows.reshape(-1, *maps.shape[1:]), box[1], sigma, reach)[at]
+        own = min(4 * sigma, reach)
+        first = max(box[1].start - own, 0)
+        maps = maps[:, first : box[1].stop + own]
+        rows = _filtered(maps.reshape(len(maps), -1), box[0], sigma, own)
+        columns = slice(box[1].start - first, box[1].stop - first)
+        return _filtered(rows.reshape(-1, *maps.shape[1:]), columns, sigma, own)[at]
 
     totals = [sums(grid.sea[..., None].astype(np.float32), sigma) for sigma in SIGMAS]
 
@@ -47,8 +51,7 @@ def smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
 
 def _filtered(array: Values, wanted: slice, sigma: int, reach: int) -> Values:
     """Filter along the last axis but one, and keep the wanted part of that axis."""
-    size, reach = array.shape[-2], min(4 * sigma, reach)
-    kernel = _kernel(sigma, reach)
+    size, kernel = array.shape[-2], _kernel(sigma, reach)
     result = np.empty((*array.shape[:-2], wanted.stop - wanted.start, array.shape[-1]), np.float32)
     for band in batches(wanted.stop, BAND_CELLS, wanted.start):
         first = band.start - reach
