@@ -33,7 +33,7 @@ def test_modes_agree_with_xeofs(field, weighted, days):
 
 def test_the_route_for_large_fields_finds_the_same_modes(field, monkeypatch):
     exact = offing.find_eofs(field, 5)
-    monkeypatch.setattr(basis, "COVARIANCE_LIMIT", 10)
+    monkeypatch.setattr(basis, "EXACT_SIZES", (10, 10))
     xr.testing.assert_allclose(offing.find_eofs(field, 5), exact, atol=1e-3)
 
 

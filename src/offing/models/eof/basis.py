@@ -9,9 +9,10 @@ from scipy.linalg.blas import ssyrk
 
 from offing.io.quantities import Values
 
-# Up to so many cells or days, the modes come exactly from the covariance matrix. Its cost grows
-# with the cube of that number, so a larger field gets a randomised SVD. The limit is a judgement.
-COVARIANCE_LIMIT = 1500
+# Up to so many cells or days for each mode, within this range, the modes come exactly from the
+# covariance matrix. Its cost grows with the cube of that number, so a larger field gets a
+# randomised SVD. The limits are judgements.
+EXACT_PER_MODE, EXACT_SIZES = 40, (600, 1500)
 
 # The power iterations of an approximate SVD, and the randomised one's extra vectors. Judgements.
 POWER_ITERATIONS, OVERSAMPLES = 4, 30
@@ -40,31 +41,30 @@ def cell_weights(area: Values, weighted: bool) -> Values:
 def leading_modes(values: Values, weight: Values, count: int) -> Basis:
     """Up to `count` modes of values that are in memory."""
     scaled, count = values * np.sqrt(weight)[:, None], min(count, *values.shape)
-    if min(scaled.shape) > COVARIANCE_LIMIT:
-        from sklearn.utils.extmath import randomized_svd  # slow to import
+    total = np.vecdot(scaled, scaled).sum(dtype=float)
+    if min(scaled.shape) > np.clip(EXACT_PER_MODE * count, *EXACT_SIZES):
 
-        vectors, singular, _ = randomized_svd(
-            scaled, count, n_oversamples=OVERSAMPLES, n_iter=POWER_ITERATIONS, random_state=0
-        )
-        variances = singular**2
-    else:
-        # Use the smaller covariance matrix: between days if there are more cells than days.
-        # It comes from SciPy's BLAS, since NumPy's own would leave idle threads that slow `eigh`.
-        more_cells = len(scaled) > scaled.shape[1]
-        covariance = ssyrk(1, scaled.T, trans=not more_cells, lower=True)
-        largest = [len(covariance) - count, len(covariance) - 1]
-        variances, vectors = eigh(
-            covariance, subset_by_index=largest, overwrite_a=True, check_finite=False
-        )
-        vectors = scaled @ vectors if more_cells else vectors
-        variances, vectors = variances[::-1], vectors[:, ::-1]
-    return _basis(vectors, variances, np.vecdot(scaled, scaled).sum(dtype=float), weight)
+        def multiply(series: Values) -> list[np.ndarray]:
+            return [spanned := scaled @ series, (spanned.T @ scaled).T, total]
+
+        random = np.random.default_rng(0).standard_normal((scaled.shape[1], count + OVERSAMPLES))
+        return streamed_modes(multiply, multiply(random.astype(np.float32))[1], weight, count)
+    # Use the smaller covariance matrix: between days if there are more cells than days.
+    # It comes from SciPy's BLAS, since NumPy's own would leave idle threads that slow `eigh`.
+    more_cells = len(scaled) > scaled.shape[1]
+    covariance = ssyrk(1, scaled.T, trans=not more_cells, lower=True)
+    largest = [len(covariance) - count, len(covariance) - 1]
+    variances, vectors = eigh(
+        covariance, subset_by_index=largest, overwrite_a=True, check_finite=False
+    )
+    vectors = scaled @ vectors if more_cells else vectors
+    return _basis(vectors[:, ::-1], variances[::-1], total, weight)
 
 
 def streamed_modes(
     multiply: Callable[[Values], Sequence[np.ndarray]], guess: Values, weight: Values, count: int
 ) -> Basis:
-    """Up to `count` modes of values on disk, by subspace iteration from (day, mode) components.
+    """Up to `count` modes by subspace iteration from (day, mode) components.
 
     `multiply` passes once over the weighted values X, and turns Q into XQ, X'XQ and the sum of X².
     """
