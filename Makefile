@@ -47,7 +47,7 @@ bench: $(READY) $(PEERS) $(EDDY_PEER)
 	$(BIN)/python -m bench.local
 	$(BIN)/python -m bench.cluster
 	$(BIN)/python -m bench.scale
-	$(BIN)/python -m bench.scale --large
+	$(BIN)/python -m bench.release .peers/bin/python basin ocean
 
 bench-quick: $(READY)
 	$(BIN)/python -m bench.scale --quick

@@ -1,6 +1,6 @@
 """Every feature, by the command line and from Python: small, and with ten times the cells or days.
 
-`--quick` takes the small size alone. `--large` times the main job on a basin and an ocean.
+`--quick` takes the small size alone.
 """
 
 import argparse
@@ -108,25 +108,32 @@ def features(names, sizes, scratch):
             )
 
 
-def large(scratch):
-    for cells, years in ((2000, 35), (20_000, 35), (10_000, 20), (100_000, 20)):
-        path = tiled("sst", cells, years, scratch / "large.nc")
-        run = measure([OFFING, "forecast", path, f"--out={scratch}/large"])
-        print(
-            f"{cells:,} cells by {years} years: {run.seconds:.0f} s, {run.megabytes:.0f} MB",
-            flush=True,
-        )
+def other_sizes(scratch):
+    """Ten times the leads, sites or paths, on the small sea."""
+    field = offing.open_field(tiled("sst", *SIZES["small"], scratch / "small.nc"))
+    model, sea = offing.fit(field), field[0].stack(cell=("lat", "lon")).dropna("cell")
+    places = dict(enumerate(zip(sea.lat.values, sea.lon.values, strict=True)))
+
+    def sites(count):
+        return {f"Site {number}": places[number] for number in range(count)}
+
+    calls = {
+        "leads": (4, lambda count: offing.fit(field, days=count).forecast(field)),
+        "sites": (20, lambda count: model.site_forecast(field, sites(count))),
+        "paths": (100, lambda count: model.forecast(field, paths=count)),
+    }
+    for name, (count, call) in calls.items():
+        call(count)
+        few, many = timed(call, count), timed(call, 10 * count)
+        print(f"  {count} {name}: {few:.2f} s; ten times as many: {many:.2f} s", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(FEATURES))
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("--large", action="store_true")
     asked = parser.parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
-        if asked.large:
-            large(Path(scratch))
-        else:
-            features(asked.names, list(SIZES)[: 1 if asked.quick else None], Path(scratch))
+        features(asked.names, list(SIZES)[: 1 if asked.quick else None], Path(scratch))
+        other_sizes(Path(scratch))

@@ -19,6 +19,7 @@ import offing
 from offing.executor.disk import DiskMaps, is_in_memory
 from offing.executor.tiles import split_region
 from offing.io.files.gathering import Archive
+from offing.io.grids.layout import Layout
 from offing.preprocessing.record import Record
 
 NETWORK = {"window": 6, "hidden": 8, "steps": 200}
@@ -193,3 +194,28 @@ def test_a_cluster_gives_the_same_even_if_a_worker_dies(workers, wide, tmp_path)
         address = client.scheduler.address
         run(f"forecast {tmp_path}/sea.nc --days 3 --out {tmp_path} --cluster {address}")
     assert_alike(xr.load_dataset(tmp_path / "forecast.nc").sst, forecast.sst)
+
+
+@pytest.mark.filterwarnings("ignore")  # Dask's own, as it shuts down
+def test_workers_read_and_clean_a_large_input_and_write_zarr(
+    workers, shrink, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    field = offing.simulate_sea(500, (20, 24)).sla.copy()
+    field[208, 3, 4] += 3  # a spike on the first day of a block
+    field.to_netcdf("sea.nc")
+    run("currents sea.nc --out small")
+    shrink()
+
+    def shrink_worker():
+        from offing.executor import disk, limits
+
+        limits.IN_MEMORY, disk.BLOCK_VALUES = 20_000, 100_000
+
+    with workers() as client:
+        client.run(shrink_worker)
+        monkeypatch.setattr(Layout, "read", lambda *_: pytest.fail("The client read the maps."))
+        run(f"currents sea.nc --out large --cluster {client.scheduler.address}")
+    large = xr.load_dataset("large/currents.zarr")
+    assert_alike(large, xr.load_dataset("small/currents.nc"), 1e-5)
+    assert "spikes" in large.notices

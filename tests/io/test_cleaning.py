@@ -232,3 +232,16 @@ def test_a_field_on_disk_is_cleaned_like_one_in_memory(monkeypatch):
         field = as_field(array)
         assert_array_equal(field, expected)
         assert set(field.notices.splitlines()) == set(expected.notices.splitlines())
+
+
+def test_a_fill_value_is_found_across_bands_and_blocks(monkeypatch):
+    values = calm((8, 6))
+    for row in range(1, 7):  # no band has five of these spikes by itself
+        values[10 + 4 * row, row, 2] = 33.3
+    values[15:20, 4, 5] = np.nan
+    values[20:28, 4, 5] = 33.3  # it starts after a gap, on the first day of a block
+    expected = as_field(maps(values))
+    assert expected[20:28, 4, 5].isnull().all()
+    monkeypatch.setattr("offing.executor.limits.IN_MEMORY", 100)
+    monkeypatch.setattr("offing.executor.disk.BLOCK_VALUES", 20 * 8 * 6)
+    assert_array_equal(as_field(maps(values).chunk()), expected)

@@ -171,7 +171,7 @@ def _posterior_mean(sums: Sums, prior: Prior, offset: Array, trend_penalty: floa
 
     def times(matrices: Array, vectors: Array) -> Array:
         """Each cell's vector times its symmetric matrix, of those in the order of `distinct`."""
-        products = vectors @ matrices[0]
+        products: Array = vectors @ matrices[0]
         products[differs] = np.matvec(matrices[1:], vectors[differs])
         return products
 

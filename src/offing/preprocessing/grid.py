@@ -53,6 +53,11 @@ class Grid:
         return self.positions[0].size
 
     @cached_property
+    def numbers(self) -> NDArray[np.intp]:
+        """A map of the cells' numbers, with -1 on land."""
+        return np.where(self.sea, self.sea.cumsum().reshape(self.sea.shape) - 1, -1)
+
+    @cached_property
     def area(self) -> Values:
         """Each cell's relative area: the cosine of its latitude."""
         return np.cos(np.deg2rad(self.lat[self.positions[0]])).astype(np.float32)
@@ -61,8 +66,7 @@ class Grid:
     def neighbours(self) -> NDArray[np.intp]:
         """Each cell's west, east, south and north neighbour, or itself at a coast or an edge."""
         (rows, columns), cells = self.positions, np.arange(self.size)
-        number = np.full((self.lat.size + 2, self.lon.size + 2), -1)
-        number[rows + 1, columns + 1] = cells
+        number = np.pad(self.numbers, 1, constant_values=-1)
         beside = number[np.add.outer(rows, [1, 1, 0, 2]), np.add.outer(columns, [0, 2, 1, 1])]
         return np.where(beside < 0, cells[:, None], beside)
 
@@ -99,8 +103,7 @@ class Grid:
 
     def cells_in(self, box: tuple[slice, slice]) -> Cells:
         """The sea cells within some rows and columns."""
-        numbers = np.cumsum(self.sea).reshape(self.sea.shape) - 1
-        return np.asarray(numbers[box][self.sea[box]])
+        return np.asarray(self.numbers[box][self.sea[box]])
 
     def only(self, cells: Cells) -> Grid:
         """The same grid, with only those cells as sea."""
@@ -128,6 +131,6 @@ class Grid:
 
     def to_maps(self, cells: NDArray[np.number]) -> Values:
         """Unpack a (..., cell) array into (..., lat, lon) maps, with NaN on land."""
-        maps = np.full((*cells.shape[:-1], *self.sea.shape), np.nan, np.float32)
-        maps[..., self.sea] = cells
-        return maps
+        with_land = np.full((*cells.shape[:-1], self.size + 1), np.nan, np.float32)
+        with_land[..., :-1] = cells
+        return with_land.take(self.numbers, axis=-1)

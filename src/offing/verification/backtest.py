@@ -16,7 +16,7 @@ import xarray as xr
 from offing.diagnostics.climatology import FixedClimatology
 from offing.errors import InputError
 from offing.executor.parallel import cluster_threads, in_background, run_jobs, workers
-from offing.executor.tiles import TILE_CELLS, fits_one_tile, map_tiles
+from offing.executor.tiles import TILE_CELLS, map_tiles, split_region
 from offing.forecasting.forecaster import Forecaster
 from offing.forecasting.guidance.fitting import LEAST_RUNS
 from offing.forecasting.training import train
@@ -135,7 +135,7 @@ class Backtest:
 
     def _baselines_alongside(self) -> AbstractContextManager[object]:
         """Test the baselines during a block or, where tiles already use every core, before it."""
-        if workers() < 2 or cluster_threads() or not fits_one_tile(self.targets.record):
+        if workers() < 2 or cluster_threads() or len(split_region(self.targets.record)) > 1:
             self.test_baselines()
             return nullcontext()
         step("Testing the free baselines")

@@ -110,12 +110,14 @@ def _tile_sums(
     truth = history if second_field is None else second_field.anomalies
     targets, event_sums = Targets(history, truth, issues, *masks), events.empty_sums(issues.size)
     by_cell = np.zeros((COUNT, intervals.leads, truth.grid.size), np.float32)
-    sums = by_cell, *np.zeros((2, COUNT, intervals.leads, issues.size))
+    by_date, by_map = np.zeros((2, COUNT, intervals.leads, issues.size))
     for block in intervals.blocks(issues) if issues.size else ():
         scorer = _BlockScorer(targets, intervals, block, mean_climatology)
-        thread_map(partial(scorer.add_lead, *sums), range(1, intervals.leads + 1))
+        thread_map(
+            partial(scorer.add_lead, by_cell, by_date, by_map), range(1, intervals.leads + 1)
+        )
         events.add(event_sums, targets, intervals, block)
-    return [*sums, *event_sums]
+    return [by_cell, by_date, by_map, *event_sums]
 
 
 class _BlockScorer:
@@ -178,8 +180,8 @@ def fill_statistics(
 
     def masked(values: Values, out: Values) -> Values:
         if not is_complete:
-            return np.multiply(values, weight, out=out)
-        if values is not out:
+            np.multiply(values, weight, out=out)
+        elif values is not out:
             out[:] = values
         return out
 

@@ -89,9 +89,8 @@ class IntervalPass:
         blocks = predict_blocks(self.model, self.history, needed, self.leads, self.floor)
         for days, forecasts in blocks:
             scales = self._scales(days, forecasts)
-            if (wanted := np.isin(days, issues)).all():
-                yield Block(days, forecasts, scales)
-            elif wanted.any():
+            if (positions := np.flatnonzero(np.isin(days, issues))).size:
+                wanted = as_index(positions)
                 yield Block(days[wanted], forecasts[..., wanted], scales[..., wanted])
 
     def _stored_misses(self) -> np.ndarray:

@@ -138,7 +138,7 @@ class Inputs:
             self.maps[self.outer[cells], self.at_lag[0]],
             *means,
             seasonal.reshape(len(seasonal), -1, self.issues.size),
-            self._clipped(cells, *at(smooth[:, 1::2], (0, 1)), week),
+            self._clipped(cells, at(smooth[:, 1::2], (0, 1)), week),
             self.history.long_means(self.issues, layout.level_days, cells),
         ]
         return np.concatenate(inputs, axis=1)
@@ -176,10 +176,10 @@ class Inputs:
         series = series[:, max(start, 0) : self.days.stop]
         return np.pad(series, ((0, 0), (-start, 0)), mode="edge") if start < 0 else series
 
-    def _clipped(self, cells: slice, smooth: Values, day_before: Values, week: Values) -> Values:
+    def _clipped(self, cells: slice, two_days: list[Values], week: Values) -> Values:
         """Recent changes and contrasts, softly clipped, since a jump seldom lasts."""
         anomalies = self.anomalies[cells, None]
-        (today,) = self._lagged(anomalies, [0])
+        (today,), (smooth, day_before) = self._lagged(anomalies, [0]), two_days
         size = np.sqrt(self.recent_variance(cells, CLIPPING_DAYS)) + 1e-6
         parts = [*self._lagged(np.diff(anomalies), (0, 1, 2)), smooth - day_before]
         clipped = np.concatenate([*parts, today - smooth, today - week], axis=1)

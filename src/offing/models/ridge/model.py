@@ -142,7 +142,7 @@ class Local(TiledModel):
         thread_map(batch, inputs.batches())
         if inputs.issues.size == issues.size:
             return forecasts
-        return forecasts.take((issues - issues[0]) // step, 2)
+        return np.asarray(forecasts.take((issues - issues[0]) // step, 2))
 
     def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
         """For each lead, a share with about the least squared error on the validation days."""

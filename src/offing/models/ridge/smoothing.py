@@ -31,7 +31,7 @@ def smoothed(values: Values, grid: Grid, wanted: Cells, reach: int) -> Values:
         maps = maps[:, first : box[1].stop + own]
         rows = _filtered(maps.reshape(len(maps), -1), box[0], sigma, own)
         columns = slice(box[1].start - first, box[1].stop - first)
-        return _filtered(rows.reshape(-1, *maps.shape[1:]), columns, sigma, own)[at]
+        return np.asarray(_filtered(rows.reshape(-1, *maps.shape[1:]), columns, sigma, own)[at])
 
     totals = [sums(grid.sea[..., None].astype(np.float32), sigma) for sigma in SIGMAS]
 

@@ -41,7 +41,7 @@ class Thinning(NamedTuple):
 
     def counts(self) -> np.ndarray:
         """How many cells each of `cells` stands for."""
-        return np.bincount(self.sources.ravel()) / self.sources.shape[1]
+        return np.asarray(np.bincount(self.sources.ravel()) / self.sources.shape[1])
 
     def to_every_cell(self, weights: np.ndarray) -> np.ndarray:
         """Interpolate an array whose first axis runs over `cells`."""

@@ -1,0 +1,120 @@
+"""Each fast way of computing something agrees with the plain way."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter
+from seas import fading_noise, maps
+
+import offing
+from offing.models.base.changes import measure_changes
+from offing.models.base.history import History
+from offing.models.base.prediction import predict_blocks
+from offing.models.base.training_set import TrainingSet
+from offing.models.ridge.model import Local
+from offing.models.ridge.smoothing import SIGMAS, smoothed
+from offing.models.ridge.thinning import Thinning
+from offing.preprocessing.gaps import fill_gaps
+from offing.preprocessing.grid import Grid
+from offing.preprocessing.record import Record
+from offing.preprocessing.running_sums import span_sums, trailing_sums
+
+
+def thinning_of(field):
+    training = TrainingSet.of(Record.of(field), 3, 0)
+    return Thinning.of(training.record.grid, measure_changes(training), training.record.has_map)
+
+
+def broad_noise(days, shape, memory=0.9):
+    return 15 + 5 * gaussian_filter(fading_noise(days, shape, memory), (0, 3, 3))
+
+
+@pytest.mark.parametrize(
+    "stops", [np.arange(1, 40), np.arange(700, 900, 3), np.array([5, 90, 899])]
+)
+def test_sums_over_spans_match_pandas(stops):
+    series = np.random.default_rng(0).random((3, 900), np.float32)
+    table = pd.DataFrame(series.T)
+    for span, sums in zip(
+        (30, 365), span_sums(series, stops, (30, 365)).swapaxes(0, 1), strict=True
+    ):
+        assert_allclose(sums.T, table.rolling(span, 1).sum().iloc[stops - 1], rtol=1e-5)
+    for span, sums in zip((1, 8, 75), trailing_sums(series, (1, 8, 75), stops.size), strict=True):
+        assert_allclose(sums.T, table.rolling(span).sum()[-stops.size :], rtol=1e-5)
+
+
+def test_gaps_are_filled_as_pandas_fills_them():
+    random = np.random.default_rng(0)
+    values = random.random((40, 30), np.float32)
+    values[random.random(values.shape) < 0.5] = values[7] = np.nan
+    table = pd.DataFrame(values.T)
+    held, interpolated = fill_gaps(values.copy(), np.isfinite(values), np.ones(30, bool))
+    assert_array_equal(held.T, table.ffill().fillna(0))
+    assert_allclose(interpolated.T, table.interpolate(limit_direction="both").fillna(0), atol=1e-6)
+
+
+def test_smoothing_in_bands_matches_scipy_away_from_the_edges():
+    random = np.random.default_rng(0)
+    sea = random.random((70, 110)) > 0.2
+    grid, day = Grid(np.arange(70.0), np.arange(110.0), sea), sea * random.random(sea.shape, "f4")
+    wanted = grid.cells_in((slice(20, 60), slice(35, 105)))
+    smooth = smoothed(day[sea][:, None], grid, wanted, 16)
+    for index, sigma in enumerate(SIGMAS):
+        options = {"mode": "constant", "radius": min(4 * sigma, 16)}
+        total, weight = (gaussian_filter(each, sigma, **options) for each in (day, 1.0 * sea))
+        assert_allclose(smooth[:, index, 0], (total / weight)[sea][wanted], atol=1e-5)
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_under_clouds_many_issue_days_give_what_each_gives_alone(step):
+    values = broad_noise(300, (6, 7))
+    values[np.random.default_rng(1).random(values.shape) < 0.4] = np.nan
+    values[270:272] = values[180:280, 2, 3] = np.nan
+    field = maps(values)
+    training = TrainingSet.of(Record.of(field[:250]), 3, 0)
+    model = Local().fit_tiles(training)[0]
+    record = Record.of(field).with_climatology(training.record.climatology)
+    ((issues, together),) = predict_blocks(
+        model, History.of(record.anomalies), np.arange(255, 300, step), 3
+    )
+    for number, issue in enumerate(issues):
+        past = History.of(
+            Record.of(field[: issue + 1], record.grid)
+            .with_climatology(record.climatology)
+            .anomalies
+        )
+        ((_, alone),) = predict_blocks(model, past, np.array([issue]), 3)
+        seen = past.observed[:, -1]
+        assert_allclose(together[:, seen, number], alone[:, seen, 0], atol=1e-5)
+
+
+def test_only_cells_that_resemble_their_neighbours_are_thinned():
+    assert thinning_of(maps(15 + fading_noise(200, (12, 12)))).cells.size == 144
+    thinning = thinning_of(maps(broad_noise(200, (21, 21))))
+    assert thinning.cells.size < 0.3 * 21**2
+    assert thinning.counts().sum() == 21**2
+    rows, columns = np.indices((21, 21), float).reshape(2, -1)
+    plane, inside = 2 * rows - columns, (abs(rows - 10) < 9) & (abs(columns - 10) < 9)
+    assert_allclose(thinning.to_every_cell(plane[thinning.cells])[inside], plane[inside])
+
+
+def test_thinned_cells_keep_what_differs_across_the_region(monkeypatch):
+    memory = np.where(np.arange(16) < 8, 0.95, 0.3)
+    field = maps(broad_noise(1500, (10, 16), memory))
+
+    def rmse(**settings):
+        return offing.backtest(field, "local", 1, **settings).by_lead.rmse[0, 0]
+
+    assert thinning_of(field).cells.size < 80
+    thinned, regional = rmse(), rmse(share=1e9)
+    monkeypatch.setattr("offing.models.ridge.thinning.LEAST_CELLS", 1000)
+    assert thinned < 1.005 * rmse() < 0.99 * regional
+
+
+def test_days_are_thinned_only_in_a_long_smooth_record_with_nearly_every_map():
+    values = gaussian_filter(fading_noise(3200, (2, 2)), (4, 0, 0))
+    assert thinning_of(maps(15 + values)).day_step == 2
+    assert thinning_of(maps(15 + values[:1000])).day_step == 1
+    values[::2] = np.nan
+    assert thinning_of(maps(15 + values)).day_step == 1
