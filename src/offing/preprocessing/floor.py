@@ -16,6 +16,7 @@ from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.atlas import atlas_cycles
 from offing.preprocessing.climatology import harmonics
 from offing.preprocessing.record import Record
+from offing.preprocessing.running_sums import as_index
 
 # Water freezes between these temperatures in °C, depending on its salinity. The second allows for
 # the bias of a sensor in a lake.
@@ -86,17 +87,18 @@ class Floor:
         span = np.arange(issues[-1] - issues[0] + 1 + len(forecasts)) * DAY
         climatology = past.climatology.on(past.dates[issues[0]] + span)
         frozen = self.stays_frozen(past, issues, len(forecasts))
-        lowest_forecast = forecasts.min(axis=(0, 2)) + climatology.min(axis=1)
-        if frozen is None and (lowest_forecast > self.value).all():
+        lowest_forecast = forecasts.min(axis=0).min(axis=1) + climatology.min(axis=1)
+        cells = np.flatnonzero((lowest_forecast <= self.value) | self.ice_season.any(axis=1))
+        if not cells.size:
             return
-        floor = self.on(past, issues)
-        height_today = np.maximum(past.absolute(issues) - floor, 0)
+        floor, climatology = self.on(past, issues)[cells], climatology[cells]
+        height_today = np.maximum(past.absolute(issues)[cells] - floor, 0)
         for lead, forecast in enumerate(forecasts, 1):
-            lowest = floor - climatology[:, issues - issues[0] + lead]
-            np.maximum(forecast, lowest, out=forecast)
+            lowest = floor - climatology[:, as_index(issues - issues[0] + lead)]
+            kept = np.maximum(forecast[cells], lowest)
             if frozen is not None:
-                under_ice = np.minimum(forecast, height_today + lowest)
-                forecast += frozen[lead - 1] * (under_ice - forecast)
+                kept += frozen[lead - 1][cells] * (np.minimum(kept, height_today + lowest) - kept)
+            forecast[cells] = kept
 
 
 def fit_floors(record: Record, validation: int) -> tuple[Floor | None, Floor | None]:

@@ -43,8 +43,8 @@ from offing.verification.scorecard import Scorecard
 from offing.verification.scoring import score_sums
 from offing.verification.significance import gain_interval, ratio
 from offing.verification.splits import split_days
-from offing.verification.statistics import Sums, sum_errors
 from offing.verification.storms import passages
+from offing.verification.sums import Sums, sum_errors
 from offing.verification.tables import compute_tables
 from offing.verification.targets import Targets, aligned_truth
 

@@ -16,7 +16,8 @@ from offing.preprocessing.grid import Grid
 from offing.verification.metrics import map_metrics, metrics
 from offing.verification.scorecard import Scorecard
 from offing.verification.significance import Array, gain_interval, ratio
-from offing.verification.statistics import Statistics, Sums
+from offing.verification.statistics import Statistics
+from offing.verification.sums import Sums
 
 Measure = Callable[[Statistics], dict[str, Array]]
 

@@ -13,7 +13,7 @@ from offing.preprocessing.anomalies import Mask
 from offing.preprocessing.record import Record
 from offing.progress import step
 from offing.verification.significance import gain_interval, ratio
-from offing.verification.statistics import Sums, sum_errors
+from offing.verification.sums import Sums, sum_errors
 from offing.verification.targets import Targets
 
 if TYPE_CHECKING:

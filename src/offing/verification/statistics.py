@@ -1,35 +1,15 @@
-"""Statistics of each forecast point, and their sums, which add up exactly over tiles and blocks.
+"""Statistics of each forecast point. `sums.py` adds them up, and `metrics.py` makes the scores."""
 
-`metrics.py` turns the sums into scores.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from offing.executor.parallel import even_batches, thread_map
-from offing.executor.tiles import ByCell
-from offing.forecasting.forecaster import Forecaster
-from offing.forecasting.uncertainty.intervals import Block, IntervalPass
 from offing.forecasting.uncertainty.logistic import HALF_WIDTH, crps, crps_below
-from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
-from offing.preprocessing.anomalies import Anomalies, Days, Mask
-from offing.preprocessing.climatology import Array
-from offing.preprocessing.outcomes import Outcomes
-from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import as_index
-from offing.verification.probabilities import Events, EventSums
-from offing.verification.targets import Targets
-
-OnDates = Callable[[Dates], Values]
+from offing.preprocessing.anomalies import Mask
 
 FLOOR_REACH = 2 * HALF_WIDTH  # scales: a floor further down changes the CRPS by under 1e-5 of one
-BATCH_POINTS = 100_000  # whose statistics are held at once, so that they stay in the cache
 
 
 class Statistics(NamedTuple):
@@ -56,164 +36,78 @@ class Statistics(NamedTuple):
     map_truth: NDArray[Any]
     squared_map_truth: NDArray[Any]
 
+    @classmethod
+    def of(cls, of_truth: NDArray[Any], of_forecast: NDArray[Any]) -> Statistics:
+        """Join the two kinds, from arrays whose first axes run over their fields."""
+        truth, forecast = OfTruth(*of_truth), OfForecast(*of_forecast)
+        return cls(**truth._asdict(), **forecast._asdict(), forecast=truth.truth + forecast.error)
+
 
 COUNT = len(Statistics._fields)
 
-# The statistics that are summed by cell and by date, and those that are summed for single maps.
-OF_ANOMALIES = slice(Statistics._fields.index("squared_map_forecast"))
-OF_MAPS = [
-    *(slice(k, k + 1) for k in map(Statistics._fields.index, ("weight", "error", "squared_error"))),
-    slice(OF_ANOMALIES.stop, None),
-]
+
+class OfTruth(NamedTuple):
+    """The statistics that depend on the truth alone, so that all leads can share them."""
+
+    weight: Values
+    truth: Values
+    squared_truth: Values
+    map_truth: Values
+    squared_map_truth: Values
 
 
-@dataclass(frozen=True)
-class Sums:
-    """One model's sums over the points at which both the issue day and the truth have a value."""
+class OfForecast(NamedTuple):
+    """The others, in an order that lets each kind of sum take a run of them."""
 
-    by_cell: Statistics  # (lead, cell)
-    by_date: Statistics  # (lead, issue), weighted by area
-    by_map: Statistics  # (lead, issue), not weighted
-    events: EventSums
-
-    def squared_errors(self, lead: int) -> NDArray[np.float64]:
-        """The summed squared error of each issue date that could be scored at a lead."""
-        return np.asarray(self.by_date.squared_error[lead - 1, self.by_map.weight[lead - 1] > 0])
-
-
-def sum_errors(forecaster: Forecaster, targets: Targets[Record], events: Events) -> Sums:
-    """Forecast from every issue day and compare, holding one block of one tile at a time."""
-    targets = targets.with_lookback(forecaster.lookback)
-    record, climatology = targets.record, targets.record.climatology
-    masks = [
-        mask if mask is None else ByCell(mask) for mask in (targets.near_storm, targets.covered)
-    ]
-    truth = None if targets.truth is record else targets.truth
-    mean = replace(climatology, coefficients=climatology.coefficients.mean(axis=0)[None])
-    arguments = targets.issues, truth, masks, mean.on, events
-    *sums, bins, outcomes = forecaster.map_forecasts(
-        _tile_sums, record, *arguments, axes=(2, None, None, None, None)
-    )
-    by_cell, by_date, by_map = (Statistics(*array) for array in sums)
-    return Sums(by_cell, by_date, by_map, EventSums(bins, outcomes))
+    squared_error_near_storms: Values
+    covered: Values
+    width: Values
+    crps: Values
+    absolute_error: Values
+    squared_forecast: Values
+    error: Values  # the scores of single maps need only those from here on
+    squared_error: Values
+    squared_map_forecast: Values  # nothing else needs this
 
 
-def _tile_sums(
-    intervals: IntervalPass,
-    issues: Days,
-    second_field: Record | None,
-    masks: list[Mask | None],
-    mean_climatology: OnDates,
-    events: Events,
-) -> list[np.ndarray]:
-    history = intervals.history
-    truth = history if second_field is None else second_field.anomalies
-    targets, event_sums = Targets(history, truth, issues, *masks), events.empty_sums(issues.size)
-    by_cell = np.zeros((COUNT, intervals.leads, truth.grid.size), np.float32)
-    by_date, by_map = np.zeros((2, COUNT, intervals.leads, issues.size))
-    for block in intervals.blocks(issues) if issues.size else ():
-        scorer = _BlockScorer(targets, intervals, block, mean_climatology)
-        thread_map(
-            partial(scorer.add_lead, by_cell, by_date, by_map), range(1, intervals.leads + 1)
-        )
-        events.add(event_sums, targets, intervals, block)
-    return [by_cell, by_date, by_map, *event_sums]
+def truth_statistics(truth: Values, offset: Values, known: Mask) -> Values:
+    """The fields of `OfTruth` along a first axis. `offset` turns an anomaly into a map's value."""
+    weight = known.astype(np.float32)
+    anomaly, value = truth * weight, (truth + offset) * weight
+    return np.stack(OfTruth(weight, anomaly, anomaly**2, value, value**2))
 
 
-class _BlockScorer:
-    """Compares a block of forecasts with what came. Daily arrays start on its first issue day."""
+def forecast_statistics(
+    forecast: Values, scale: Values, truth: Values, offset: Values, scored: Mask | None
+) -> Values:
+    """The fields of `OfForecast` along a first axis, of which that of storms is left unset.
 
-    def __init__(
-        self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block, mean: OnDates
-    ) -> None:
-        record, leads, self.block = targets.record, intervals.leads, block
-        at, usable = block.days - targets.issues[0], record.observed[:, as_index(block.days)]
-        if targets.covered is not None:
-            usable = usable & targets.covered[:, at]
-        self.outcomes = Outcomes(targets.truth, block.days, leads, usable)
-        self.area, self.issues = record.grid.area, as_index(at)
-        dates = record.dates[block.days[0]] + np.arange(self.outcomes.span + leads) * DAY
-        self.climatology = record.climatology.on(dates)
-        self.pattern = self.climatology - mean(dates)
-        self.floor = _floor_in_reach(intervals, block, self.climatology)
-        self.near_storm = None
-        if targets.near_storm is not None:
-            near_storm = targets.near_storm[:, at[0] : at[0] + dates.size]
-            self.near_storm = np.pad(near_storm, ((0, 0), (0, leads)))
-
-    def add_lead(self, by_cell: Values, by_date: Array, by_map: Array, lead: int) -> None:
-        """Add to the sums, which are (statistic, lead, cell or issue)."""
-        for cells in even_batches(self.area.size, BATCH_POINTS // self.block.days.size):
-            points = self._points(lead, cells)
-            each_cell, each_day = (np.ones(size, np.float32) for size in points.shape[1:])
-            by_cell[OF_ANOMALIES, lead - 1, cells] += points[OF_ANOMALIES] @ each_day
-            by_date[OF_ANOMALIES, lead - 1, self.issues] += self.area[cells] @ points[OF_ANOMALIES]
-            for rows in OF_MAPS:
-                by_map[rows, lead - 1, self.issues] += each_cell @ points[rows]
-
-    def _points(self, lead: int, cells: slice) -> Values:
-        """As (statistic, cell, issue)."""
-        outcomes, at = self.outcomes, (lead - 1, cells)
-        forecast, scale = self.block.forecasts[at], self.block.scales[at]
-        array = np.empty((COUNT, *forecast.shape), np.float32)
-        points, known = Statistics(*array), outcomes.known(lead, cells)
-        offset = outcomes.at_lead(self.pattern[cells], lead)
-        fill_statistics(points, forecast, scale, outcomes.values(lead, cells), offset, known)
-        if self.near_storm is None:
-            points.squared_error_near_storms[:] = 0
-        else:
-            near_storm = outcomes.at_lead(self.near_storm[cells], lead)
-            np.multiply(points.squared_error, near_storm, out=points.squared_error_near_storms)
-        if self.floor is not None:
-            height = forecast + outcomes.at_lead(self.climatology[cells], lead) - self.floor[cells]
-            _cut_at_floor(points, height, scale)
-        return array
-
-
-def fill_statistics(
-    points: Statistics, forecast: Values, scale: Values, truth: Values, offset: Values, scored: Mask
-) -> None:
-    """Compute all but that of storms, in place. `offset` turns an anomaly into a map's value."""
-    weight, size, width = points.weight, points.absolute_error, points.width
-    weight[:] = scored
-    is_complete = scored.all()
-
-    def masked(values: Values, out: Values) -> Values:
-        if not is_complete:
-            np.multiply(values, weight, out=out)
-        elif values is not out:
-            out[:] = values
-        return out
-
-    np.subtract(masked(forecast, points.forecast), masked(truth, points.truth), out=points.error)
-    np.abs(points.error, out=size)
-    masked(np.multiply(scale, 2 * HALF_WIDTH, out=width), width)
-    masked(np.less_equal(2 * size, width, out=points.covered), points.covered)
-    points.covered[np.isnan(scale[:, :1]).any(axis=1)] = np.nan  # these cells have no interval
-    masked(crps(size, scale, out=points.crps), points.crps)
-    masked(np.add(points.truth, offset, out=points.map_truth), points.map_truth)
+    The arguments are (cell, issue). `scored` is None if every point is.
+    """
+    array = np.empty((len(OfForecast._fields), *forecast.shape), np.float32)
+    points = OfForecast(*array)
+    size = np.abs(np.subtract(forecast, truth, out=points.error), out=points.absolute_error)
+    np.multiply(scale, 2 * HALF_WIDTH, out=points.width)
+    np.less_equal(np.multiply(size, 2, out=points.covered), points.width, out=points.covered)
+    points.covered[np.isnan(scale[:, 0])] = np.nan  # these cells have no interval
+    crps(size, scale, out=points.crps)
     np.square(points.error, out=points.squared_error)
-    np.square(points.forecast, out=points.squared_forecast)
-    np.square(points.truth, out=points.squared_truth)
-    np.square(points.map_truth, out=points.squared_map_truth)
-    map_forecast = np.add(points.map_truth, points.error, out=points.squared_map_forecast)
-    np.square(map_forecast, out=map_forecast)
+    np.square(forecast, out=points.squared_forecast)
+    value = np.add(forecast, offset, out=points.squared_map_forecast)
+    np.square(value, out=value)
+    if scored is not None:
+        array[1:] *= scored.astype(np.float32)
+    return array
 
 
-def _floor_in_reach(intervals: IntervalPass, block: Block, climatology: Values) -> Values | None:
-    """The floor as (cell, issue), unless it lies far under every interval."""
-    if (floor := intervals.floor) is None:
-        return None
-    lowest = climatology.min(axis=1) + block.forecasts.min(axis=(0, 2))
-    widest = FLOOR_REACH * block.scales[-1].max(axis=1)
-    return (
-        floor.on(intervals.history, block.days) if (lowest - widest < floor.value).any() else None
-    )
+def cut_at_floor(points: OfForecast, cells: np.ndarray, height: Values, scale: Values) -> None:
+    """Take from the width and the CRPS what lies under the floor, in some of the cells.
 
-
-def _cut_at_floor(points: Statistics, height: Values, scale: Values) -> None:
-    """Take from the width and the CRPS what lies under the floor, which is `height` below."""
-    near = np.nonzero(height < FLOOR_REACH * scale)
-    height, scale, weight = np.maximum(height[near], 0), scale[near], points.weight[near]
-    points.width[near] -= weight * np.maximum(HALF_WIDTH * scale - height, 0)
-    points.crps[near] -= weight * crps_below(height, scale)
+    In those, the floor is `height` below the forecast, whose errors have the `scale`.
+    """
+    near = np.flatnonzero(height < FLOOR_REACH * scale)
+    rows, issues = np.divmod(near, height.shape[1])
+    at, height, scale = (cells[rows], issues), np.maximum(height.take(near), 0), scale.take(near)
+    is_scored = points.width[at] > 0
+    points.width[at] -= is_scored * np.maximum(HALF_WIDTH * scale - height, 0)
+    points.crps[at] -= is_scored * crps_below(height, scale)

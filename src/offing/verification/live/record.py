@@ -28,7 +28,7 @@ from offing.io.quantities import Values
 from offing.io.runs import find
 from offing.models.decay import typical_rate
 from offing.models.registry import BASELINES
-from offing.verification.statistics import COUNT, Statistics, fill_statistics
+from offing.verification.statistics import COUNT, Statistics, forecast_statistics, truth_statistics
 
 # A forecast's rows, and then what else is known at a site. `watched` is 1 on the days that a chance
 # on any day covers.
@@ -143,14 +143,14 @@ def point_statistics(rows: np.ndarray, true: np.ndarray) -> list[Statistics]:
     normal = np.nan_to_num(baselines[BASELINES.index("climatology")], nan=float(level))
     scale, found = np.where(known, (upper - value) / np.float32(HALF_WIDTH), 1).clip(1e-9), []
     for forecast in (value, *baselines):
-        array, counts = np.zeros((COUNT, *value.shape), np.float32), known & np.isfinite(forecast)
-        points, anomaly = Statistics(*array), np.nan_to_num(forecast - normal)
-        fill_statistics(
-            points, anomaly, scale, np.nan_to_num(true - normal), normal - level, counts
-        )
+        counts, anomaly = known & np.isfinite(forecast), np.nan_to_num(forecast - normal)
+        truth, offset = np.nan_to_num(true - normal), normal - level
+        of_forecast = forecast_statistics(anomaly, scale, truth, offset, counts)
+        points = Statistics.of(truth_statistics(truth, offset, counts), of_forecast)
+        points.squared_error_near_storms[:] = 0
         points.covered[:] = counts & (lower <= true) & (true <= upper)
         points.width[:] = np.where(counts, upper - lower, 0)
-        found.append(Statistics(*array.reshape(COUNT, *shape)))
+        found.append(Statistics(*(each.reshape(shape) for each in points)))
     return found
 
 
