@@ -113,7 +113,7 @@ def test_the_size_of_blocks_changes_nothing(sea, monkeypatch):
 def test_the_prior_gives_way_where_anomalies_fade_in_days():
     field = maps(15 + fading_noise(1000, (4, 4), memory=0.5))
     scores = rmse(field, "auto", days=3).sel(lead=3)
-    assert_allclose(scores.sel(model=["auto", "damped"]), np.sqrt(1 + 0.25 + 0.0625), rtol=0.025)
+    assert_allclose(scores.sel(model=["auto", "damped"]), np.sqrt(1 + 0.25 + 0.0625), rtol=0.02)
 
 
 def test_auto_foresees_the_simulated_eddies_even_with_days_missing(sea):

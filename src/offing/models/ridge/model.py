@@ -40,8 +40,8 @@ SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 # can favour them by chance.
 LEAST_GAIN = 0.3
 
-# Pooling more is safer, most of all at long leads. So a larger share is preferred to the best one
-# if it loses no more than this part of the gain, times the logarithm of the lead.
+# Where days are thinned, a larger share is preferred to the best one if it loses no more than this
+# part of the gain, times the logarithm of the lead. Pooling more is safer at long leads.
 FORGONE_GAIN = 0.05
 
 # Each year gives the seasonal inputs and the level one sample, so their ridge is far larger.
@@ -112,7 +112,8 @@ class Local(TiledModel):
         if self.share is None:
             evenly = (np.arange(VALIDATED_CELLS) + 0.5) * counts.sum() / VALIDATED_CELLS
             sample = np.unique(np.searchsorted(counts.cumsum(), evenly))
-            shares = self._best_shares(early[sample], late[sample], regions[1])
+            forgone = FORGONE_GAIN * (thinning.day_step > 1)
+            shares = self._best_shares(early[sample], late[sample], regions[1], forgone)
         else:
             shares = np.full(training.leads, self.share)
 
@@ -144,7 +145,7 @@ class Local(TiledModel):
             return forecasts
         return np.asarray(forecasts.take((issues - issues[0]) // step, 2))
 
-    def _best_shares(self, early: Moments, late: Moments, region: Region) -> Sums:
+    def _best_shares(self, early: Moments, late: Moments, region: Region, forgone: float) -> Sums:
         """For each lead, a share with about the least squared error on the validation days."""
 
         groups = batches(len(early.days), BATCH_CELLS)
@@ -165,7 +166,7 @@ class Local(TiledModel):
         least_gain = LEAST_GAIN * (1 + YEAR / days) ** 2
         change += least_gain * cell_part[:, None] / np.maximum(independent, 1)
         change = smoothed_over_leads(change.T)
-        enough = change.min(axis=1) * (1 - FORGONE_GAIN * np.log(np.arange(1, len(change) + 1)))
+        enough = change.min(axis=1) * (1 - forgone * np.log(np.arange(1, len(change) + 1)))
         is_near_best = change <= enough[:, None]
         return np.asarray((shares * is_near_best).max(axis=1))
 

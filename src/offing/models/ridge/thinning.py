@@ -1,7 +1,7 @@
 """Which cells and days `local` is fitted to. It leaves out those that repeat their neighbours.
 
-On the validation days of the benchmark cases, either kind of thinning changes the RMSE by under
-0.1% at every lead. Maps with no noise lose ten times as much if their cells are thinned.
+The limits were chosen on validation days of the benchmark cases, to cost under 0.1% of the RMSE.
+Smooth maps lose up to 1% if their cells are thinned, and noisy ones 0.2% if their days are.
 """
 
 from typing import NamedTuple, Self
@@ -13,11 +13,11 @@ from offing.models.base.changes import Changes
 from offing.preprocessing.anomalies import Mask, thinning_step
 from offing.preprocessing.grid import Grid
 
-# Cells are thinned in a region of at least so many, if neighbours' changes are so well correlated.
-LEAST_CELLS, LEAST_CORRELATION = 100, 0.85
+# Cells are thinned in a region of at least so many, if neighbours' changes are so well correlated
+# and the record's smoothness is under the last number.
+LEAST_CELLS, LEAST_CORRELATION, NOISY = 100, 0.85, 0.5
 
-# A record this smooth is fitted on every other day, if that leaves so many.
-LEAST_SMOOTHNESS, LEAST_DAYS = 0.5, 1500
+LEAST_DAYS = 1500  # a wholly smooth record is fitted on every other day, if that leaves so many
 
 
 class Thinning(NamedTuple):
@@ -29,14 +29,13 @@ class Thinning(NamedTuple):
 
     @classmethod
     def of(cls, grid: Grid, changes: Changes, has_map: Mask) -> Self:
-        """Thin the days of smooth maps, and the cells of any others."""
-        is_smooth, every_cell = changes.smoothness >= LEAST_SMOOTHNESS, np.arange(grid.size)
-        sources = every_cell[:, None]
+        """Thin the days of smooth maps, and the cells of noisy ones."""
+        sources = np.arange(grid.size)[:, None]
         are_alike = changes.neighbour_correlation >= LEAST_CORRELATION
-        if are_alike and not is_smooth and grid.size >= LEAST_CELLS:
+        if are_alike and changes.smoothness < NOISY and grid.size >= LEAST_CELLS:
             sources = _lattice_corners(grid)
         cells = np.unique(sources)
-        step = min(thinning_step(has_map, LEAST_DAYS), 2) if is_smooth else 1
+        step = min(thinning_step(has_map, LEAST_DAYS), 2) if changes.smoothness == 1 else 1
         return cls(cells, np.searchsorted(cells, sources), step)
 
     def counts(self) -> np.ndarray:
