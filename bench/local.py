@@ -11,7 +11,8 @@ from offing.executor.parallel import batches, thread_map
 from offing.models.base.history import History
 from offing.models.base.training_set import TrainingSet
 from offing.models.ridge import inputs
-from offing.models.ridge.model import SHARES, Local
+from offing.models.ridge.cells import SHARES
+from offing.models.ridge.model import Local
 from offing.preprocessing.record import Record
 
 LEADS = 7
