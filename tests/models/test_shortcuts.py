@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter
 from seas import fading_noise, maps
+from threadpoolctl import threadpool_info
 
 import offing
 from offing.models.base.changes import measure_changes
@@ -87,6 +88,22 @@ def test_under_clouds_many_issue_days_give_what_each_gives_alone(step):
         ((_, alone),) = predict_blocks(model, past, np.array([issue]), 3)
         seen = past.observed[:, -1]
         assert_allclose(together[:, seen, number], alone[:, seen, 0], atol=1e-5)
+
+
+def test_a_model_that_is_not_quick_keeps_the_threads_of_blas():
+    class Counting:
+        def fit(self, field, days):
+            during.append(threads())
+
+        def predict(self, past, days):
+            return np.repeat(past.values[-1:], days, axis=0)
+
+    def threads():
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+
+    during, before = [], threads()
+    offing.backtest(maps(broad_noise(100, (2, 2))), Counting(), days=1)
+    assert during == [before] * 2
 
 
 def test_only_cells_that_resemble_their_neighbours_are_thinned():

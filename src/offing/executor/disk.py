@@ -159,7 +159,7 @@ def build_maps(make: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> A
 
 
 def with_rows_changed(data: Any, changes: Sequence[tuple[slice, Change]]) -> Any:
-    """Apply each change to the maps of its rows, in `data` from `build_maps`, and return that.
+    """Apply each change to the maps of its rows, and return the changed `data`.
 
     An array in memory is left as it was, but maps on disk change in place.
     """

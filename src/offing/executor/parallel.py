@@ -91,7 +91,7 @@ def even_batches(stop: int, size: int) -> list[slice]:
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
-    """Limit BLAS to one thread, since more gain nothing on small matrices.
+    """Limit BLAS and OpenMP to one thread, since more gain nothing on small matrices.
 
     Its other threads also keep a core busy for a while after each product, which slows our own.
     """
@@ -181,7 +181,8 @@ def run_jobs[Item, Result](
 def in_background(job: Callable[[], object]) -> Iterator[None]:
     """Run a job in another thread during the block, and wait for it at the end.
 
-    It uses the cores that the block leaves idle between its own calls of `thread_map`.
+    It uses the cores that the block leaves idle between its own calls of `thread_map`. BLAS has one
+    thread meanwhile, and an error in the job is raised only at the end.
     """
 
     def quietly() -> None:

@@ -27,8 +27,8 @@ MOSTLY_MAPPED = 0.9  # the share of days with a map, above which days may be thi
 class Anomalies:
     """Some cells on a run of consecutive days, in memory. The arrays are (cell, day)."""
 
-    values: Values  # the same as `held`, except after `as_known_on_last_day`
-    held: Values  # gaps are forward-filled
+    values: Values  # `forward_filled`, except after `as_known_on_last_day`
+    forward_filled: Values
     interpolated: Values  # gaps are interpolated, so these depend on later days
     observed: Mask  # False in the gaps
     # False where the absolute value equals the two before it, as it does under ice. The anomaly
@@ -78,7 +78,7 @@ class Anomalies:
 
     def _selected(self, index: Any) -> Self:
         """Index the (cell, day) arrays. Those that are one array stay so."""
-        names = "values", "held", "interpolated", "observed", "changing"
+        names = "values", "forward_filled", "interpolated", "observed", "changing"
         arrays = {key: getattr(self, key) for key in names}
         distinct = {id(array): array for array in arrays.values()}
         parts = {identity: array[index] for identity, array in distinct.items()}

@@ -31,16 +31,16 @@ def fill_gaps(
     return anomalies, interpolated
 
 
-def _fill(held: Values, interpolated: Values, observed: NDArray[np.bool_]) -> None:
+def _fill(forward_filled: Values, interpolated: Values, observed: NDArray[np.bool_]) -> None:
     """Fill, in place, two copies of some cells' series, which are laid end to end."""
     days, missing = observed.shape[1], np.flatnonzero(~observed)
     begins, ends = np.ones((2, *observed.shape), bool)
     begins[:, 1:], ends[:, :-1] = observed[:, :-1], observed[:, 1:]
     first, last = np.flatnonzero(begins > observed), np.flatnonzero(ends > observed)
     has_before, has_after, lengths = first % days > 0, last % days < days - 1, last + 1 - first
-    before = np.where(has_before, held[first - 1], 0)
-    after = np.where(has_after, held.take(last + 1, mode="clip"), before)
-    held[missing] = before.repeat(lengths)
+    before = np.where(has_before, forward_filled[first - 1], 0)
+    after = np.where(has_after, forward_filled.take(last + 1, mode="clip"), before)
+    forward_filled[missing] = before.repeat(lengths)
     before = np.where(has_before, before, after)
     slope = ((after - before) / (lengths + 1)).astype(np.float32)
     steps = (missing - (first - 1).repeat(lengths)).astype(np.float32)

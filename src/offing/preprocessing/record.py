@@ -73,7 +73,7 @@ class Record:
         if days.indices(len(self)) == (0, len(self), 1):
             return self
         anomalies = self.held_anomalies and self.held_anomalies[days]
-        if anomalies:
+        if anomalies:  # a gap that is open at the end is never read as interpolated
             starts_alike = anomalies.dates[0] == self.dates[0] or anomalies.observed[:, 0].all()
             if not (starts_alike and anomalies.has_map[-1]):
                 anomalies = None  # a gap at one end was filled from days outside the slice

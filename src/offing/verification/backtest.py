@@ -134,8 +134,9 @@ class Backtest:
                 self.train_and_test(baseline)
 
     def _baselines_alongside(self) -> AbstractContextManager[object]:
-        """Test the baselines during a block or, where tiles already use every core, before it."""
-        if workers() < 2 or cluster_threads() or len(split_region(self.targets.record)) > 1:
+        """Test the baselines during a block or, if that needs every core, before it."""
+        is_one_tile = not cluster_threads() and len(split_region(self.targets.record)) == 1
+        if not (is_one_tile and self.plan.is_quick and workers() > 1):
             self.test_baselines()
             return nullcontext()
         step("Testing the free baselines")

@@ -1,7 +1,8 @@
 """The formula of each score, from the means of the `Statistics`.
 
-To add a score, add its line here, and any statistic that it needs to `statistics.py`. It then
-appears in `scores.csv` and in the scores by cell and by date.
+To add a score, add its line here, and any statistic that it needs to `statistics.py`: in
+`Statistics`, and in `OfTruth` or `OfForecast`. It then appears in `scores.csv` and in the scores by
+cell and by date.
 """
 
 import numpy as np

@@ -48,6 +48,10 @@ class Plan:
     def reads_weather_maps(self) -> bool:
         return any(model.reads_weather_maps for model in self.models)
 
+    @property
+    def is_quick(self) -> bool:
+        return all(model.is_quick for model in self.models)
+
     def blas_threads(self) -> AbstractContextManager[object]:
         """A context in which BLAS has one thread, unless a model may gain from more."""
-        return one_blas_thread() if all(model.is_quick for model in self.models) else nullcontext()
+        return one_blas_thread() if self.is_quick else nullcontext()

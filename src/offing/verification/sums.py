@@ -153,6 +153,7 @@ class _BlockScorer:
 
     def add_forecasts(self, totals: _Totals, lead: int) -> None:
         """Add the statistics of the forecasts at one lead."""
+        # The first statistic is unset without storms, and the last is only for single maps.
         rows = slice(int(self.near_storm is None), -1)
         for cells in even_batches(self.area.size, BATCH_POINTS // self.block.days.size):
             self._add(totals, self._points(lead, cells), lead, cells, rows, OF_MAPS)

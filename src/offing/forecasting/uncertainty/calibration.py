@@ -73,8 +73,9 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
         scale = difficulty * _on_typical_days(ratios, errors.counts[:tested], training)[..., None]
 
     weather_factor, horizon = np.ones(leads, np.float32), 0
-    horizons = weather_horizons(model, record, np.arange(first, len(record)), leads)
-    if (days := first + np.flatnonzero(horizons)).size >= LEAST_WEATHER_FORECASTS:
+    horizons = weather_horizons(model, record, issues, leads)
+    days = issues[horizons > 0]
+    if days.size * (len(record) - first) / issues.size >= LEAST_WEATHER_FORECASTS:
         informed = relative_errors(model, floor, training, record, first).by_day[:, days]
         uninformed = np.maximum(errors.by_day[:, days].sum(axis=1), 1e-30)
         weather_factor[:] = informed.sum(axis=1) / uninformed

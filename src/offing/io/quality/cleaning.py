@@ -79,7 +79,7 @@ class Cleaning:
             self.brief_jumps += band.brief_jumps
             self.last_day_jumps += [v for v in band.unconfirmed if v.day == self.dates[mapped][-1]]
             if land[rows].any() or band.removed:
-                changes.append((rows, partial(_remove, land[rows], blank, band.positions)))
+                changes.append((rows, partial(_erase, land[rows], blank, band.positions)))
         return with_rows_changed(data, changes)
 
     def notices(self) -> list[str]:
@@ -175,7 +175,7 @@ def _repeated(spike_counts: Counter[float]) -> list[float]:
     return [value for value, count in spike_counts.items() if count >= FILL_VALUE_REPEATS]
 
 
-def _remove(land: Mask, blank: Mask, positions: list[Index], maps: Values) -> None:
+def _erase(land: Mask, blank: Mask, positions: list[Index], maps: Values) -> None:
     maps[:, land] = maps[blank] = np.nan
     for at in positions:
         maps[at] = np.nan

@@ -34,13 +34,13 @@ class Needs(NamedTuple):
     sample_cells: int = 0  # cells from all over the region, as `Grid.sample` chooses them
     weather: bool = False
     guidance: bool = False
-    # Whether it reads other cells as they were known on each issue day, even if their gaps have
-    # closed by a later one. Otherwise a new batch of forecasts must start wherever a gap closes.
-    holds_open_gaps: bool = False
+    # Whether it forward-fills the other cells' gaps that are open on an issue day, even if they
+    # close later. Otherwise a new batch of forecasts must start wherever a gap closes.
+    fills_open_gaps: bool = False
 
     @property
     def splits_at_gaps(self) -> bool:
-        return bool(self.halo or self.sample_cells) and not self.holds_open_gaps
+        return bool(self.halo or self.sample_cells) and not self.fills_open_gaps
 
     @property
     def lookback(self) -> int:
@@ -50,7 +50,7 @@ class Needs(NamedTuple):
     def including(self, *others: Needs) -> Needs:
         """What is needed to run this model and the others."""
         most = Needs(*map(max, zip(self, *others, strict=True)))
-        return most._replace(holds_open_gaps=not any(n.splits_at_gaps for n in (self, *others)))
+        return most._replace(fills_open_gaps=not any(n.splits_at_gaps for n in (self, *others)))
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,12 @@ def _altered_after(past: History, day: int, noise: float) -> History:
 
     def alter(anomalies: Anomalies) -> Anomalies:
         values = with_noise(anomalies.values)
-        held = values if anomalies.held is anomalies.values else with_noise(anomalies.held)
-        return replace(anomalies, values=values, held=held, interpolated=values)
+        forward_filled = (
+            values
+            if anomalies.forward_filled is anomalies.values
+            else with_noise(anomalies.forward_filled)
+        )
+        return replace(anomalies, values=values, forward_filled=forward_filled, interpolated=values)
 
     if (guidance := past.guidance) is not None:
         is_later = (guidance.issued > past.dates[day])[:, None]

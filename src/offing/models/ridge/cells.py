@@ -18,7 +18,7 @@ from offing.preprocessing.climatology import YEAR
 REGION_ONLY = 1e9
 SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 
-# The next three constants were chosen on days before the test days of the benchmark cases.
+# The next four constants were chosen on days before the test days of the benchmark cases.
 
 # A cell's own weights must gain this share of the error, over the count of independent validation
 # days, before they are used, and more on a record of under a year or two. A few weeks of validation
@@ -28,6 +28,9 @@ LEAST_GAIN = 0.3
 # Where days are thinned, a larger share is preferred to the best one if it loses no more than this
 # part of the gain, times the logarithm of the lead. Pooling more is safer at long leads.
 FORGONE_GAIN = 0.05
+
+# Those smooth maps also get this part of the ridge. That wins back what thinning costs at lead 1.
+SMOOTH_RIDGE = 0.3
 
 # Each year gives the seasonal inputs and the level one sample, so their ridge is far larger.
 SLOW_RIDGE, SLOW_INPUTS = 0.5, Layout().are("seasonal", "level")

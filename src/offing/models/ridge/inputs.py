@@ -58,7 +58,7 @@ class Layout(NamedTuple):
     @property
     def needs(self) -> Needs:
         averaged = max(self.level_days, default=0)
-        return Needs(self.history, WINDOW, averaged, halo=self.reach + 1, holds_open_gaps=True)
+        return Needs(self.history, WINDOW, averaged, halo=self.reach + 1, fills_open_gaps=True)
 
     @property
     def inputs(self) -> list[Input]:
@@ -158,8 +158,10 @@ class Inputs:
         lags = {0, 1, *layout.neighbour_lags, *layout.smooth_lags, *layout.gradient_lags}
         maps = self._with_earlier_days(cells.values, most := max(lags))
         at = [slice(most - lag, most - lag + self.span, self.days.step) for lag in range(most + 1)]
-        held = cells.held[:, self.days]
-        if cells.held is cells.values or np.array_equal(held, cells.values[:, self.days]):
+        forward_filled = cells.forward_filled[:, self.days]
+        if cells.forward_filled is cells.values or np.array_equal(
+            forward_filled, cells.values[:, self.days]
+        ):
             return maps, dict(enumerate(at))
         observed = self._with_earlier_days(cells.observed, most)
         known, has_closed = np.empty((len(maps), len(lags) * count), np.float32), np.False_
@@ -167,7 +169,7 @@ class Inputs:
         for lag, columns in enumerate(at):
             has_closed = has_closed | observed[:, columns]
             if lag in own:
-                known[:, own[lag]] = np.where(has_closed, maps[:, columns], held)
+                known[:, own[lag]] = np.where(has_closed, maps[:, columns], forward_filled)
         return known, own
 
     def _with_earlier_days(self, series: np.ndarray, earlier: int) -> np.ndarray:

@@ -17,7 +17,14 @@ from offing.models.base.history import History, Needs, map_histories
 from offing.models.base.prediction import day_step
 from offing.models.base.tiled import Choices, TiledModel
 from offing.models.base.training_set import TrainingSet
-from offing.models.ridge.cells import FORGONE_GAIN, REGION_ONLY, Region, best_shares, cell_weights
+from offing.models.ridge.cells import (
+    FORGONE_GAIN,
+    REGION_ONLY,
+    SMOOTH_RIDGE,
+    Region,
+    best_shares,
+    cell_weights,
+)
 from offing.models.ridge.inputs import Inputs, Layout
 from offing.models.ridge.moments import Moments, Sums, accumulate
 from offing.models.ridge.prior import prior_weights
@@ -39,11 +46,11 @@ class Local(TiledModel):
     name = "local"
     is_quick = True
 
-    ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 3e-6  # as a share of the diagonal
+    ridge: Annotated[float, Meta(ge=1e-7, le=1e6)] = 1e-5  # as a share of the diagonal
     share: Annotated[float, Meta(ge=1, le=1e9)] | None = None  # days; None chooses on validation
 
     choices: ClassVar[Choices] = {
-        "ridge": (3e-6, 3e-5, 3e-4, 3e-3, 3e-2),
+        "ridge": (1e-6, 1e-5, 1e-4, 1e-3, 1e-2),
         "share": (None, 300.0, 3000.0, 30_000.0, REGION_ONLY),
     }
 
@@ -63,6 +70,10 @@ class Local(TiledModel):
             step=thinning.day_step,
         )
 
+        ridge, forgone = self.ridge, 0.0
+        if thinning.day_step > 1:
+            ridge, forgone = SMOOTH_RIDGE * ridge, FORGONE_GAIN
+
         def on_tiles(work: Work, cells: Cells, **options: Any) -> list[np.ndarray]:
             arguments = sum_moments, ByCell(changes.variance[cells])
             return map_histories(work, record, needs, *arguments, cells=cells, **options)
@@ -79,18 +90,17 @@ class Local(TiledModel):
         if self.share is None:
             evenly = (np.arange(VALIDATED_CELLS) + 0.5) * counts.sum() / VALIDATED_CELLS
             sample = np.unique(np.searchsorted(counts.cumsum(), evenly))
-            forgone = FORGONE_GAIN * (thinning.day_step > 1)
-            shares = best_shares(self.ridge, early[sample], late[sample], regions[1], forgone)
+            shares = best_shares(ridge, early[sample], late[sample], regions[1], forgone)
         else:
             shares = np.full(training.leads, self.share)
 
         if (shares == REGION_ONLY).all():
             weights = [region.weights.T.astype(np.float32) for region in regions]
         elif not is_sampled:
-            weights = cell_weights(self.ridge, shares, regions, early, late)
+            weights = cell_weights(ridge, shares, regions, early, late)
         else:
             del arrays, early, late
-            work = partial(_tile_weights, self.ridge, shares, regions)
+            work = partial(_tile_weights, ridge, shares, regions)
             weights = on_tiles(work, thinning.cells, axes=(0, 0), small=True)
         weights = [thinning.to_every_cell(each) if each.ndim == 3 else each for each in weights]
         final, held_out = (self.with_weights(_as_dataset(array, shares)) for array in weights)

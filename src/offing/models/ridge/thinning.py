@@ -15,7 +15,7 @@ from offing.preprocessing.grid import Grid
 
 # Cells are thinned in a region of at least so many, if neighbours' changes are so well correlated
 # and the record's smoothness is under the last number.
-LEAST_CELLS, LEAST_CORRELATION, NOISY = 100, 0.85, 0.5
+LEAST_CELLS, LEAST_CORRELATION, MOST_SMOOTHNESS = 100, 0.85, 0.5
 
 LEAST_DAYS = 1500  # a wholly smooth record is fitted on every other day, if that leaves so many
 
@@ -32,7 +32,7 @@ class Thinning(NamedTuple):
         """Thin the days of smooth maps, and the cells of noisy ones."""
         sources = np.arange(grid.size)[:, None]
         are_alike = changes.neighbour_correlation >= LEAST_CORRELATION
-        if are_alike and changes.smoothness < NOISY and grid.size >= LEAST_CELLS:
+        if are_alike and changes.smoothness < MOST_SMOOTHNESS and grid.size >= LEAST_CELLS:
             sources = _lattice_corners(grid)
         cells = np.unique(sources)
         step = min(thinning_step(has_map, LEAST_DAYS), 2) if changes.smoothness == 1 else 1
