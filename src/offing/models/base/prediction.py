@@ -15,9 +15,9 @@ from offing.preprocessing.record import Record
 if TYPE_CHECKING:
     from offing.models.base.tiled import TiledModel
 
-# The forecasts of one call hold at most so many values (16 MB), however many issue dates there are.
+# The forecasts of one call hold at most so many values (12 MB), however many issue dates there are.
 # A model's inputs take room too, so a call counts as having at least so many leads.
-BLOCK_VALUES, LEAST_LEADS = 4_000_000, 8
+BLOCK_VALUES, LEAST_LEADS = 3_000_000, 8
 
 
 def predict_blocks(

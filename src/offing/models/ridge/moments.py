@@ -17,8 +17,8 @@ from offing.models.ridge.inputs import Inputs, Layout
 
 Sums = NDArray[np.floating]
 
-# The cell-days whose smoothed maps are held at once (64 MB).
-BLOCK_SIZE = 4_000_000
+# The cell-days whose smoothed maps are held at once (48 MB).
+BLOCK_SIZE = 3_000_000
 
 # How far each day is weighted by the inverse of the variance of the changes over so many days
 # before it, so that one stormy spell does not outweigh many calm ones. Chosen on validation days.
