@@ -44,7 +44,6 @@ bench: $(READY) $(PEERS) $(EDDY_PEER)
 	$(BIN)/python -m bench.convnet
 	$(BIN)/python -m bench.reading 15000
 	$(BIN)/python -m bench.features .peers/bin/python .peers/eddies/bin/python
-	$(BIN)/python -m bench.local
 	$(BIN)/python -m bench.cluster
 	$(BIN)/python -m bench.scale
 	$(BIN)/python -m bench.release .peers/bin/python basin ocean

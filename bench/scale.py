@@ -119,7 +119,7 @@ def other_sizes(scratch):
 
     calls = {
         "leads": (4, lambda count: offing.fit(field, days=count).forecast(field)),
-        "sites": (20, lambda count: model.forecast_sites(field, sites(count))),
+        "sites": (20, lambda count: model.forecast_sites(field, sites=sites(count))),
         "paths": (100, lambda count: model.forecast(field, paths=count)),
     }
     for name, (count, call) in calls.items():
