@@ -122,10 +122,9 @@ def _read_field(archive: Archive, period: Period, last: int | None) -> xr.DataAr
     elif period.end is None:
         archive = archive.subset(recent_files(archive.paths, last, archive.times_in))
     headers = archive.read(Period.nothing())
-    if last is not None:
-        period = period.last(last, np.concatenate([header.stored.times for header in headers]))
-
     times = np.concatenate([header.stored.times for header in headers])
+    if last is not None:
+        period = period.last(last, times)
     paths = np.repeat([header.label for header in headers], [h.stored.times.size for h in headers])
     by_workers = workers_can_read(Path(headers[0].label))
 

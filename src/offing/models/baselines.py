@@ -25,7 +25,7 @@ LEVEL_SHARE, LEVEL_DAYS = 0.5, 365
 # for temperature, and says little about any other field.
 TEMPERATURE_PRIOR_DAYS, OTHER_PRIOR_DAYS = 500, 2
 
-BATCH_VALUES = 250_000  # for one thread, so that they stay in the processor's cache
+BATCH_VALUES = 250_000  # that one thread works on at a time
 
 
 @dataclass

@@ -111,7 +111,7 @@ class Auto(TiledModel):
             for shares, part in parts:
                 forecasts[lead] += shares[lead] * part[lead]
 
-        thread_map(blend, range(leads) if parts or (own_shares != 1).any() else ())
+        thread_map(blend, range(leads))
         return forecasts
 
     def explain(self, record: Record, issues: Days, leads: int) -> xr.Dataset:

@@ -14,12 +14,12 @@ from offing.io.quantities import Values
 from offing.preprocessing.climatology import Climatology
 from offing.preprocessing.gaps import fill_gaps
 from offing.preprocessing.grid import Grid
-from offing.preprocessing.running_sums import as_index
+from offing.preprocessing.indexing import as_index
 
 Days = NDArray[np.intp]  # positions along a record's days, in rising order
 Mask = NDArray[np.bool_]
 
-BATCH_VALUES = 100_000  # worked on at once, so that they stay in the processor's cache
+BATCH_VALUES = 100_000  # that one thread works on at a time
 MOSTLY_MAPPED = 0.9  # the share of days with a map, above which days may be thinned
 
 
@@ -108,11 +108,6 @@ class Anomalies:
         windows = sliding_window_view(daily, span.size - leads, axis=1)
         return np.asarray(windows[:, 1:, as_index(issues - issues[0])].swapaxes(0, 1))
 
-    def targets(self, issues: Days, lead: int) -> tuple[Values, Mask]:
-        """The anomalies `lead` days after each issue day, and their `valid_pairs`."""
-        later, valid = valid_pairs(self.observed, self.observed, issues, lead)
-        return self.values[:, later], valid
-
 
 def thinning_step(has_map: Mask, least_days: int) -> int:
     """The longest step through some days that still takes so many of them.
@@ -120,26 +115,3 @@ def thinning_step(has_map: Mask, least_days: int) -> int:
     It is 1 if many lack a map, since the days taken might then be just those.
     """
     return max(has_map.size // least_days, 1) if has_map.mean() > MOSTLY_MAPPED else 1
-
-
-def valid_pairs(
-    observed: Mask, truth_observed: Mask, issues: Days, lead: int
-) -> tuple[Days | slice, Mask]:
-    """Pair each issue day with its target. Those whose target is past the last day are left out.
-
-    Parameters
-    ----------
-    observed, truth_observed
-        Which (cell, day) have a value, in what a model reads and in what it is compared with.
-    issues
-        The issue days.
-    lead
-        The days from an issue day to its target.
-
-    Returns
-    -------
-    The target days, and the (cell, issue) at which both days were observed.
-    """
-    issues = issues[: np.searchsorted(issues, observed.shape[1] - lead)]
-    later = as_index(issues + lead)
-    return later, observed[:, as_index(issues)] & truth_observed[:, later]

@@ -67,7 +67,7 @@ HALF_TREND_YEARS = 8
 # falls by this power of the length.
 CALM_DAYS, CALM_VARIANCE, CALM_POWER = 60, 0.1, 6
 
-BATCH_VALUES = 250_000  # summed at once, so that they stay in the processor's cache
+BATCH_VALUES = 250_000  # that one thread sums at a time
 NO_PENALTY = 1e-9  # it only keeps a matrix invertible
 
 

@@ -15,8 +15,8 @@ from offing.io.quantities import ROUNDING, SEA_LEVELS, Values
 from offing.preprocessing.anomalies import Anomalies, Days
 from offing.preprocessing.atlas import atlas_cycles
 from offing.preprocessing.climatology import harmonics
+from offing.preprocessing.indexing import as_index
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import as_index
 
 # Water freezes between these temperatures in °C, depending on its salinity. The second allows for
 # the bias of a sensor in a lake.

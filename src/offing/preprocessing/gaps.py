@@ -12,7 +12,7 @@ BATCH_VALUES = 400_000  # for one thread
 def fill_gaps(
     anomalies: Values, observed: NDArray[np.bool_], has_map: NDArray[np.bool_]
 ) -> tuple[Values, Values]:
-    """Fill the gaps in both ways. The first array that is returned is `anomalies` itself.
+    """Fill the gaps in both ways. The first array that is returned may be `anomalies` itself.
 
     In the first, nothing up to a day that has a map depends on any later day. A cell missing from a
     map keeps its last anomaly, or zero at the start. Days with no map at all are interpolated,
@@ -21,6 +21,7 @@ def fill_gaps(
     In the second, each gap is interpolated linearly, which can be done only once it has closed.
     This is the better filling, since a held value followed by a jump looks like a sudden trend.
     """
+    anomalies = np.ascontiguousarray(anomalies)
     interpolated = anomalies.copy()
 
     def fill(cells: slice) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from offing.io.quantities import Values
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
-from offing.preprocessing.running_sums import as_index
+from offing.preprocessing.indexing import as_index
 
 
 class Outcomes:
@@ -43,6 +43,10 @@ class Outcomes:
     def values(self, lead: int, cells: slice = slice(None)) -> Values:
         """As (cell, issue). They mean nothing where they are not `known`."""
         return self.at_lead(self.days[cells], lead)
+
+    def values_or_nan(self, lead: int) -> Values:
+        """As (cell, issue), with NaN where they are not `known`."""
+        return np.where(self.known(lead), self.values(lead), np.nan)
 
     def known(self, lead: int, cells: slice = slice(None)) -> Mask:
         """As (cell, issue)."""

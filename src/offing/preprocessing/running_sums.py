@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from offing.preprocessing.indexing import as_index
+
 
 def running_totals(series: np.ndarray) -> np.ndarray:
     """Along the last axis, the sum before each position, and then the whole sum."""
@@ -34,14 +36,6 @@ def span_sums(series: np.ndarray, stops: np.ndarray, spans: Sequence[int]) -> np
     for number, before in enumerate(earliest):
         np.subtract(latest, before, out=sums[:, number])
     return sums
-
-
-def as_index(positions: np.ndarray) -> np.ndarray | slice:
-    """Evenly spaced rising positions as a slice, which selects them without a copy."""
-    steps = np.diff(positions) if positions.size > 1 else np.ones(positions.size, int)
-    if steps.size and steps[0] > 0 and (steps == steps[0]).all():
-        return slice(positions[0], positions[-1] + 1, steps[0])
-    return positions
 
 
 def window_sums(series: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from offing.io.dates import Dates
 from offing.io.quantities import ROUNDING, Values
 from offing.models.registry import BASELINES
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
 from offing.verification.plan import Plan
 from offing.verification.significance import ratio
@@ -221,19 +222,18 @@ class Events:
     def _of_days(
         self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block
     ) -> Iterator[Forecasts]:
+        if not self.thresholds:
+            return
         truth, floor = targets.truth, intervals.floor
-        for lead in range(self.leads if self.thresholds else 0):
-            later, scored = targets.at(block.days, lead + 1)
-            climatology, days = truth.climatology.on(truth.dates[later]), slice(scored.shape[1])
-            weight = scored * truth.grid.area[:, None]
+        outcomes = Outcomes(truth, block.days, self.leads, targets.usable(block.days))
+        for lead, climatology in enumerate(truth.climatology_ahead(block.days, self.leads)):
+            weight = outcomes.known(lead + 1) * truth.grid.area[:, None]
             for event, each in enumerate(self.thresholds):
                 to_pass = floor.effective_threshold(each.value)[:, None] if floor else each.value
-                margin = block.forecasts[lead, :, days] + climatology - to_pass
-                probability = each.from_above(
-                    probability_above(margin, block.scales[lead, :, days])
-                )
-                outcome = _happened(each, truth.values[:, later] + climatology)
-                yield Forecasts(event, lead, block.days[days], probability, outcome, weight)
+                margin = block.forecasts[lead] + climatology - to_pass
+                probability = each.from_above(probability_above(margin, block.scales[lead]))
+                outcome = _happened(each, outcomes.values(lead + 1) + climatology)
+                yield Forecasts(event, lead, block.days, probability, outcome, weight)
 
     def _of_any_day(
         self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block

@@ -71,8 +71,11 @@ def storm_scores(backtest: "Backtest", labels: Sequence[str], checked: Mask) -> 
     dates, area, shape = targets.record.dates, targets.record.grid.area, (len(sums), checked.size)
     near, elsewhere = np.full((2, *shape), np.nan)
     found, expected = np.zeros((2, *shape, dates.size))  # squared errors, by the day forecast
+    usable = targets.usable(targets.issues)
     for lead in np.flatnonzero(checked).tolist():
-        later, scored = targets.at(targets.issues, lead + 1)
+        later = slice(targets.issues[0] + lead + 1, targets.issues[-1] + lead + 2)
+        is_known = targets.truth.observed[:, later]
+        scored = is_known & usable[:, : is_known.shape[1]]
         stormy, calm = scored & targets.near_storm[:, later], scored & ~targets.near_storm[:, later]
         month = np.eye(12)[dates[later].astype("M8[M]").astype(int) % 12]  # (day, month)
         for model, totals in enumerate(sums.values()):

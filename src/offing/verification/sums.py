@@ -16,9 +16,9 @@ from offing.io.dates import DAY, Dates
 from offing.io.quantities import Values
 from offing.preprocessing.anomalies import Anomalies, Days, Mask
 from offing.preprocessing.climatology import Array
+from offing.preprocessing.indexing import as_index
 from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import as_index
 from offing.verification.probabilities import Events, EventSums
 from offing.verification.statistics import (
     FLOOR_REACH,
@@ -113,10 +113,8 @@ class _BlockScorer:
         self, targets: Targets[Anomalies], intervals: IntervalPass, block: Block, mean: OnDates
     ) -> None:
         record, leads, self.block = targets.record, intervals.leads, block
-        at, usable = block.days - targets.issues[0], record.observed[:, as_index(block.days)]
-        if targets.covered is not None:
-            usable = usable & targets.covered[:, at]
-        self.outcomes = Outcomes(targets.truth, block.days, leads, usable)
+        at = block.days - targets.issues[0]
+        self.outcomes = Outcomes(targets.truth, block.days, leads, targets.usable(block.days))
         self.area, self.issues = record.grid.area, as_index(at)
         dates = record.dates[block.days[0]] + np.arange(self.outcomes.span + leads) * DAY
         self.climatology = record.climatology.on(dates)

@@ -10,7 +10,8 @@ from offing.errors import InputError
 from offing.io.dates import dates_of, mapped_days
 from offing.io.field import overlay_on_dates, same_grid
 from offing.io.regions import describe_grid
-from offing.preprocessing.anomalies import Anomalies, Days, Mask, valid_pairs
+from offing.preprocessing.anomalies import Anomalies, Days, Mask
+from offing.preprocessing.indexing import as_index
 from offing.preprocessing.record import Record
 
 Extent = TypeVar("Extent", Record, Anomalies)  # a whole region, or one tile in memory
@@ -33,12 +34,10 @@ class Targets[Extent: (Record, Anomalies)]:
         truth = record if self.truth is self.record else self.truth[start:]
         return replace(self, record=record, truth=truth, issues=self.issues - start)
 
-    def at(self, issues: Days, lead: int) -> tuple[Days | slice, Mask]:
-        """The target days of some issue days at a lead, and which (cell, issue) are scored."""
-        later, scored = valid_pairs(self.record.observed, self.truth.observed, issues, lead)
-        if self.covered is not None:
-            scored &= self.covered[:, issues[: scored.shape[1]] - self.issues[0]]
-        return later, scored
+    def usable(self, issues: Days) -> Mask:
+        """The (cell, issue) from which forecasts are scored, wherever the truth has a value."""
+        usable = self.record.observed[:, as_index(issues)]
+        return usable if self.covered is None else usable & self.covered[:, issues - self.issues[0]]
 
 
 def aligned_truth(truth: xr.DataArray, field: xr.DataArray, first_test_day: int) -> xr.DataArray:

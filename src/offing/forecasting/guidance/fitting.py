@@ -16,6 +16,7 @@ from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.climatology import YEAR, season_terms
+from offing.preprocessing.outcomes import Outcomes
 
 # All the constants here are judgements.
 
@@ -75,10 +76,9 @@ def _tile_fit(tile: History, model: TiledModel, issues: Days, leads: int) -> lis
     guidance = tile.guidance.ahead(dates, leads)[0]
     sums, root_area = np.zeros((PERIODS, leads, 3, 3)), np.sqrt(tile.grid.area)[:, None]
     bias = np.empty((leads, tile.grid.size, BIAS_RIDGES.size), np.float32)
+    outcomes = Outcomes(tile, issues, leads)
     for lead, forecast in enumerate(forecasts):
-        valid_dates, (targets, valid) = dates + (lead + 1) * DAY, tile.targets(issues, lead + 1)
-        truth = np.full(forecast.shape, np.nan, np.float32)
-        truth[:, : valid.shape[1]] = np.where(valid, targets, np.nan)
+        valid_dates, truth = dates + (lead + 1) * DAY, outcomes.values_or_nan(lead + 1)
         anomalies = guidance[:, lead] - tile.climatology.on(valid_dates)
         bias[lead], held_out = _fit_bias(anomalies - truth, valid_dates, period)
         difference = anomalies - held_out - forecast

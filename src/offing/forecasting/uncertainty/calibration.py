@@ -8,6 +8,7 @@ from offing.forecasting.uncertainty.errors import (
     NO_DAYS,
     SAMPLED_CELLS,
     RelativeErrors,
+    days_per_issue,
     fading_past_last_lead,
     relative_errors,
     validation_issues,
@@ -29,7 +30,6 @@ from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
 from offing.models.baselines import Damped
 from offing.models.registry import BASELINES
-from offing.preprocessing.anomalies import valid_pairs
 from offing.preprocessing.floor import Floor
 from offing.preprocessing.record import Record
 
@@ -75,7 +75,7 @@ def calibrate(model: TiledModel, floor: Floor | None, training: TrainingSet) -> 
     weather_factor, horizon = np.ones(leads, np.float32), 0
     horizons = weather_horizons(model, record, issues, leads)
     days = issues[horizons > 0]
-    if days.size * (len(record) - first) / issues.size >= LEAST_WEATHER_FORECASTS:
+    if days.size * days_per_issue(record, first) >= LEAST_WEATHER_FORECASTS:
         informed = relative_errors(model, floor, training, record, first).by_day[:, days]
         uninformed = np.maximum(errors.by_day[:, days].sum(axis=1), 1e-30)
         weather_factor[:] = informed.sum(axis=1) / uninformed
@@ -107,11 +107,11 @@ def extended(by_lead: np.ndarray, leads: np.ndarray, power: float) -> Values:
 
 def _testable_leads(validation: Record, leads: int) -> int:
     """How many of the first leads have enough validation forecasts in some cell."""
-    observed, issues = validation.observed, np.arange(len(validation))
+    observed = validation.observed
     if len(validation) >= leads + MIN_ISSUES and observed.all(axis=1).any():
         return leads
     for lead in range(1, leads + 1):
-        if valid_pairs(observed, observed, issues, lead)[1].sum(axis=1).max() < MIN_ISSUES:
+        if (observed[:, :-lead] & observed[:, lead:]).sum(axis=1).max() < MIN_ISSUES:
             return lead - 1
     return leads
 

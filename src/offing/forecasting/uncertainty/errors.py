@@ -21,14 +21,14 @@ from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.anomalies import Days, thinning_step
 from offing.preprocessing.floor import Floor
+from offing.preprocessing.indexing import as_index
 from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import as_index
 
 SAMPLED_CELLS = 128  # for a figure that is one number for the whole region. A judgement
 
-# Long validation periods are thinned to so many issue days or more. That changes the CRPS of the
-# benchmark cases by under 0.02%.
+# Long validation periods are thinned to so many issue days or more, since the errors of
+# neighbouring days are much alike. A judgement.
 LEAST_ISSUES = 400
 
 NO_DAYS = np.empty(0, np.intp)
@@ -46,6 +46,11 @@ class RelativeErrors(NamedTuple):
 def validation_issues(days: Record | History, first: int) -> Days:
     """The days from position `first` on from which a model forecasts, to measure its errors."""
     return np.arange(first, len(days), thinning_step(days.has_map[first:], LEAST_ISSUES))
+
+
+def days_per_issue(record: Record, first: int) -> float:
+    """How many validation days each of the `validation_issues` stands for."""
+    return (len(record) - first) / validation_issues(record, first).size
 
 
 def relative_errors(
@@ -70,7 +75,7 @@ def relative_errors(
     by_cell, counts, by_day, samples = map_histories(
         _tile_errors, record, model.needs, *arguments, axes=axes, cells=cells
     )
-    days_each = (len(record) - first) / validation_issues(record, first).size
+    days_each = days_per_issue(record, first)
     return RelativeErrors(days_each * by_cell, days_each * counts, by_day, samples)
 
 

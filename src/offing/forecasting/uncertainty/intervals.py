@@ -18,9 +18,10 @@ from offing.models.base.prediction import predict_blocks
 from offing.models.base.tiled import TiledModel
 from offing.preprocessing.anomalies import Days
 from offing.preprocessing.floor import Floor
+from offing.preprocessing.indexing import as_index
 from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
-from offing.preprocessing.running_sums import as_index, trailing_sums, window_sums
+from offing.preprocessing.running_sums import trailing_sums, window_sums
 
 # The constants of this module are judgements. The benchmarks measure the coverage that they give.
 

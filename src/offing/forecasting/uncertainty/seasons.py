@@ -27,7 +27,7 @@ OPEN_WATER = 0.1  # °C at lead 1, on the low side of real seas: it is for a rec
 CALMEST_SEASON = 0.35  # the least that a season may have, as a share of the year's mean
 CALMEST_CELL = 0.02  # the least that a cell may have, as a share of the region's mean
 
-BATCH_VALUES = 250_000  # for one thread, so that they stay in the processor's cache
+BATCH_VALUES = 250_000  # that one thread works on at a time
 
 
 def error_terms(dates: Dates) -> Values:

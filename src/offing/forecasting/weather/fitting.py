@@ -20,6 +20,7 @@ from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.preprocessing.climatology import TREND
 from offing.preprocessing.climatology_fit import fit_climatology
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
 from offing.progress import notice
 
@@ -84,21 +85,24 @@ def _tile_sums(
     """The sums of both regressions. Those that every tile repeats are cut to its share of cells."""
     days, issues = persistence.shape[1], np.arange(model.needs.history - 1, len(tile) - 1)
     regressions: list[Regression] = []
+    has_map = np.pad(tile.has_map, (0, days))
     for block, forecasts in predict_blocks(model, tile, issues, days - 1):
         dates, split = tile.dates[block], max(validation - block[0], 0)
         past = inputs.past(dates)
         innovations = inputs.outcome(dates, days) - expected_weather(persistence, past)
         innovations, past = np.nan_to_num(innovations), inputs.with_sea(past, tile, block)
+        outcomes = Outcomes(tile, block, days - 1)
         for lead, forecast in enumerate(forecasts, 1):
-            targets, valid = tile.targets(block, lead)
-            count, both = targets.shape[1], (past, future_inputs(innovations, dates, lead))
-            errors = (targets - forecast[:, :count]) * valid
-            has_maps = tile.has_map[block[:count]] & tile.has_map[block[:count] + lead]
+            both = past, future_inputs(innovations, dates, lead)
+            errors, has_maps = (
+                -outcomes.errors(forecast, lead),
+                has_map[block] & has_map[block + lead],
+            )
             regressions = regressions or [
                 Regression.empty(zone, days - 1, *x.shape[:2]) for x in both
             ]
             for regression, x in zip(regressions, both, strict=True):
-                regression.add(lead, x[..., :count], errors, valid, has_maps, split)
+                regression.add(lead, x, errors, outcomes.known(lead), has_maps, split)
     share = zone.size / all_cells
     sums = ((share * r.gram, r.cross, share * r.days, r.pairs, r.squares) for r in regressions)
     return [array for arrays in sums for array in arrays]

@@ -18,7 +18,8 @@ from offing.preprocessing.climatology import YEAR
 REGION_ONLY = 1e9
 SHARES = np.array([*10 ** np.arange(2, 5.5, 0.5), REGION_ONLY])
 
-# The next four constants were chosen on days before the test days of the benchmark cases.
+# The next four constants were chosen on days before the test days of the benchmark cases. That two
+# of them apply only where days are thinned was decided after seeing test scores.
 
 # A cell's own weights must gain this share of the error, over the count of independent validation
 # days, before they are used, and more on a record of under a year or two. A few weeks of validation

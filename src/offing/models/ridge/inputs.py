@@ -24,8 +24,7 @@ CLIPPING_DAYS = 60  # over which the typical size of a day's change is measured
 WEEK_DAYS = 8  # of the mean from which today's departure is an input
 WINDOW = max(MEAN_DAYS)  # the days that are read one by one
 
-# Cell-days in one batch: its inputs then stay in the processor's cache.
-BATCH_SIZE = 20_000
+BATCH_SIZE = 20_000  # the cell-days whose inputs one thread builds at a time
 
 
 class Input(NamedTuple):

@@ -16,6 +16,7 @@ from offing.models.neural.convnet.patches import SIDE, Patches
 from offing.models.neural.networks import convolutions
 from offing.models.neural.networks.layers import Parameters
 from offing.preprocessing.anomalies import Days
+from offing.preprocessing.outcomes import Outcomes
 from offing.preprocessing.record import Record
 from offing.progress import step
 
@@ -91,11 +92,9 @@ def _errors(base: TiledModel, record: Record, cells: Cells, issues: Days, leads:
 def _tile_errors(history: History, base: TiledModel, issues: Days, leads: int) -> list[Values]:
     errors = np.full((issues.size, history.grid.size, leads), np.nan, np.float32)
     for block, forecasts in predict_blocks(base, history, issues, leads):
+        outcomes, rows = Outcomes(history, block, leads), np.searchsorted(issues, block)
         for lead, forecast in enumerate(forecasts):
-            truth, valid = history.targets(block, lead + 1)
-            count = truth.shape[1]
-            rows = np.searchsorted(issues, block[:count])
-            errors[rows, :, lead] = np.where(valid, truth - forecast[:, :count], np.nan).T
+            errors[rows, :, lead] = (outcomes.values_or_nan(lead + 1) - forecast).T
     return [errors]
 
 
