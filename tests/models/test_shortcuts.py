@@ -1,5 +1,7 @@
 """Each fast way of computing something agrees with the plain way."""
 
+import multiprocessing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from seas import fading_noise, maps
 from threadpoolctl import threadpool_info
 
 import offing
+from offing.executor.parallel import thread_map
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History
 from offing.models.base.prediction import predict_blocks
@@ -68,7 +71,9 @@ def test_smoothing_in_bands_matches_scipy_away_from_the_edges():
 
 
 @pytest.mark.parametrize("step", [1, 3])
-def test_under_clouds_many_issue_days_give_what_each_gives_alone(step):
+@pytest.mark.parametrize("few_gaps", [0, 100])
+def test_under_clouds_many_issue_days_give_what_each_gives_alone(step, few_gaps, monkeypatch):
+    monkeypatch.setattr("offing.models.ridge.recent_maps.FEW_GAPS", few_gaps)
     values = broad_noise(300, (6, 7))
     values[np.random.default_rng(1).random(values.shape) < 0.4] = np.nan
     values[270:272] = values[180:280, 2, 3] = np.nan
@@ -127,6 +132,30 @@ def test_thinned_cells_keep_what_differs_across_the_region(monkeypatch):
     thinned, regional = rmse(), rmse(share=1e9)
     monkeypatch.setattr("offing.models.ridge.thinning.LEAST_CELLS", 1000)
     assert thinned < 1.005 * rmse() < 0.99 * regional
+
+
+def test_a_region_pooled_from_patches_forecasts_as_well(monkeypatch):
+    field = maps(broad_noise(1000, (48, 48)))
+
+    def rmse():
+        return offing.backtest(field, "local", 2, share=1e9).by_lead.rmse[0].to_numpy()
+
+    from_cells = rmse()
+    monkeypatch.setattr("offing.models.ridge.model.HUGE_CELLS", 0)
+    monkeypatch.setattr("offing.models.ridge.model.HUGE_DAYS", 0)
+    from_patches = rmse()
+    assert (from_patches != from_cells).all()
+    assert_allclose(from_patches, from_cells, rtol=0.005)
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_threads_work_again_after_an_error_and_in_a_forked_process(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    with pytest.raises(ValueError, match="one"):
+        thread_map(int, ["1", "one"])
+    assert thread_map(int, "123") == [1, 2, 3]
+    with multiprocessing.get_context("fork").Pool(1) as forked:
+        assert forked.apply_async(thread_map, (int, "456")).get(30) == [4, 5, 6]
 
 
 def test_days_are_thinned_only_in_a_long_smooth_record_with_nearly_every_map():

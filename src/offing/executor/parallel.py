@@ -16,14 +16,11 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from threadpoolctl import ThreadpoolController
 
 from offing.progress import is_background
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Beyond about this many, threads only wait for the interpreter lock. A judgement.
 MAX_THREADS = 8
@@ -40,21 +37,7 @@ _blas, _alone = cache(ThreadpoolController), threading.Lock()
 # `abandoned`, which is set once the job's result is no longer wanted.
 _job = threading.local()
 
-
-class cached[Result]:
-    """Like `functools.cached_property`, which in Python 3.11 has one lock for all instances.
-
-    That lock would make threads compute their tiles one after another.
-    """
-
-    def __init__(self, compute: Callable[[Any], Result]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, owner: Any, kind: type | None = None) -> Result:
-        if owner is None:
-            return self  # type: ignore[return-value]
-        vars(owner)[self.compute.__name__] = result = self.compute(owner)
-        return result
+_kept = threading.local()  # see `_own_pool`
 
 
 def workers() -> int:
@@ -103,11 +86,18 @@ def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     if hasattr(_job, "abandoned") and _job.abandoned.is_set():
         raise CancelledError
     items = list(items)
-    threads = min(workers(), len(items))
-    if threads < 2:
+    if min(workers(), len(items)) < 2:
         return list(map(work, items))
-    with one_blas_thread(), ThreadPoolExecutor(threads, initializer=_work_alone) as pool:
-        return list(pool.map(work, items))
+    with one_blas_thread():
+        return list(_own_pool().map(work, items))
+
+
+def _own_pool() -> ThreadPoolExecutor:
+    """The calling thread's pool. New threads for each call would slow a small fit by a tenth."""
+    key = os.getpid(), workers()  # a forked process has none of its parent's threads
+    if getattr(_kept, "key", None) != key:
+        _kept.key, _kept.pool = key, ThreadPoolExecutor(workers(), initializer=_work_alone)
+    return cast(ThreadPoolExecutor, _kept.pool)
 
 
 def _work_alone() -> None:

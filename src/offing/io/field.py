@@ -6,7 +6,7 @@ for every day, and NaN on land and on missing days.
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -23,8 +23,6 @@ from offing.io.quality.cleaning import Cleaning
 from offing.io.quality.removals import describe_removals
 from offing.io.quantities import Values
 from offing.io.regions import Region, same_axis, select_cells
-
-Maps = TypeVar("Maps", xr.DataArray, xr.Dataset)
 
 DIMS = ("time", "lat", "lon")
 

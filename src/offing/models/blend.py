@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 import xarray as xr
 from msgspec import Meta
 
-from offing.executor.parallel import cached, thread_map
+from offing.executor.parallel import thread_map
 from offing.executor.tiles import select_cells
 from offing.io.quantities import SEA_LEVELS, Values
 from offing.models.base.changes import measure_changes
@@ -58,7 +59,7 @@ class Auto(TiledModel):
 
     effort: Annotated[int, Meta(ge=1, le=3)] = 1  # above 1, networks join the blend
 
-    @cached
+    @cached_property
     def members(self) -> list[tuple[Values, TiledModel]]:
         """`local`, and each other member in use, with its share of the forecast by lead."""
         names, shares = self.weights["member"].values.tolist(), self.weights["blend"].values.T

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ import xarray as xr
 
 from offing.errors import InputError
 from offing.executor.disk import each_block
-from offing.executor.parallel import cached
 from offing.io.ancillary.model_runs import ForecastsLike, read_runs
 from offing.io.ancillary.sensors import Sensor, SensorsLike, read_sensors
 from offing.io.field import as_field, sea_cells
@@ -94,7 +94,7 @@ class Data:
             sensors={name: sensor.until(last) for name, sensor in self.sensors.items()},
         )
 
-    @cached
+    @cached_property
     def fingerprint(self) -> str:
         """A digest of the field's values and of the weather up to its last day."""
         digest = hashlib.sha256()
@@ -106,7 +106,7 @@ class Data:
                 digest.update(values.tobytes())
         return digest.hexdigest()
 
-    @cached
+    @cached_property
     def record(self) -> Record:
         """The field's sea cells, which a backtest and the final fit share."""
         return Record.of(self.field, weather=self.weather, guidance=self.guidance)

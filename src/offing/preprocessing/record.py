@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from offing.executor.disk import for_workers
-from offing.executor.parallel import cached
 from offing.executor.tiles import Cells, Positions, fits_one_tile, map_tiles
 from offing.io.dates import Dates, dates_of, has_map
 from offing.io.quantities import Values
@@ -128,14 +128,14 @@ class Record:
         """The absolute values as (cell, day), with NaN in the gaps. Do not change them."""
         return self.grid.to_cells(self.maps) if self.held_values is None else self.held_values
 
-    @cached
+    @cached_property
     def anomalies(self) -> Anomalies:
         """All the anomalies, in memory. Use this on a tile, or on a record known to be small."""
         return self.held_anomalies or Anomalies.from_values(
             self.values(), self.dates, self.has_map, self.grid, self.climatology
         )
 
-    @cached
+    @cached_property
     def observed(self) -> Mask:
         """Which (cell, day) have a value."""
         return map_tiles(_observed, self, axes=[0])[0]

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import httpx
 import tenacity
@@ -13,8 +13,6 @@ import tenacity
 from offing.errors import InputError, ServiceError
 from offing.progress import step
 from offing.version import __version__
-
-Result = TypeVar("Result")
 
 PAUSE = 2.0  # seconds between requests, as ERDDAP's documentation suggests
 
@@ -74,7 +72,7 @@ class Web:
         self.most_attempts, self._next_request_at = most_attempts, 0.0
         self._hosts_reached: set[str] = set()
 
-    def retry(self, action: Callable[[], Result], *, splittable: bool = False) -> Result:
+    def retry[Result](self, action: Callable[[], Result], *, splittable: bool = False) -> Result:
         """Call `action` until it raises no `TransientError`, waiting twice as long each time.
 
         If the request is `splittable`, `RequestTooLarge` is raised at once for the caller to split.

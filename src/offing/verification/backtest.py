@@ -25,7 +25,6 @@ from offing.io.field import sea_cells
 from offing.io.grids.file_slice import joined_credit, provenance
 from offing.io.runs import Runs
 from offing.io.weather.weather import Weather
-from offing.models.base.changes import measure_changes
 from offing.models.base.tiled import TiledModel
 from offing.models.base.training_set import TrainingSet
 from offing.models.base.validation import MIN_ISSUES
@@ -140,7 +139,6 @@ class Backtest:
             self.test_baselines()
             return nullcontext()
         step("Testing the free baselines")
-        self.training.once(measure_changes)  # both threads start with it
         return in_background(self.test_baselines)
 
     def train_and_test(self, model: TiledModel, label: str = "") -> tuple[Forecaster, Sums]:

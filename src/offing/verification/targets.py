@@ -1,7 +1,6 @@
 """What forecasts are compared with: the test days of the field itself, or of a second field."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -14,12 +13,13 @@ from offing.preprocessing.anomalies import Anomalies, Days, Mask
 from offing.preprocessing.indexing import as_index
 from offing.preprocessing.record import Record
 
-Extent = TypeVar("Extent", Record, Anomalies)  # a whole region, or one tile in memory
-
 
 @dataclass(frozen=True)
 class Targets[Extent: (Record, Anomalies)]:
-    """The test forecasts' inputs and targets. Every model is scored on the same points."""
+    """The test forecasts' inputs and targets, for a whole region or for one tile in memory.
+
+    Every model is scored on the same points.
+    """
 
     record: Extent  # what the models read
     truth: Extent  # on the same days and cells, with the same climatology

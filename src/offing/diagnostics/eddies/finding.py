@@ -200,9 +200,10 @@ def _to_table(found: dict[str, Array], vertices: Array, lat: Array, lon: Array) 
     width, height = np.subtract(corners[0], corners[1])
     cell_km2 = width * height * KM_PER_DEGREE**2 * np.cos(np.deg2rad(north))
     shift = 360 * np.floor((east - (lon[0] + lon[-1]) / 2 + 180) / 360)  # into the grid's range
-    eddy = np.repeat(np.arange(east.size), found["vertices"].astype(int))
+    counts = found["vertices"].astype(int)
+    eddy = np.repeat(np.arange(east.size), counts)
     vertex_east, vertex_north = degrees(*vertices.T)
-    rings = shapely.linearrings(vertex_east - shift[eddy], vertex_north, indices=eddy)
+    points = np.column_stack([vertex_east - shift[eddy], vertex_north])
     return pd.DataFrame(
         {
             "day": found["day"].astype(int),
@@ -213,6 +214,12 @@ def _to_table(found: dict[str, Array], vertices: Array, lat: Array, lon: Array) 
             "radius_km": np.sqrt(found["area"] * cell_km2 / np.pi),
             "speed_m_s": found["slope"] * np.abs(speed_per_slope(north)),
             "speed_radius_km": np.sqrt(found["core_area"] * cell_km2 / np.pi),
-            "outline": shapely.polygons(rings) if east.size else np.empty(0, object),
+            "outline": _polygons(points, counts),
         }
     )
+
+
+def _polygons(points: Array, counts: np.ndarray) -> np.ndarray:
+    """Each takes the next so many points. This is much faster than `shapely.polygons`."""
+    offsets = np.append(0, counts.cumsum()), np.arange(counts.size + 1)
+    return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets))

@@ -39,7 +39,7 @@ def on_dates(coefficients: Values, terms: Values) -> Values:
     """Turn (cell, term) coefficients and their `error_terms` into sizes as (cell, date)."""
     sizes, mean = coefficients @ terms, coefficients[:, :1]
     # Few cells have a cycle that is large enough to reach the least size.
-    low = np.abs(coefficients[:, 1:]).sum(axis=1) > (1 - CALMEST_SEASON) * mean[:, 0]
+    low = np.abs(coefficients) @ np.ones(len(terms), np.float32) > (2 - CALMEST_SEASON) * mean[:, 0]
     if low.any():
         sizes[low] = np.maximum(sizes[low], CALMEST_SEASON * mean[low])
     return np.asarray(sizes)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from offing.errors import InputError
-from offing.executor.parallel import cached
 from offing.executor.tiles import Cells
 from offing.preprocessing.anomalies import Anomalies
 from offing.preprocessing.atlas import has_atlas
@@ -28,8 +28,6 @@ SAMPLED_VALUES, PATCH = 50_000_000, 12
 # Without the atlas, a climatology fitted to so many days gets half its full weight. This was chosen
 # on two buoys, on days before the test days of the benchmark cases.
 HALF_TRUSTED_DAYS = 240
-
-Result = TypeVar("Result")
 
 
 def check_days_and_seed(days: int, seed: int) -> None:
@@ -75,12 +73,12 @@ class TrainingSet:
         """The number of cells whose whole series may be in memory at once."""
         return min(self.record.grid.size, max(SAMPLED_VALUES // len(self.record), PATCH**2))
 
-    @cached
+    @cached_property
     def sampled_cells(self) -> Cells:
         """All the cells or, of a very large record, patches of them."""
         return self.record.grid.sample(self.sample_size, PATCH)
 
-    @cached
+    @cached_property
     def sampled_anomalies(self) -> Anomalies:
         """The anomalies of the `sampled_cells`, for a model that shares its weights among cells."""
         return self.record.of_cells(self.sampled_cells).anomalies
@@ -93,7 +91,7 @@ class TrainingSet:
         start = max(self.validation - lookback, 0)
         return self._held_out[start:], self.validation - start
 
-    @cached
+    @cached_property
     def trust_in_climatology(self) -> float:
         """A weight from 0 to 1. Without the atlas, it takes about a year to learn a climatology."""
         if has_atlas(self.record.grid, self.record.variable):
@@ -106,21 +104,21 @@ class TrainingSet:
         days = self.validation + np.flatnonzero(self.record.has_map[self.validation :])
         return int(days[days.size // 2])
 
-    @cached
+    @cached_property
     def after_early_stopping(self) -> TrainingSet:
         """The same days, with only those validation days that early stopping did not use."""
         return replace(self, validation=self.early_stopping_end)
 
-    def once(self, compute: Callable[[TrainingSet], Result]) -> Result:
+    def once[Result](self, compute: Callable[[TrainingSet], Result]) -> Result:
         """Compute something of this training set once, and share it among all models."""
         if compute not in self._results:
             self._results[compute] = compute(self)
         return cast(Result, self._results[compute])
 
-    @cached
+    @cached_property
     def _results(self) -> dict[Any, Any]:
         return {}
 
-    @cached
+    @cached_property
     def _held_out(self) -> Record:
         return self.record.with_climatology(self.record[: self.validation].fit_climatology())

@@ -40,7 +40,7 @@ SLOW_RIDGE, SLOW_INPUTS = 0.5, Layout().are("seasonal", "level")
 # as on a flat sea.
 RIDGE_FLOOR = 1e-8
 
-BATCH_CELLS = 8  # solved at once, so that their matrices stay in the processor's cache
+BATCH_CELLS = 16  # that one thread solves at a time
 
 
 class Region(NamedTuple):

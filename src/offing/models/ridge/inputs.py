@@ -11,8 +11,8 @@ from offing.executor.parallel import batches
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.baselines import LEVEL_DAYS
-from offing.models.ridge.smoothing import SIGMAS, smoothed
-from offing.preprocessing.anomalies import Anomalies
+from offing.models.ridge.recent_maps import recent_maps, with_earlier_days
+from offing.models.ridge.smoothing import SIGMAS
 from offing.preprocessing.climatology import harmonics
 from offing.preprocessing.running_sums import trailing_sums
 
@@ -24,7 +24,7 @@ CLIPPING_DAYS = 60  # over which the typical size of a day's change is measured
 WEEK_DAYS = 8  # of the mean from which today's departure is an input
 WINDOW = max(MEAN_DAYS)  # the days that are read one by one
 
-BATCH_SIZE = 20_000  # the cell-days whose inputs one thread builds at a time
+BATCH_SIZE = 40_000  # the cell-days whose inputs one thread builds at a time
 
 
 class Input(NamedTuple):
@@ -99,7 +99,7 @@ class Inputs:
         self.days = slice(days.start, self.issues[-1] + 1, days.step)
         self.span = self.days.stop - days.start
         with_halo, inner = history.with_halo, history.cells_within_halo
-        self.anomalies = self._with_earlier_days(history.values, WINDOW - 1)
+        self.anomalies = with_earlier_days(history.values, self.days, WINDOW - 1)
         # The eight outer cells are the diagonal neighbours, and those two steps away.
         neighbours = with_halo.grid.neighbours
         west, east, south, north = neighbours.T
@@ -109,8 +109,10 @@ class Inputs:
         )
         self.neighbours = neighbours[inner]
         near = np.union1d(inner, self.neighbours)
-        self.maps, self.at_lag = self._maps_as_known(with_halo)
-        self.smooth = smoothed(self.maps, with_halo.grid, near, layout.reach)
+        lags = {0, 1, *layout.neighbour_lags, *layout.smooth_lags, *layout.gradient_lags}
+        self.maps, self.smooth, self.at_lag = recent_maps(
+            with_halo, self.days, lags, near, layout.reach
+        )
         self.centre = np.searchsorted(near, inner)
         self.sides = np.searchsorted(near, self.neighbours)
         self.season = harmonics(history.dates[self.days], 1).astype(np.float32)
@@ -125,6 +127,10 @@ class Inputs:
         *means, week = self._running_means(anomalies, (*MEAN_DAYS, WEEK_DAYS))
         seasonal = np.stack([*self._lagged(anomalies, SEASON_LAGS), *means], axis=1) * self.season
 
+        recent = self.smooth[
+            ..., : max(self.at_lag[lag].stop for lag in (0, *layout.gradient_lags))
+        ]
+
         def at(maps: Values, lags: Iterable[int]) -> list[Values]:
             return [maps[..., self.at_lag[lag]] for lag in lags]
 
@@ -132,8 +138,8 @@ class Inputs:
             *self._lagged(anomalies, layout.cell_lags),
             *at(self.maps[self.neighbours[cells]], layout.neighbour_lags),
             *at(smooth, layout.smooth_lags),
-            *at(self.smooth[east] - self.smooth[west], layout.gradient_lags),
-            *at(self.smooth[north] - self.smooth[south], layout.gradient_lags),
+            *at(recent[east] - recent[west], layout.gradient_lags),
+            *at(recent[north] - recent[south], layout.gradient_lags),
             self.maps[self.outer[cells], self.at_lag[0]],
             *means,
             seasonal.reshape(len(seasonal), -1, self.issues.size),
@@ -146,36 +152,6 @@ class Inputs:
         """The mean square of the day-to-day changes over so many days, as (cell, 1, issue day)."""
         (means,) = self._running_means(np.diff(self.anomalies[cells, None]) ** 2, [days])
         return np.asarray(means * (days / np.clip(self.issues, 1, days).astype(np.float32)))
-
-    def _maps_as_known(self, cells: Anomalies) -> tuple[Values, dict[int, slice]]:
-        """The maps of the recent days as (cell, column), and the columns that each lag reads.
-
-        A gap that is still open on an issue day holds its last value, however it is filled later.
-        Each lag then has columns of its own.
-        """
-        layout, count = self.layout, self.issues.size
-        lags = {0, 1, *layout.neighbour_lags, *layout.smooth_lags, *layout.gradient_lags}
-        maps = self._with_earlier_days(cells.values, most := max(lags))
-        at = [slice(most - lag, most - lag + self.span, self.days.step) for lag in range(most + 1)]
-        forward_filled = cells.forward_filled[:, self.days]
-        if cells.forward_filled is cells.values or np.array_equal(
-            forward_filled, cells.values[:, self.days]
-        ):
-            return maps, dict(enumerate(at))
-        observed = self._with_earlier_days(cells.observed, most)
-        known, has_closed = np.empty((len(maps), len(lags) * count), np.float32), np.False_
-        own = dict(zip(sorted(lags), batches(known.shape[1], count), strict=True))
-        for lag, columns in enumerate(at):
-            has_closed = has_closed | observed[:, columns]
-            if lag in own:
-                known[:, own[lag]] = np.where(has_closed, maps[:, columns], forward_filled)
-        return known, own
-
-    def _with_earlier_days(self, series: np.ndarray, earlier: int) -> np.ndarray:
-        """The days from the first issue day to the last, after so many earlier ones."""
-        start = self.days.start - earlier
-        series = series[:, max(start, 0) : self.days.stop]
-        return np.pad(series, ((0, 0), (-start, 0)), mode="edge") if start < 0 else series
 
     def _clipped(self, cells: slice, two_days: list[Values], week: Values) -> Values:
         """Recent changes and contrasts, softly clipped, since a jump seldom lasts."""

@@ -1,6 +1,7 @@
 """The `convnet` model: the forecast of `local`, and a network that corrects its eddies."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import xarray as xr
 from msgspec import Meta
 from scipy.ndimage import uniform_filter
 
-from offing.executor.parallel import cached, thread_map
+from offing.executor.parallel import thread_map
 from offing.io.quantities import Values
 from offing.models.base.history import History, Needs
 from offing.models.base.nesting import member_of, with_member
@@ -40,7 +41,7 @@ class Convnet(TiledModel):
 
     choices: ClassVar[Choices] = {"channels": (8, 16, 24, 32), "steps": (300, 1000, 3000, 10_000)}
 
-    @cached
+    @cached_property
     def base(self) -> TiledModel:
         """The fitted `local`."""
         return member_of(self.weights, Local())
