@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import offing
-from bench.seas import tiled
+from bench.seas import middle, tiled, write_outside_data
 from bench.speed import OFFING, measure
 
 NETWORK = {"steps": 600, "patience": 0}
@@ -31,6 +31,30 @@ def main_job(field, folder):
     offing.fit(field).report(field).save(folder / "run")
 
 
+def main_job_with(name):
+    """With the file `name`.nc, as the option of that name."""
+
+    def call(field, folder):
+        given = {name: folder / f"{name}.nc"}
+        offing.fit(field, **given).forecast(field, **given)
+
+    return "sst", f"forecast --{name}={{folder}}/{name}.nc", call
+
+
+def sensor_job(field, folder):
+    sensors = {"Farm": folder / "sensor.csv"}
+    fitted = offing.fit(field, sites={"Farm": middle(field)}, sensors=sensors)
+    fitted.forecast_sites(field, sensors=sensors)
+
+
+def outlooks(var, *names):
+    return (
+        var,
+        f"forecast --days=14 --outlook={','.join(names)}",
+        lambda field, _: offing.fit(field, days=14, outlooks=names).outlooks(field),
+    )
+
+
 def daily_run(field, folder):
     offing.load(folder / "sea.model.nc").forecast(field)
 
@@ -40,13 +64,13 @@ FEATURES = {
     "inspect": ("sst", "inspect", lambda field, _: offing.inspect(field)),
     "convert": (
         "sst",
-        "convert --out={}/field.nc",
+        "convert --out={folder}/field.nc",
         lambda field, folder: offing.save_field(field, folder / "field.nc"),
     ),
     "forecast": ("sst", "forecast", main_job),
     "forecast, sea level": ("sla", "forecast", main_job),
-    "train": ("sst", "train --out={}/sea.model.nc", lambda field, _: offing.fit(field)),
-    "forecast --load": ("sst", "forecast --load={}/sea.model.nc", daily_run),
+    "train": ("sst", "train --out={folder}/sea.model.nc", lambda field, _: offing.fit(field)),
+    "forecast --load": ("sst", "forecast --load={folder}/sea.model.nc", daily_run),
     "backtest": model("auto"),
     "tune": (
         "sst",
@@ -57,12 +81,24 @@ FEATURES = {
     "heatwaves": ("sst", "heatwaves", lambda field, _: offing.find_heatwaves(field)),
     "eddies": ("sla", "eddies", lambda field, _: offing.track_eddies(offing.find_eddies(field))),
     "currents": ("sla", "currents", lambda field, _: offing.geostrophic_currents(field)),
+    "heat-stress": ("sst", "heat-stress", lambda field, _: offing.heat_stress(field)),
+    "drift": (
+        "adt",
+        "drift --from=Buoy={place} --days=30",
+        lambda field, _: offing.drift(field, {"Buoy": middle(field)}, days=30),
+    ),
+    "outlooks": outlooks("sst", "weekly", "heat-stress"),
+    "outlooks, sea level": outlooks("adt", "eddies", "drift"),
+    "weather": main_job_with("weather"),
+    "guidance": main_job_with("guidance"),
+    "sensor": ("sst", "forecast --site=Farm={place} --sensor=Farm={folder}/sensor.csv", sensor_job),
     "ged": model("ged", window=15, **NETWORK),
     "cens": model("cens", window=15, levels=2, **NETWORK),
     "cnn-lstm": model("cnn-lstm", window=15, **NETWORK),
     "svr": model("svr", samples=1000),
     "gbdt": model("gbdt", samples=5000, trees=20),
     "eof-ann": model("eof-ann"),
+    "convnet": model("convnet", steps=100),
 }
 SIZES = {"small": (300, 10.1), "10 × cells": (3000, 10.1), "10 × days": (300, 101)}  # cells, years
 
@@ -76,7 +112,7 @@ def timed(call, *arguments):
 def features(names, sizes, scratch):
     files = {
         (var, size): tiled(var, *SIZES[size], scratch / f"{var}{SIZES[size]}.nc")
-        for var in ("sst", "sla")
+        for var in {FEATURES[name][0] for name in names}
         for size in sizes
     }
     print("Command: seconds, peak MB, and times reading the file with xarray. Python: seconds.")
@@ -85,16 +121,19 @@ def features(names, sizes, scratch):
         for size in sizes:
             path, folder = files[var, size], scratch / size.replace(" ", "")
             folder.mkdir(exist_ok=True)
+            field = offing.open_field(path)
+            if var == "sst" and not (folder / "weather.nc").exists():
+                write_outside_data(field, folder)
+            place = "{},{}".format(*middle(field))
             os.chdir(
                 folder
                 if "--out" in command or "--load" in command
                 else tempfile.mkdtemp(dir=scratch)
             )
-            run = measure([OFFING, *command.format(folder).split(), path])
+            run = measure([OFFING, *command.format(folder=folder, place=place).split(), path])
             reading = measure(
                 [sys.executable, "-c", f"import xarray; xarray.load_dataset({str(path)!r})"]
             )
-            field = offing.open_field(path)
             if size == "small":
                 call(field, folder)  # so that importing and compiling are not timed
             seconds = timed(call, field, folder)

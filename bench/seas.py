@@ -2,11 +2,14 @@
 
 import netCDF4
 import numpy as np
+import xarray as xr
 
 import offing
 from bench.cases import SHARED
 
-SOURCES = {"sst": "sst/tasman_sea.nc", "sla": "sea-level/kuroshio_15_modes.nc"}
+SOURCES = {"sst": "sst/tasman_sea.nc"} | dict.fromkeys(
+    ("sla", "adt"), "sea-level/kuroshio_15_modes.nc"
+)
 STEP = 0.125  # degrees, so that the largest stays off the poles
 
 
@@ -43,3 +46,24 @@ def tiled(name, cells, years, path):
                 np.nan_to_num(block), mask=np.isnan(block)
             )
     return path
+
+
+def middle(field):
+    """The latitude and longitude of a sea cell near the middle."""
+    sea = field[0].stack(cell=("lat", "lon")).dropna("cell")
+    cell = sea[np.hypot(sea.lat - sea.lat.mean(), sea.lon - sea.lon.mean()).values.argmin()]
+    return float(cell.lat), float(cell.lon)
+
+
+def write_outside_data(field, folder):
+    """Write simulated weather, sensor readings and a year of guidance for a sea of temperature."""
+    (lat, lon), random = middle(field), np.random.default_rng(0)
+    series = field.sel(lat=lat, lon=lon).drop_attrs()
+    series = series + random.normal(0, 0.3, len(series))
+    series.to_series().rename("Temperature (°C)").to_csv(folder / "sensor.csv")
+    air = series.expand_dims(["lat", "lon"]).assign_attrs(units="degC")
+    air.rename("t2m").to_netcdf(folder / "weather.nc")
+    runs = xr.concat([field[-365:].shift(time=-lead) for lead in range(1, 8)], "lead")
+    runs = runs.assign_coords(lead=range(1, 8)).rename(time="issued").drop_attrs()
+    runs += random.normal(0, 0.3, runs.shape)
+    runs.assign_attrs(units="degC").to_netcdf(folder / "guidance.nc")

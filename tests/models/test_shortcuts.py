@@ -1,6 +1,7 @@
 """Each fast way of computing something agrees with the plain way."""
 
 import multiprocessing
+import time
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from seas import fading_noise, maps
 from threadpoolctl import threadpool_info
 
 import offing
-from offing.executor.parallel import thread_map
+from offing.executor.parallel import one_blas_thread, thread_map
 from offing.models.base.changes import measure_changes
 from offing.models.base.history import History
 from offing.models.base.prediction import predict_blocks
@@ -28,6 +29,10 @@ from offing.preprocessing.running_sums import span_sums, trailing_sums
 def thinning_of(field):
     training = TrainingSet.of(Record.of(field), 3, 0)
     return Thinning.of(training.record.grid, measure_changes(training), training.record.has_map)
+
+
+def blas_threads():
+    return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
 
 
 def broad_noise(days, shape, memory=0.9):
@@ -98,17 +103,31 @@ def test_under_clouds_many_issue_days_give_what_each_gives_alone(step, few_gaps,
 def test_a_model_that_is_not_quick_keeps_the_threads_of_blas():
     class Counting:
         def fit(self, field, days):
-            during.append(threads())
+            during.append(blas_threads())
 
         def predict(self, past, days):
             return np.repeat(past.values[-1:], days, axis=0)
 
-    def threads():
-        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
-
-    during, before = [], threads()
+    during, before = [], blas_threads()
     offing.backtest(maps(broad_noise(100, (2, 2))), Counting(), days=1)
     assert during == [before] * 2
+
+
+def test_overlapping_limits_give_blas_its_threads_back():
+    before, first, second = blas_threads(), one_blas_thread(), one_blas_thread()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert set(blas_threads()) == {1}
+    assert blas_threads() == before
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_missing_days_are_not_taken_for_a_leak(seed):
+    values = broad_noise(300, (4, 5))
+    values[:-1][np.random.default_rng(seed).random(299) < 0.3] = np.nan
+    field = maps(values)
+    assert np.isfinite(offing.fit(field, days=2).forecast(field)["sst"]).all()
 
 
 def test_only_cells_that_resemble_their_neighbours_are_thinned():
@@ -151,8 +170,16 @@ def test_a_region_pooled_from_patches_forecasts_as_well(monkeypatch):
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_threads_work_again_after_an_error_and_in_a_forked_process(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    with pytest.raises(ValueError, match="one"):
-        thread_map(int, ["1", "one"])
+    started, finished = [], []
+
+    def work(text):
+        started.append(int(text))
+        time.sleep(0.05)
+        finished.append(int(text))
+
+    with pytest.raises(ValueError, match="two"):
+        thread_map(work, ["1", "two", "3", "4"])
+    assert sorted(started) == sorted(finished)
     assert thread_map(int, "123") == [1, 2, 3]
     with multiprocessing.get_context("fork").Pool(1) as forked:
         assert forked.apply_async(thread_map, (int, "456")).get(30) == [4, 5, 6]

@@ -12,8 +12,8 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
@@ -31,7 +31,11 @@ JOBS_AT_ONCE = 2
 # The jobs submitted ahead for each thread of a cluster, so that no worker waits. A judgement.
 JOBS_PER_CLUSTER_THREAD = 3
 
-_blas, _alone = cache(ThreadpoolController), threading.Lock()
+# For `one_blas_thread`, which counts the blocks that are running.
+_blas, _blas_limit = cache(ThreadpoolController), ExitStack()
+_blas_lock, _blas_users = threading.Lock(), 0
+
+_alone = threading.Lock()  # for `one_at_a_time`
 
 # While a thread runs a job, this holds the number of `threads` that the job may use, and an event,
 # `abandoned`, which is set once the job's result is no longer wanted.
@@ -73,12 +77,25 @@ def even_batches(stop: int, size: int) -> list[slice]:
     return batches(stop, -(-stop // max(-(-stop // max(size, 1)), 1)))
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Limit BLAS and OpenMP to one thread, since more gain nothing on small matrices.
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS to one thread, since more gain nothing on small matrices.
 
     Its other threads also keep a core busy for a while after each product, which slows our own.
+    The limit is for the whole process, so it lasts until no thread is in such a block.
     """
-    return cast(AbstractContextManager[Any], _blas().limit(limits=1))
+    global _blas_users
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _blas_users += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if not _blas_users:
+                _blas_limit.close()
 
 
 def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -89,7 +106,11 @@ def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     if min(workers(), len(items)) < 2:
         return list(map(work, items))
     with one_blas_thread():
-        return list(_own_pool().map(work, items))
+        futures = [_own_pool().submit(work, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        finally:  # after an error, no work may go on
+            wait([future for future in futures if not future.cancel()])
 
 
 def _own_pool() -> ThreadPoolExecutor:

@@ -57,7 +57,7 @@ class OfTruth(NamedTuple):
 
 
 class OfForecast(NamedTuple):
-    """The others, in an order that lets each kind of sum take a run of them."""
+    """The statistics that depend on the forecast. `sums.py` slices them, so their order matters."""
 
     squared_error_near_storms: Values
     covered: Values

@@ -28,6 +28,7 @@ def check_for_leaks(model: TiledModel, training: TrainingSet) -> None:
     needs, grid = model.needs, training.record.grid
     record = training.record[-(needs.lookback + CHECKED_DAYS) :]
     issues = np.arange(max(len(record) - CHECKED_DAYS, needs.history - 1), len(record))
+    issues = issues[record.has_map[issues]]  # no forecast from any other day is ever used
     cells = grid.sample(max(CHECKED_PATCH**2, needs.sample_cells), CHECKED_PATCH)
     arguments = select_cells(model, cells), issues, training.leads
     map_histories(_check_tile, record, needs, *arguments, axes=[], cells=cells)

@@ -1,6 +1,7 @@
 """The maps of the days before each issue day, as they were known on that day.
 
-A gap that is still open on an issue day holds its last value, however it is filled later.
+A gap that is still open on an issue day holds its last value, however it is filled later. On an
+issue day with no map at all, the result means nothing.
 """
 
 from collections.abc import Collection
@@ -44,7 +45,7 @@ def recent_maps(
     own = dict(zip(shared, batches(known.shape[1], held.shape[1]), strict=True))
     observed, is_open = with_earlier_days(cells.observed[gaps], days, most), np.True_
     for lag in range(most + 1):
-        is_open = is_open > observed[:, most - lag : most - lag + span : days.step]
+        is_open = is_open & ~observed[:, most - lag : most - lag + span : days.step]
         if lag in own:
             known[gaps, own[lag]] = np.where(is_open, held, maps[gaps, shared[lag]])
     if gaps.size > FEW_GAPS:

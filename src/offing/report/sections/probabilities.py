@@ -14,6 +14,7 @@ from offing.report.verdict import name_reference
 from offing.report.wording import key_leads, name_days, name_event
 
 MIN_FORECASTS = 30  # in a bin of the reliability diagram, for it to be drawn; a judgement
+RARE = 0.2  # the share of the time under which a sentence calls an outcome rare; a judgement
 
 
 class ProbabilityScores(Section):
@@ -58,10 +59,9 @@ def reliability(report: Results, event: str) -> Plot:
     ):
         lines.append(replace(line, x=stated[np.isfinite(stated)], y=line.y[np.isfinite(stated)]))
     skill = scores["brier_skill"].where(scores["enough_events"])
-    charts = [
-        Chart("How often it happened, %", "Forecast probability, %", lines),
-        lead_chart("Brier skill over the best baseline", skill),
-    ]
+    charts = [Chart("How often it happened, %", "Forecast probability, %", lines)]
+    if skill.notnull().any():
+        charts.append(lead_chart("Brier skill over the best baseline", skill))
     return Plot(charts, "Reliable probabilities lie on the diagonal.", f"reliability {event}")
 
 
@@ -76,6 +76,8 @@ def _describe_skill(rows: pd.DataFrame) -> str:
     if (others := rows[~rows["lead"].isin(judged.index)]).size:
         frequency = others["frequency"].mean()
         lacking = "events" if frequency < 0.5 else "days without the event"
+        if RARE < frequency < 1 - RARE:
+            lacking = "months with and without the event"
         parts.append(
             f"too few {lacking} to judge the probabilities at {name_days(others['lead'])} "
             f"(it happened {frequency:.1%} of the time)"
