@@ -117,8 +117,8 @@ def test_overlapping_limits_give_blas_its_threads_back():
     before, first, second = blas_threads(), one_blas_thread(), one_blas_thread()
     first.__enter__()
     with second:
-        first.__exit__(None, None, None)
         assert set(blas_threads()) == {1}
+        first.__exit__(None, None, None)
     assert blas_threads() == before
 
 

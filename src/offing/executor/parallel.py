@@ -31,10 +31,7 @@ JOBS_AT_ONCE = 2
 # The jobs submitted ahead for each thread of a cluster, so that no worker waits. A judgement.
 JOBS_PER_CLUSTER_THREAD = 3
 
-# For `one_blas_thread`, which counts the blocks that are running.
-_blas, _blas_limit = cache(ThreadpoolController), ExitStack()
-_blas_lock, _blas_users = threading.Lock(), 0
-
+_blas, _limiting = cache(ThreadpoolController), threading.Lock()  # for `one_blas_thread`
 _alone = threading.Lock()  # for `one_at_a_time`
 
 # While a thread runs a job, this holds the number of `threads` that the job may use, and an event,
@@ -82,20 +79,14 @@ def one_blas_thread() -> Iterator[None]:
     """Limit BLAS to one thread, since more gain nothing on small matrices.
 
     Its other threads also keep a core busy for a while after each product, which slows our own.
-    The limit is for the whole process, so it lasts until no thread is in such a block.
+    The limit is for the whole process. Of blocks that overlap, only the first sets it, since a
+    later one would take one thread for the original number and restore that.
     """
-    global _blas_users
-    with _blas_lock:
-        if not _blas_users:
-            _blas_limit.enter_context(_blas().limit(limits=1, user_api="blas"))
-        _blas_users += 1
-    try:
+    with ExitStack() as stack:
+        if _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_blas().limit(limits=1, user_api="blas"))
         yield
-    finally:
-        with _blas_lock:
-            _blas_users -= 1
-            if not _blas_users:
-                _blas_limit.close()
 
 
 def thread_map[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
