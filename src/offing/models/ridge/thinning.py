@@ -18,7 +18,9 @@ from offing.preprocessing.grid import Grid
 # and the record's smoothness is under the last number.
 LEAST_CELLS, LEAST_CORRELATION, MOST_SMOOTHNESS = 100, 0.85, 0.5
 
-LEAST_DAYS = 1500  # a wholly smooth record is fitted on every other day, if that leaves so many
+# A wholly smooth record is fitted on every other day, if that leaves so many. On the Kuroshio, the
+# RMSE at lead 1 rose by up to 1% with 1,600 days left, 0.4% with 2,300 and 0.2% with 3,100.
+LEAST_DAYS = 3500
 
 
 class Thinning(NamedTuple):
