@@ -186,8 +186,8 @@ def test_threads_work_again_after_an_error_and_in_a_forked_process(monkeypatch):
 
 
 def test_days_are_thinned_only_in_a_long_smooth_record_with_nearly_every_map():
-    values = gaussian_filter(fading_noise(8400, (2, 2)), (4, 0, 0))
+    values = gaussian_filter(fading_noise(7100, (2, 2)), (4, 0, 0))
     assert thinning_of(maps(15 + values)).day_step == 2
-    assert thinning_of(maps(15 + values[:8000])).day_step == 1
+    assert thinning_of(maps(15 + values[:6900])).day_step == 1
     values[::2] = np.nan
     assert thinning_of(maps(15 + values)).day_step == 1

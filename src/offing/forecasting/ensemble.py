@@ -72,6 +72,11 @@ class Ensemble:
         """The dates forecast, as (issue, lead)."""
         return self.issued[:, None] + np.arange(1, self.leads + 1) * DAY
 
+    def of_issue(self, number: int) -> Ensemble:
+        """The forecast of one of the issue dates."""
+        names = "issued", "value", "scale", "floor"
+        return replace(self, **{name: getattr(self, name)[number : number + 1] for name in names})
+
     def errors(self, cells: Cells | None = None) -> Iterator[tuple[Cells, Values]]:
         """Yield groups of cells, with their errors in scales as (path, day, cell).
 

@@ -59,10 +59,9 @@ class Sampler:
             for issue, found in enumerate(thread_map(work, range(ensemble.issued.size))):
                 for name, total in found.items():
                     sums.setdefault(name, np.zeros(shape, np.float32))[:, issue] += total
-        return {
-            k: np.asarray(own[:-1] / np.where(own[-1] > 0, own[-1], np.nan))
-            for k, own in sums.items()
-        }
+        for own in sums.values():
+            own[:-1] /= np.where(own[-1] > 0, own[-1], np.nan)
+        return {name: own[:-1] for name, own in sums.items()}
 
     def _sums(
         self, cells: Cells, errors: Values, weights: Values, visit: Visit | None, issue: int

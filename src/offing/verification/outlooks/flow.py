@@ -52,22 +52,18 @@ def flow_cases(backtest: "Backtest", label: str, issues: Days) -> Iterator[Case]
     truth, leads = field if backtest.data.truth is None else backtest.data.truth, backtest.plan.days
     parts: dict[str, list[Part]] = {}
     errors: list[tuple[Days, Values]] = []
+    of_all_days = ensemble_from(backtest.tested[label], record, issues)
+    of_baselines = {name: backtest.tested[name].predict(record, issues) for name in BASELINES}
     for number, issue in enumerate(issues):
         step("Testing the outlooks of the flow", number / issues.size)
-        day = issues[number : number + 1]
-        ensemble = ensemble_from(backtest.tested[label], record, day)
+        ensemble = of_all_days.of_issue(number)
         errors = errors or [
             (cells, own[:TESTED_PATHS, :leads].copy()) for cells, own in ensemble.errors()
         ]
         paths = ensemble.maps(TESTED_PATHS, errors)[:, 0]
-        baselines = {name: backtest.tested[name].predict(record, day)[0] for name in BASELINES}
+        baselines = {name: record.grid.to_maps(own[number]) for name, own in of_baselines.items()}
         true = np.where(record.grid.sea, truth.variable[issue + 1 : issue + 1 + leads], np.nan)
-        maps = Maps(
-            field[issue : issue + 1],
-            paths,
-            {k: record.grid.to_maps(v) for k, v in baselines.items()},
-            true,
-        )
+        maps = Maps(field[issue : issue + 1], paths, baselines, true)
         for part in (
             *(_of_eddies(maps, label, kept.get("kuroshio")) if EDDIES in kept else ()),
             *(_of_drift(maps, label) if DRIFT in kept else ()),

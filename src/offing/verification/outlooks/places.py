@@ -51,7 +51,11 @@ def place_cases(backtest: "Backtest", label: str, issues: Days) -> Iterator[Case
         sampler = Sampler(
             PredictiveDistribution(forecaster, backtest.data.field, ensemble, {}), kept
         )
-        paths[name] = sampler.at_places(places)
+        # Of a baseline's other quantities only the mean is scored, and their paths take much room.
+        paths[name] = {
+            quantity: own if name == label or quantity == VALUE else own.mean(axis=0, keepdims=True)
+            for quantity, own in sampler.at_places(places).items()
+        }
     truth = backtest.data.field if backtest.data.truth is None else backtest.data.truth
     observed = _observed(truth, sampler, places, ensemble.valid)
 
