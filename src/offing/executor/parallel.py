@@ -199,6 +199,8 @@ def in_background(job: Callable[[], object]) -> Iterator[None]:
 
 def _start_threads(stack: ExitStack, threads_each: int) -> Callable[[Callable[[], Any]], Any]:
     """Return a function that submits a job to a pool of threads, which closes with the stack."""
+    if vars(_kept).pop("key", None):  # idle threads would keep memory that the new ones can reuse
+        _kept.pool.shutdown()
     stack.enter_context(one_blas_thread())
     pool, abandoned = stack.enter_context(ThreadPoolExecutor(JOBS_AT_ONCE)), threading.Event()
     stack.callback(abandoned.set)
