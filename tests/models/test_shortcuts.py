@@ -1,6 +1,7 @@
 """Each fast way of computing something agrees with the plain way."""
 
-import multiprocessing
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -167,8 +168,7 @@ def test_a_region_pooled_from_patches_forecasts_as_well(monkeypatch):
     assert_allclose(from_patches, from_cells, rtol=0.005)
 
 
-@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_threads_work_again_after_an_error_and_in_a_forked_process(monkeypatch):
+def test_threads_stop_at_an_error_and_then_work_again(monkeypatch):
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     started, finished = [], []
 
@@ -181,8 +181,17 @@ def test_threads_work_again_after_an_error_and_in_a_forked_process(monkeypatch):
         thread_map(work, ["1", "two", "3", "4"])
     assert sorted(started) == sorted(finished)
     assert thread_map(int, "123") == [1, 2, 3]
-    with multiprocessing.get_context("fork").Pool(1) as forked:
-        assert forked.apply_async(thread_map, (int, "456")).get(30) == [4, 5, 6]
+
+
+def test_threads_work_in_a_forked_process():
+    script = """
+import multiprocessing
+from offing.executor.parallel import thread_map
+thread_map(int, "123")
+with multiprocessing.get_context("fork").Pool(1) as forked:
+    print(forked.apply_async(thread_map, (int, "456")).get(30))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[4, 5, 6]\n"
 
 
 def test_days_are_thinned_only_in_a_long_smooth_record_with_nearly_every_map():
