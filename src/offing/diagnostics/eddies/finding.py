@@ -201,9 +201,8 @@ def _to_table(found: dict[str, Array], vertices: Array, lat: Array, lon: Array) 
     cell_km2 = width * height * KM_PER_DEGREE**2 * np.cos(np.deg2rad(north))
     shift = 360 * np.floor((east - (lon[0] + lon[-1]) / 2 + 180) / 360)  # into the grid's range
     counts = found["vertices"].astype(int)
-    eddy = np.repeat(np.arange(east.size), counts)
     vertex_east, vertex_north = degrees(*vertices.T)
-    points = np.column_stack([vertex_east - shift[eddy], vertex_north])
+    points = np.column_stack([vertex_east - shift.repeat(counts), vertex_north])
     return pd.DataFrame(
         {
             "day": found["day"].astype(int),
@@ -220,6 +219,6 @@ def _to_table(found: dict[str, Array], vertices: Array, lat: Array, lon: Array) 
 
 
 def _polygons(points: Array, counts: np.ndarray) -> np.ndarray:
-    """Each takes the next so many points. This is much faster than `shapely.polygons`."""
+    """A polygon from each run of `counts` points. This is much faster than `shapely.polygons`."""
     offsets = np.append(0, counts.cumsum()), np.arange(counts.size + 1)
     return np.asarray(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, offsets))

@@ -38,7 +38,8 @@ def error_terms(dates: Dates) -> Values:
 def on_dates(coefficients: Values, terms: Values) -> Values:
     """Turn (cell, term) coefficients and their `error_terms` into sizes as (cell, date)."""
     sizes, mean = coefficients @ terms, coefficients[:, :1]
-    # Few cells have a cycle that is large enough to reach the least size.
+    # Few cells have a cycle that is large enough to reach the least size. The product sums the
+    # sizes of all the terms, the mean among them, and is faster than a sum along so short an axis.
     low = np.abs(coefficients) @ np.ones(len(terms), np.float32) > (2 - CALMEST_SEASON) * mean[:, 0]
     if low.any():
         sizes[low] = np.maximum(sizes[low], CALMEST_SEASON * mean[low])

@@ -94,10 +94,8 @@ def _tile_sums(
         outcomes = Outcomes(tile, block, days - 1)
         for lead, forecast in enumerate(forecasts, 1):
             both = past, future_inputs(innovations, dates, lead)
-            errors, has_maps = (
-                -outcomes.errors(forecast, lead),
-                has_map[block] & has_map[block + lead],
-            )
+            errors = -outcomes.errors(forecast, lead)
+            has_maps = has_map[block] & has_map[block + lead]
             regressions = regressions or [
                 Regression.empty(zone, days - 1, *x.shape[:2]) for x in both
             ]

@@ -30,7 +30,7 @@ LEAST_GAIN = 0.3
 # part of the gain, times the logarithm of the lead. Pooling more is safer at long leads.
 FORGONE_GAIN = 0.05
 
-# Those smooth maps also get this part of the ridge. That wins back what thinning costs at lead 1.
+# Those smooth maps also get this part of the ridge. That lessens what thinning costs at lead 1.
 SMOOTH_RIDGE = 0.3
 
 # Each year gives the seasonal inputs and the level one sample, so their ridge is far larger.

@@ -126,10 +126,9 @@ class Inputs:
         smooth, layout = self.smooth[self.centre[cells]], self.layout
         *means, week = self._running_means(anomalies, (*MEAN_DAYS, WEEK_DAYS))
         seasonal = np.stack([*self._lagged(anomalies, SEASON_LAGS), *means], axis=1) * self.season
-
-        recent = self.smooth[
-            ..., : max(self.at_lag[lag].stop for lag in (0, *layout.gradient_lags))
-        ]
+        # The gradients read only the shortest lags, so the later columns are not subtracted.
+        columns = max(self.at_lag[lag].stop for lag in (0, *layout.gradient_lags))
+        recent = self.smooth[..., :columns]
 
         def at(maps: Values, lags: Iterable[int]) -> list[Values]:
             return [maps[..., self.at_lag[lag]] for lag in lags]

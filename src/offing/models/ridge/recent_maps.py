@@ -16,7 +16,7 @@ from offing.models.ridge.smoothing import smoothed
 from offing.preprocessing.anomalies import Anomalies
 
 # If no more cells than this have open gaps, correcting the smoothed maps is faster than smoothing
-# each issue day's own. It does not change the result.
+# each issue day's own. Both ways give the same result, apart from rounding.
 FEW_GAPS = 64
 
 
